@@ -1,0 +1,128 @@
+"""The one form that series take inside evots, and the checks on the way in."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+# Sample numbers are float32 in equations, and stay exact up to here.
+MAX_LENGTH = 2**24
+
+
+@dataclass(frozen=True, eq=False)
+class SeriesSet:
+    """Series of any lengths in one flat array, so that kernels read them without a copy.
+
+    Sample `t` of channel `c` of series `i` is `samples[starts[i] + c * strides[i] + t]`.
+    NaN inside a series is a gap; trailing padding is already cut from `lengths`.
+    """
+
+    samples: NDArray[np.float64]
+    starts: NDArray[np.int64]
+    strides: NDArray[np.int64]
+    lengths: NDArray[np.int64]
+    n_channels: int
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, index: int) -> NDArray[np.float64]:
+        """One series, as a `(channels, time)` view."""
+        start, stride = self.starts[index], self.strides[index]
+        rows = self.samples[start : start + self.n_channels * stride]
+        return rows.reshape(self.n_channels, stride)[:, : self.lengths[index]]
+
+    def __iter__(self) -> Iterator[NDArray[np.float64]]:
+        return (self[index] for index in range(len(self)))
+
+    def take(self, indices: NDArray[np.integer[Any]]) -> "SeriesSet":
+        """The chosen series, sharing this set's samples."""
+        return replace(
+            self,
+            starts=self.starts[indices],
+            strides=self.strides[indices],
+            lengths=self.lengths[indices],
+        )
+
+
+def as_series(X: Any) -> SeriesSet:
+    """Check `X`: `(series, time)`, `(series, channels, time)`, or a list of series."""
+    if isinstance(X, SeriesSet):
+        return X
+    if isinstance(X, list | tuple) or (getattr(X, "dtype", None) == np.object_ and X.ndim == 1):
+        return _from_list([as_numbers(series) for series in X])
+    return _from_array(as_numbers(X))
+
+
+def as_numbers(values: ArrayLike) -> NDArray[np.float64]:
+    """`values` as float64, refusing what is not a real number or is infinite."""
+    if hasattr(values, "toarray"):
+        raise TypeError("Sparse input is not supported: pass X.toarray().")
+    array = np.asarray(values)
+    if array.dtype.kind == "c":
+        raise ValueError("Complex data not supported: pass each part as a channel.")
+    try:
+        array = np.asarray(array, dtype=np.float64, order="C")
+    except ValueError as error:
+        raise ValueError(f"Series must hold only numbers: {error}.") from None
+    if np.isinf(array).any():
+        raise ValueError("The series contain infinity: replace it with a number, or NaN for a gap.")
+    return array
+
+
+def _from_array(array: NDArray[np.float64]) -> SeriesSet:
+    if array.ndim not in (2, 3):
+        raise ValueError(
+            f"X has shape {array.shape}, but must be (series, time) or (series, channels, time). "
+            "Reshape your data: for a single series pass [series]."
+        )
+    if len(array) and not array.size:
+        raise ValueError(
+            f"X has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required."
+        )
+    n_channels = array.shape[1] if array.ndim == 3 else 1
+    return _without_padding(array.reshape(-1), np.full(len(array), array.shape[-1]), n_channels)
+
+
+def _from_list(arrays: list[NDArray[np.float64]]) -> SeriesSet:
+    if any(array.ndim not in (1, 2) for array in arrays):
+        raise ValueError(
+            "Each item of X must be one series, 1-D or (channels, time). "
+            "Reshape your data: for a single series pass [series]."
+        )
+    channels = sorted({len(array) if array.ndim == 2 else 1 for array in arrays})
+    if len(channels) > 1:
+        raise ValueError(
+            f"The series differ in their number of channels ({channels[0]} to {channels[-1]}). "
+            "Each must be (channels, time): transpose any that are (time, channels)."
+        )
+    samples = np.concatenate([np.empty(0), *(array.reshape(-1) for array in arrays)])
+    strides = np.array([array.shape[-1] for array in arrays], dtype=np.int64)
+    return _without_padding(samples, strides, max(channels, default=1))
+
+
+def _without_padding(
+    samples: NDArray[np.float64], strides: NDArray[np.int64], n_channels: int
+) -> SeriesSet:
+    if not len(strides):
+        raise ValueError("X is empty: pass at least one series.")
+    if not n_channels or not strides.all():
+        raise ValueError(f"Series {strides.argmin()} has no samples: remove it.")
+    if strides.max() > MAX_LENGTH:
+        raise ValueError(
+            f"A series has {strides.max():,} samples and the limit is {MAX_LENGTH:,}: "
+            "cut it into windows."
+        )
+    # Always read-only, so that numba compiles each kernel for one array type.
+    samples = samples.view()
+    samples.flags.writeable = False
+    ends = strides.cumsum() * n_channels
+    series = SeriesSet(samples, ends - strides * n_channels, strides, strides.copy(), n_channels)
+    for index in np.isnan(samples[ends - 1]).nonzero()[0]:
+        present = np.flatnonzero(~np.isnan(series[index]).all(axis=0))
+        if not len(present):
+            raise ValueError(f"Series {index} holds only NaN: remove it.")
+        series.lengths[index] = present[-1] + 1
+    return series

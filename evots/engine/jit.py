@@ -1,0 +1,67 @@
+"""How every kernel is compiled, cached and spread over threads."""
+
+import contextlib
+import hashlib
+import inspect
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    # numba raises this where no folder is writable; compiling on each start still works.
+    with contextlib.suppress(RuntimeError):
+        compiled.enable_caching()
+        # numba watches only the function's own file, but kernels call into their neighbours.
+        compiled._cache._cache_file._source_stamp = _stamp(Path(inspect.getfile(function)).parent)
+    return cast(Function, compiled)
+
+
+def subkernel(function: Function) -> Function:
+    """Compile a function that only kernels call. With no wrapper it compiles much sooner."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+
+
+@cache
+def _stamp(folder: Path) -> bytes:
+    files = sorted({*folder.glob("*.py"), Path(__file__), Path(__file__).with_name("vector.py")})
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """The number of threads that scikit-learn's `n_jobs` convention asks for."""
+    if n_jobs is None or n_jobs == 1:
+        return 1
+    if n_jobs == 0:
+        raise ValueError("n_jobs is 0: use a number of threads, or -1 for every core.")
+    if n_jobs > 0:
+        return n_jobs
+    from joblib import cpu_count  # slow to import, and it knows about container limits
+
+    return max(1, int(cpu_count()) + 1 + n_jobs)
+
+
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+    """`[work(item) for item in items]` on threads.
+
+    joblib polls for results every 10 ms, which is longer than many of our batches take.
+    No pool outlives the call, so a later fork is safe.
+    """
+    if threads == 1:
+        return [work(item) for item in items]
+    pool = ThreadPoolExecutor(threads)
+    try:
+        return list(pool.map(work, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
