@@ -1,0 +1,45 @@
+"""The language of equations. These are the names that a primitive is written with."""
+
+from evots.language.primitives import Integer, Primitive, Real, load_pack, primitive
+from evots.language.signal import (
+    Signal,
+    cos,
+    delay,
+    distance,
+    divide,
+    exp,
+    log,
+    maximum,
+    minimum,
+    moving_mean,
+    recurrence,
+    select,
+    sin,
+    sqrt,
+    tanh,
+    time,
+)
+
+__all__ = [
+    "Integer",
+    "Primitive",
+    "Real",
+    "Signal",
+    "cos",
+    "delay",
+    "distance",
+    "divide",
+    "exp",
+    "load_pack",
+    "log",
+    "maximum",
+    "minimum",
+    "moving_mean",
+    "primitive",
+    "recurrence",
+    "select",
+    "sin",
+    "sqrt",
+    "tanh",
+    "time",
+]

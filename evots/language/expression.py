@@ -1,0 +1,140 @@
+"""Expressions: immutable graphs of base operations, shared wherever they are equal.
+
+| op         | args | params                        | value at sample n                        |
+|------------|------|-------------------------------|------------------------------------------|
+| `const`    |      | value                         | a finite float32                         |
+| `time`     |      |                               | n, counted from 0                        |
+| `input`    |      | channel, lag                  | x_channel[n - lag]                       |
+| `ref`      |      | name, lag                     | the named equation at n - lag            |
+| `delay`    | a    | lag                           | a[n - lag]                               |
+| `mean`     | a    | width                         | the mean of a[n - width + 1] .. a[n]     |
+| `distance` | a    | taps, dilation, normalised    | see `distance`                           |
+| `loop`     | a    | name                          | a, in which `ref` to name is its own past|
+
+The other ops are in `operations.OPERATIONS`. Every signal is 0 before sample 0.
+"""
+
+import math
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+# The longest reach of one lag or window. State grows with it, so a typo must not pass.
+MAX_LAG = 2**20
+
+_interned: "weakref.WeakValueDictionary[Any, Expr]" = weakref.WeakValueDictionary()
+_interning = threading.Lock()
+
+
+class Expr:
+    """One operation. Equal expressions are the same object, so comparing them costs nothing."""
+
+    __slots__ = ("__weakref__", "args", "op", "params")
+    op: str
+    args: tuple["Expr", ...]
+    params: tuple[Any, ...]
+
+    def __new__(
+        cls, op: str, args: tuple["Expr", ...] = (), params: tuple[Any, ...] = ()
+    ) -> "Expr":
+        key = (op, args, params)
+        with _interning:
+            expr = _interned.get(key)
+            if expr is None:
+                expr = _interned[key] = super().__new__(cls)
+                expr.op, expr.args, expr.params = key
+        return expr
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Expr, (self.op, self.args, self.params)
+
+    def __repr__(self) -> str:
+        return f"{self.op}({', '.join(map(repr, (*self.args, *self.params)))})"
+
+
+TIME = Expr("time")
+
+
+def constant(value: float) -> Expr:
+    if not abs(value) <= float(np.finfo(np.float32).max):
+        raise ValueError(f"The constant {value} does not fit a float32: use a smaller one.")
+    return Expr("const", (), (float(np.float32(value)) + 0.0,))  # + 0.0 turns -0.0 into 0.0
+
+
+def channel(index: int, lag: int = 0) -> Expr:
+    return Expr("input", (), (int(index), _whole(lag, "lag", 0)))
+
+
+def reference(name: str, lag: int = 0) -> Expr:
+    return Expr("ref", (), (name, _whole(lag, "lag", 0)))
+
+
+def delayed(expr: Expr, lag: int) -> Expr:
+    lag = _whole(lag, "lag", 0)
+    if expr.op in ("input", "ref", "delay"):
+        *source, before = expr.params
+        return Expr(expr.op, expr.args, (*source, _whole(before + lag, "lag", 0)))
+    return Expr("delay", (expr,), (lag,)) if lag else expr
+
+
+def mean(expr: Expr, width: int) -> Expr:
+    return Expr("mean", (expr,), (int(width),)) if _whole(width, "width", 1) > 1 else expr
+
+
+def distance(expr: Expr, taps: Iterable[float], dilation: int = 1, normalised: bool = True) -> Expr:
+    """The root mean square difference between `taps` and the trailing window of `expr`.
+
+    The window is every `dilation`-th sample and ends at n. If `normalised`, the window is
+    z-normalised first (a flat one becomes zeros), and `taps` must be z-normalised already.
+    In float32, with v_0 .. v_(L-1) the window, oldest first, and sums in that order from 0:
+
+        plain:       sqrt(sum((v_i - tap_i)^2) * k)            with k = float32(1 / L)
+        normalised:  d_i = v_i - v_(L-1)
+                     m = sum(d_i) * k
+                     variance = sum(d_i * d_i) * k - m * m
+                     match = (sum(d_i * tap_i) * k) / sqrt(variance)
+                     square = (1 + p) - (match + match) if variance > 0 else p
+                     sqrt(square if square > 0 else 0)
+
+    where p, the taps' mean square, is 1, or 0 if they are all zero.
+    """
+    rounded = np.asarray(taps, dtype=np.float32) + np.float32(0)
+    values = tuple(rounded.tolist())
+    if not values or not math.isfinite(sum(values)):
+        raise ValueError("A shapelet needs at least one value, and only finite ones.")
+    _whole((len(values) - 1) * _whole(dilation, "dilation", 1), "shapelet's reach", 0)
+    return Expr("distance", (expr,), (values, int(dilation), bool(normalised)))
+
+
+def _whole(value: int, what: str, least: int) -> int:
+    if not isinstance(value, int | np.integer) or not least <= value <= MAX_LAG:
+        raise ValueError(
+            f"A {what} must be a whole number from {least} to {MAX_LAG:,}, not {value!r}."
+        )
+    return int(value)
+
+
+def walk(roots: Iterable[Expr]) -> Iterator[Expr]:
+    """Each distinct subexpression once, after its arguments, without recursion."""
+    seen: set[Expr] = set()
+    stack = [(root, False) for root in roots][::-1]
+    while stack:
+        expr, is_ready = stack.pop()
+        if is_ready:
+            yield expr
+        elif expr not in seen:
+            seen.add(expr)
+            stack.append((expr, True))
+            stack.extend([(arg, False) for arg in expr.args[::-1]])
+
+
+def rewrite(roots: Sequence[Expr], rule: Callable[[Expr], Expr]) -> list[Expr]:
+    """Apply `rule` from the leaves up. It sees each node with its arguments already rewritten."""
+    done: dict[Expr, Expr] = {}
+    for expr in walk(roots):
+        args = tuple([done[arg] for arg in expr.args])
+        done[expr] = rule(expr if args == expr.args else Expr(expr.op, args, expr.params))
+    return [done[root] for root in roots]

@@ -1,0 +1,132 @@
+"""`@primitive`: a plain function of signals, checked when it is defined."""
+
+import functools
+import inspect
+import math
+import pickle
+import runpy
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from evots.language.expression import Expr, channel
+from evots.language.signal import Signal, as_expr
+from evots.language.system import Equation, core_form
+
+
+@dataclass(frozen=True)
+class Integer:
+    """An evolved whole number from `low` to `high`, such as a lag. Small ones are likelier."""
+
+    low: int
+    high: int
+
+    def __post_init__(self) -> None:
+        if not self.low <= self.high:
+            raise ValueError(f"Integer({self.low}, {self.high}) is empty: give the lower first.")
+
+    def at(self, share: float) -> int:
+        """The value `share` of the way through the range, on a logarithmic scale."""
+        first = max(self.low, 1)
+        last = first + self.high - self.low
+        return min(self.high, self.low - first + int(first * ((last + 1) / first) ** share))
+
+
+@dataclass(frozen=True)
+class Real:
+    """An evolved real number from `low` to `high`, such as a decay."""
+
+    low: float
+    high: float
+
+    def __post_init__(self) -> None:
+        if not -math.inf < self.low < self.high < math.inf:
+            raise ValueError(f"Real({self.low}, {self.high}) needs a finite low < high.")
+
+    def at(self, share: float) -> float:
+        """The value `share` of the way through the range, with few digits so that it reads well."""
+        span = self.high - self.low
+        value = round(self.low + share * span, 2 - math.floor(math.log10(span) + 0.5))
+        return float(min(max(value, self.low), self.high))
+
+
+class Primitive:
+    """A building block of evolved equations.
+
+    Arguments without a default are signals. One whose default is an `Integer` or a `Real`
+    is evolved.
+    """
+
+    def __init__(self, function: Callable[..., Any], name: str | None = None) -> None:
+        functools.update_wrapper(self, function)
+        self.function = function
+        self.name: str = name or getattr(function, "__name__", "")
+        if not self.name.isidentifier():
+            raise ValueError(f"A primitive needs a name, not {self.name!r}: define it with def.")
+        self._signature = inspect.signature(function)
+        arguments = self._signature.parameters.values()
+        if any(a.kind in (a.VAR_POSITIONAL, a.VAR_KEYWORD) for a in arguments):
+            raise TypeError(f"Primitive {self.name} takes *args or **kwargs: name each argument.")
+        self.arity = sum(argument.default is argument.empty for argument in arguments)
+        self.parameters: dict[str, Integer | Real] = {
+            a.name: a.default for a in arguments if isinstance(a.default, Integer | Real)
+        }
+        for share in (0.0, 1.0) if self.parameters else (0.0,):
+            values = {name: span.at(share) for name, span in self.parameters.items()}
+            trace(function, self.name, self.arity, values)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self.parameters:
+            given = self._signature.bind_partial(*args, **kwargs).arguments
+            kwargs |= {k: span.at(0.5) for k, span in self.parameters.items() if k not in given}
+        return self.function(*args, **kwargs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # By value, so that it reaches processes that never saw `__main__` or the pack's file.
+        import cloudpickle
+
+        return _restore, (cloudpickle.dumps(self.function), self.name)
+
+    def __deepcopy__(self, _: Any) -> "Primitive":
+        return self
+
+    def __repr__(self) -> str:
+        return f"<primitive {self.name}>"
+
+
+def _restore(function: bytes, name: str) -> Primitive:
+    return Primitive(pickle.loads(function), name)
+
+
+def primitive(function: Callable[..., Any]) -> Primitive:
+    """Make a function of signals available to evolution, and to every export.
+
+    >>> @primitive
+    ... def softsign(a):
+    ...     return a / (1 + abs(a))
+    """
+    return function if isinstance(function, Primitive) else Primitive(function)
+
+
+def trace(function: Callable[..., Any], name: str, arity: int, values: dict[str, Any]) -> Expr:
+    """What `function` computes when its arguments are the first `arity` channels."""
+    try:
+        expr = as_expr(function(*(Signal(channel(index)) for index in range(arity)), **values))
+        core_form([Equation("y", expr)])
+    except (TypeError, ValueError, AttributeError) as error:
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        raise kind(f"Primitive {name} cannot be used: {error}") from error
+    return expr
+
+
+def load_pack(path: str | Path) -> list[Primitive]:
+    """Run a Python file, and return the primitives that it defines."""
+    if not Path(path).is_file():
+        raise FileNotFoundError(f"There is no primitive pack at {path}.")
+    scope = runpy.run_path(str(path), run_name="evots_pack")
+    found = [value for value in scope.values() if isinstance(value, Primitive)]
+    own = [item for item in dict.fromkeys(found) if item.function.__module__ == "evots_pack"]
+    if not own:
+        raise ValueError(f"{path} defines no primitive: put @evots.primitive above each function.")
+    return own

@@ -1,0 +1,117 @@
+"""Readouts: from a model's features to one score for each class.
+
+The class is the first whose score is greater than all before it, starting from minus
+infinity, so a tie goes to the earlier class and NaN never wins.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evots.language.signal import Signal, Value, maximum, minimum, select
+
+Scores = NDArray[np.floating[Any]]
+# Standardised features are held within this many deviations, so no outlier decides alone.
+CLIP = 3.0
+
+
+def _shares(scores: Scores) -> NDArray[np.float64]:
+    shares: NDArray[np.float64] = scores / scores.sum(axis=1, keepdims=True, dtype=np.float64)
+    return shares
+
+
+@dataclass(frozen=True)
+class Sign:
+    """Two classes, one feature: the second class if it is positive, else the first."""
+
+    def scores(self, features: Sequence[Signal]) -> list[Value]:
+        return [0.0, features[0]]
+
+    def probabilities(self, scores: Scores) -> NDArray[np.float64]:
+        return np.eye(2)[(scores[:, 1] > 0).astype(int)]
+
+
+@dataclass(frozen=True)
+class Vote:
+    """A feature for each class, whose sign picks the class's score from two positive numbers."""
+
+    if_positive: tuple[float, ...]
+    otherwise: tuple[float, ...]
+
+    def scores(self, features: Sequence[Signal]) -> list[Value]:
+        votes = zip(features, self.if_positive, self.otherwise, strict=True)
+        # `maximum` turns NaN into 0, which is not positive.
+        return [select(maximum(feature, 0) > 0, yes, no) for feature, yes, no in votes]
+
+    def probabilities(self, scores: Scores) -> NDArray[np.float64]:
+        return _shares(scores)
+
+
+@dataclass(frozen=True)
+class Linear:
+    """`bias + sum(weight * z)`, with `z = (feature - centre) * gain` clipped at `CLIP`.
+
+    `weights` has a row for each class. With two classes it has one, for the second class,
+    and the first scores 0.
+    """
+
+    centres: tuple[float, ...]
+    gains: tuple[float, ...]
+    weights: tuple[tuple[float, ...], ...]
+    biases: tuple[float, ...]
+
+    def scores(self, features: Sequence[Signal]) -> list[Value]:
+        standardised = [
+            minimum(maximum((feature - centre) * gain, -CLIP), CLIP)
+            for feature, centre, gain in zip(features, self.centres, self.gains, strict=True)
+        ]
+        scores: list[Value] = [0.0] if len(self.biases) == 1 else []
+        for row, bias in zip(self.weights, self.biases, strict=True):
+            scores.append(sum((w * z for w, z in zip(row, standardised, strict=True)), bias))
+        return scores
+
+    def probabilities(self, scores: Scores) -> NDArray[np.float64]:
+        return _shares(np.exp(scores - scores.max(axis=1, keepdims=True).astype(np.float64)))
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """Each class's share of the training series that ended here."""
+
+    shares: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Split:
+    """`near` if the feature with this index is at most `threshold`, else `far`."""
+
+    feature: int
+    threshold: float
+    near: "Split | Leaf"
+    far: "Split | Leaf"
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A decision tree. A class's score is its share of the leaf."""
+
+    root: Split | Leaf
+
+    def scores(self, features: Sequence[Signal]) -> list[Value]:
+        def shares(node: Split | Leaf) -> list[Value]:
+            if isinstance(node, Leaf):
+                return list(node.shares)
+            is_near = features[node.feature] <= node.threshold
+            pairs = zip(shares(node.near), shares(node.far), strict=True)
+            return [select(is_near, near, far) for near, far in pairs]
+
+        return shares(self.root)
+
+    def probabilities(self, scores: Scores) -> NDArray[np.float64]:
+        return _shares(scores)
+
+
+Readout = Sign | Vote | Linear | Tree

@@ -1,0 +1,122 @@
+"""Slow, obviously right twins of the engine: one operation at a time, in NumPy float32."""
+
+import numpy as np
+
+from evots.language.operations import calculate
+from evots.language.pools import STATISTICS, SUM_BLOCK
+from evots.language.system import core_form
+
+f32 = np.float32
+
+
+def scale(series, channels):
+    scaled = np.zeros(series.shape, f32)
+    for c, channel in enumerate(channels):
+        held = f32(0)
+        for n, sample in enumerate(series[c]):
+            if not np.isnan(sample):
+                held = f32((sample - channel.offset) * 2.0**-channel.exponent)
+            scaled[c, n] = held
+    return scaled
+
+
+def distance(window, taps, normalised):
+    k, taps = f32(1 / len(taps)), [f32(tap) for tap in taps]
+    if not normalised:
+        return np.sqrt(sum((v - t) * (v - t) for v, t in zip(window, taps, strict=True)) * k)
+    shifted = [v - window[-1] for v in window]
+    mean = sum(shifted) * k
+    variance = sum(d * d for d in shifted) * k - mean * mean
+    match = (sum(d * tap for d, tap in zip(shifted, taps, strict=True)) * k) / np.sqrt(variance)
+    power = f32(any(taps))
+    square = np.where(variance > 0, (1 + power) - (match + match), power)
+    return np.sqrt(np.where(square > 0, square, f32(0)))
+
+
+def evaluate(root, leaf):
+    known = {}
+
+    def value(expr):
+        if expr not in known:
+            if expr.op == "const":
+                known[expr] = f32(expr.params[0])
+            elif expr.op in ("time", "input", "ref", "distance"):
+                known[expr] = leaf(expr)
+            else:
+                known[expr] = calculate(expr.op, *map(value, expr.args))
+        return known[expr]
+
+    return value(root)
+
+
+@np.errstate(all="ignore")
+def run(equations, x):
+    """Every signal of a system, by name. `x` is float32, `(channels, time, ...)`."""
+    equations = core_form(equations)
+    signals = {equation.name: np.zeros(x.shape[1:], f32) for equation in equations}
+
+    def past(expr, n):
+        source, lag = expr.params
+        values = x[source] if expr.op == "input" else signals[source]
+        return values[n - lag] if n >= lag else f32(0)
+
+    def leaf(expr, n):
+        if expr.op == "time":
+            return f32(n)
+        if expr.op == "distance":
+            taps, dilation, normalised = expr.params
+            window = [past(expr.args[0], n - i * dilation) for i in range(len(taps))][::-1]
+            return distance(window, taps, normalised)
+        return past(expr, n)
+
+    for n in range(x.shape[1]):
+        for equation in equations:
+            if n >= equation.start:
+                signals[equation.name][n] = evaluate(equation.expr, lambda e, n=n: leaf(e, n))
+    return signals
+
+
+@np.errstate(all="ignore")
+def statistics(signal, start=0, stop=None, threshold=0.0):
+    s = dict.fromkeys(STATISTICS, f32(0)) | {"largest": f32(-np.inf), "smallest": f32(np.inf)}
+    whole, part = np.zeros(3, f32), np.zeros(3, f32)
+    for n in range(len(signal))[start:stop]:
+        v = signal[n]
+        if n % SUM_BLOCK == 0:
+            whole, part = whole + part, np.zeros(3, f32)
+        part += np.array([v, v * v, v > f32(threshold)], f32)
+        s["last"], s["count"] = v, s["count"] + 1
+        if v > s["largest"]:
+            s["largest"], s["largest_at"] = v, n
+        if v < s["smallest"]:
+            s["smallest"], s["smallest_at"] = v, n
+    s["total"], s["squares"], s["above"] = whole + part
+    return np.array([s[name] for name in STATISTICS], f32)
+
+
+def outputs(definition, series):
+    """The features and the class scores of one raw `(channels, time)` series."""
+    signals = run(definition.equations, scale(series, definition.channels))
+    running = np.concatenate(
+        [np.empty(0, f32)]
+        + [statistics(signals[f.signal], f.start, f.stop, f.threshold) for f in definition.features]
+    )
+    return [
+        np.array([evaluate(expr, lambda leaf: running[leaf.params[0]]) for expr in exprs], f32)
+        for exprs in definition.readout_expressions()
+    ]
+
+
+def classify(definition, series):
+    best, best_score = 0, -np.inf
+    for index, score in enumerate(outputs(definition, series)[1]):
+        if score > best_score:
+            best, best_score = index, score
+    return best
+
+
+def same_bits(a, b):
+    """Equal bit for bit, except that any NaN equals any other."""
+    a, b = np.asarray(a, f32), np.asarray(b, f32)
+    equal = (a.view(np.uint32) == b.view(np.uint32)) | (np.isnan(a) & np.isnan(b))
+    return a.shape == b.shape and bool(equal.all())

@@ -1,0 +1,106 @@
+"""Random systems, models and awkward series for tests that compare two implementations."""
+
+import numpy as np
+
+from evots.language import Signal, distance, moving_mean, recurrence
+from evots.language.definition import Channel, Definition
+from evots.language.expression import TIME, Expr, channel, constant, reference
+from evots.language.operations import ARITY, TRANSCENDENTAL
+from evots.language.pools import POOLS, Feature
+from evots.language.readouts import Leaf, Linear, Sign, Split, Tree, Vote
+from evots.language.system import Equation, name_loops
+
+
+def pick(rng, items):
+    return items[rng.integers(len(items))]
+
+
+def random_expr(rng, leaves, depth, exact=True):
+    """With `exact`, only exactly rounded operations occur."""
+
+    def grow():
+        return random_expr(rng, leaves, depth - 1, exact)
+
+    kind = rng.random()
+    if depth == 0 or kind < 0.1:
+        if rng.random() < 0.8:
+            return pick(rng, leaves)
+        return pick(rng, [TIME, constant(0), constant(1), constant(rng.normal())])
+    if kind < 0.16:
+        return Signal(grow()).delay(rng.integers(1, 6)).expr
+    if kind < 0.22:
+        return moving_mean(Signal(grow()), rng.integers(2, 12)).expr
+    if kind < 0.26:
+        return recurrence(lambda s: 0.5 * s.delay(rng.integers(1, 3)) + Signal(grow())).expr
+    if kind < 0.32:
+        taps = rng.normal(size=rng.integers(2, 8))
+        taps = (taps - taps.mean()) / taps.std() * (rng.random() < 0.9)
+        return distance(Signal(grow()), taps, rng.integers(1, 4), rng.random() < 0.7).expr
+    op = pick(rng, [op for op in ARITY if not (exact and op in TRANSCENDENTAL)])
+    return Expr(op, tuple(grow() for _ in range(ARITY[op])))
+
+
+def random_definition(rng, exact=True):
+    n_channels, n_classes = int(rng.integers(1, 4)), int(rng.integers(2, 5))
+    kind = pick(rng, [Sign, Vote, Linear, Tree])
+    n_classes = 2 if kind is Sign else n_classes
+    count = {Sign: 1, Vote: n_classes}.get(kind, int(rng.integers(1, 5)))
+    inputs = [channel(c, lag) for c in range(n_channels) for lag in (0, 1, 2, 7)]
+    equations, features = [], []
+    for name in (f"y{number + 1}" for number in range(count)):
+        leaves = inputs + [reference(equation.name) for equation in equations]
+        if rng.random() < 0.5:
+            leaves += [reference(name, lag) for lag in rng.integers(1, 7, size=3)]
+        expr = random_expr(rng, leaves, rng.integers(1, 5), exact)
+        equations.append(Equation(name, expr, pick(rng, [0, 0, 3, 7])))
+        if kind in (Sign, Vote):
+            features.append(Feature(name))
+            continue
+        pool = pick(rng, [pool for pool in POOLS if not (exact and pool == "log_energy")])
+        start = pick(rng, [0, 0, 4, 20])
+        stop = pick(rng, [None, start + int(rng.integers(1, 20))])
+        features.append(Feature(name, pool, start, stop, *numbers(rng, 2)))
+    channels = [
+        Channel(f"x{c + 1}", pick(rng, [0.0, 0.0, 0.3]), int(rng.integers(-1, 2)))
+        for c in range(n_channels)
+    ]
+    readout = random_readout(rng, kind, count, n_classes)
+    system = tuple(name_loops(equations))
+    return Definition(tuple(channels), system, tuple(features), readout, tuple(range(n_classes)))
+
+
+def numbers(rng, count, positive=False):
+    values = rng.uniform(0.01, 1, count) if positive else rng.normal(size=count)
+    return tuple(values.round(3).tolist())
+
+
+def random_readout(rng, kind, count, n_classes):
+    def node(depth):
+        if depth == 0:
+            return Leaf(numbers(rng, n_classes, positive=True))
+        return Split(int(rng.integers(count)), *numbers(rng, 1), node(depth - 1), node(0))
+
+    if kind is Linear:
+        rows = 1 if n_classes == 2 else n_classes
+        weights = tuple(numbers(rng, count) for _ in range(rows))
+        return Linear(numbers(rng, count), numbers(rng, count, True), weights, numbers(rng, rows))
+    if kind is Vote:
+        return Vote(numbers(rng, count, True), numbers(rng, count, True))
+    return Tree(node(2)) if kind is Tree else Sign()
+
+
+def awkward_values(rng, shape):
+    """Noise with zeros, ties and values that overflow when multiplied."""
+    values = rng.normal(size=shape).astype(np.float32).astype(np.float64)
+    special = rng.choice([0, 0, 0, 1, 1, -1, 2.0**80, 2.0**-80], size=shape)
+    return np.where(rng.random(shape) < 0.15, special, values)
+
+
+def random_series(rng, n_channels, count, longest=40):
+    """Series of unequal lengths, with gaps inside."""
+    series = []
+    for length in rng.integers(1, longest + 1, size=count):
+        values = awkward_values(rng, (n_channels, length))
+        values[:, :-1][rng.random((n_channels, length - 1)) < 0.03] = np.nan
+        series.append(values)
+    return series
