@@ -1,0 +1,118 @@
+"""Random masking: which SAX words are common in some classes and rare in the others."""
+
+import itertools
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evots.engine.jit import kernel, subkernel
+from evots.shapelets.sax import Words, count_symbols, sax_words, segment_width
+from evots.shapelets.training import Integers, TrainingSet
+
+Hits = NDArray[np.int32]
+
+# Words are counted in a sample of a large node, which bounds one length's time and memory.
+MAX_SAMPLES = 2**21
+MAX_COUNTERS = 2**24
+_SPREAD = 0x9E3779B1
+
+
+def word_sample(data: TrainingSet) -> TrainingSet:
+    return data.first(min(MAX_SAMPLES, MAX_COUNTERS // len(data.class_sizes)))
+
+
+def top_candidates(
+    data: TrainingSet, channel: int, length: int, draws: Integers, count: int
+) -> Integers:
+    """Where the `count` most distinguishing words first occur, under a mask for each draw."""
+    starts, width = data.channel_starts(channel), segment_width(length)
+    words, offsets, ends = sax_words(data.samples, starts, data.lengths, length, width)
+    masks = all_masks(count_symbols(length))
+    masks = masks[draws % len(masks)]
+    hits, firsts = collisions(words, ends, data.classes, len(data.class_sizes), masks)
+    if len(firsts) > count:
+        power = distinguishing_power(hits, data.class_sizes * len(masks))
+        # Ties are many. Taking the earliest would give adjacent windows of one series.
+        lots = np.arange(len(power), dtype=np.uint32) * np.uint32(_SPREAD)
+        firsts = firsts[np.argpartition(power << 32 | lots, -count)[-count:]]
+    return offsets[firsts]
+
+
+@cache
+def all_masks(n_symbols: int) -> Words:
+    """Every way to hide a quarter of the symbols, as the bits that stay."""
+    choices = itertools.combinations(range(n_symbols), -(-n_symbols // 4))
+    return ~(3 << 2 * np.array(list(choices))).sum(axis=1).astype(np.uint32)
+
+
+@kernel
+def collisions(
+    words: Words, ends: Integers, classes: Integers, n_classes: int, masks: Words
+) -> tuple[Hits, Words]:
+    """For each distinct word and class, the series that hold it masked, summed over masks.
+
+    Also the index in `words` at which each distinct word first occurs.
+    """
+    table = np.empty(8 * len(words) + 2, np.uint32)
+    keys, numbers = np.empty(len(words) + 1, np.uint32), np.empty(len(words), np.uint32)
+    n_words = _number(words, np.uint32(0xFFFFFFFF), table, keys, numbers)
+    distinct, firsts = np.empty(n_words, np.uint32), np.empty(n_words, np.uint32)
+    for at in range(len(words) - 1, -1, -1):
+        distinct[numbers[at]], firsts[numbers[at]] = words[at], at
+
+    hits = np.zeros((n_classes, n_words), np.int32)
+    holders = np.empty((n_classes + 1, n_words), np.int32)
+    latest = holders[n_classes]
+    buckets = np.empty(n_words, np.uint32)
+    for mask in masks:
+        n_buckets = _number(distinct, mask, table, keys, buckets)
+        for row in range(n_classes + 1):
+            for bucket in range(n_buckets):
+                holders[row, bucket] = 0
+        for series in range(len(ends)):
+            counts = holders[classes[series]]
+            for number in numbers[ends[series - 1] if series else 0 : ends[series]]:
+                bucket = buckets[number]
+                counts[bucket] += latest[bucket] != series + 1
+                latest[bucket] = series + 1
+        for row in range(n_classes):
+            for word in range(n_words):
+                hits[row, word] += holders[row, buckets[word]]
+    return hits, firsts
+
+
+@subkernel
+def _number(words: Words, mask: np.uint32, table: Words, keys: Words, numbers: Words) -> int:
+    """Number the distinct masked words from 0, with a hash table. Returns how many there are."""
+    bits = 1
+    while 1 << bits < 4 * len(words):
+        bits += 1
+    for slot in range(1 << bits):
+        table[slot] = 0
+    last_slot, count = np.uint32((1 << bits) - 1), 0
+    for at in range(len(words)):
+        # An empty slot points at keys[0], so one test, which seldom fails, ends the probing.
+        key = keys[0] = words[at] & mask
+        place = np.uint32(np.uint32(key * np.uint32(_SPREAD)) >> np.uint32(32 - bits))
+        while keys[table[place]] != key:
+            place = np.uint32(place + np.uint32(1)) & last_slot
+        found = table[place]
+        keys[np.uint64(count + 1)] = key
+        count += found == 0
+        table[place] = number = found + (found == 0) * count
+        numbers[at] = number - 1
+    return count
+
+
+@kernel
+def distinguishing_power(hits: Hits, most_hits: Integers) -> Integers:
+    """Each word's (column's) power, from its hits in each class and the most it could have."""
+    power = np.empty(hits.shape[1], np.int64)
+    for word in range(len(power)):
+        total, highest, lowest = 0, -(2**62), 2**62
+        for row in range(len(hits)):
+            lead = 2 * hits[row, word] - most_hits[row]  # hits less misses
+            total, highest, lowest = total + abs(lead), max(highest, lead), min(lowest, lead)
+        power[word] = total - abs(highest) - abs(lowest) + highest - lowest
+    return power
