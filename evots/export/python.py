@@ -1,0 +1,85 @@
+"""A model as a Python module that needs only NumPy."""
+
+import textwrap
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+from evots.export.statements.program import Program
+from evots.export.statements.writer import Function, Syntax
+from evots.language.definition import Definition
+from evots.language.operations import TRANSCENDENTAL
+
+SYNTAX = Syntax(
+    number="F({})",
+    infinity="F(np.inf)",
+    to_float="F({})",
+    scale="{} * {!r}",
+    global_name="{}",
+    ring="past[{}]",  # a negative index wraps round by itself
+    declaration="{} = {}",
+    statement="{}",
+    comment="# {}",
+    condition="if {}:",
+    conjunction=" and ",
+    loop="for i in range({}):",
+    block_end="",
+)
+_HELPERS = {
+    "divide": ("a, b", "F(0) if b == 0 else a / b"),
+    "minimum": ("a, b", "a if a < b else b"),
+    "maximum": ("a, b", "a if a > b else b"),
+    "if_at_most": ("a, b, c, d", "c if a <= b else d"),
+    "absolute": ("a", "abs(a)"),
+    "sqrt": ("a", "np.sqrt(abs(a))"),
+    **{name: ("a", f"F(np.{name}(np.float64(a)))") for name in TRANSCENDENTAL},
+    "log": ("a", "F(0) if a == 0 else F(np.log(np.float64(abs(a))))"),
+    "count": ("n, start, stop", "F(max(min(n, stop) - start, 0))"),
+}
+
+
+def to_python(definition: Definition) -> str:
+    """The source of a module with `classify(series)`, `scores(series)` and `features(series)`."""
+    return _source(definition, Program(definition, SYNTAX))
+
+
+def as_namespace(definition: Definition, program: Program) -> dict[str, Any]:
+    """The module's names. Users' text is in its source only as literals, so it is safe to run."""
+    namespace: dict[str, Any] = {"__name__": "evots_model"}
+    exec(compile(_source(definition, program), "<evots model>", "exec"), namespace)
+    return namespace
+
+
+def _source(definition: Definition, program: Program) -> str:
+    parts = [
+        *map(_function, program.functions),
+        *(_helper(name) for name in _HELPERS if name in program.helpers),
+        *(_shapelet(table, taps) for table, taps in program.tables.items()),
+    ]
+    template = files(__package__).joinpath("python_module.template").read_text(encoding="ascii")
+    # ASCII, so that the source survives being saved in any encoding.
+    return Template(template).substitute(
+        channel_names=ascii([channel.name for channel in definition.channels]),
+        labels=ascii(list(definition.labels)),
+        n_channels=len(definition.channels),
+        n_features=len(definition.features),
+        n_classes=len(definition.labels),
+        past_size=program.past_size,
+        pools_size=program.pools_size,
+        functions="\n\n\n".join(parts),
+    )
+
+
+def _function(function: Function) -> str:
+    header = f"def {function.name}({', '.join(function.parameters)}):"
+    return "\n".join([header, f'    """{function.summary}"""', *function.body])
+
+
+def _helper(name: str) -> str:
+    parameters, result = _HELPERS[name]
+    return f"def {name}({parameters}):\n    return {result}"
+
+
+def _shapelet(table: str, taps: list[str]) -> str:
+    rows = textwrap.indent(textwrap.fill(", ".join(taps), 96, break_on_hyphens=False), "    ")
+    return f"{table} = np.array([\n{rows}\n], F)"

@@ -1,0 +1,1 @@
+"""What the C and Python exports share: a model as statements, in either spelling."""

@@ -1,0 +1,92 @@
+"""The running statistics of `language.pools` as statements, keeping only those that are read."""
+
+import math
+from collections.abc import Sequence
+
+from evots.export.statements.writer import Span, Writer, code
+from evots.language.expression import Expr, rewrite, walk
+from evots.language.pools import STATISTICS, SUM_BLOCK, Feature, feature_values
+from evots.language.signal import Signal, if_at_most, maximum, minimum, time
+
+_SUMS = ("total", "squares", "above")
+
+
+def window_of(feature: Feature) -> Span:
+    return feature.start, math.inf if feature.stop is None else feature.stop
+
+
+def _statistic(leaf: Expr) -> tuple[int, str]:
+    feature, index = divmod(leaf.params[0], len(STATISTICS))
+    return feature, STATISTICS[index]
+
+
+class Pooling:
+    """Lays out the array `pools`, and writes all that touches it."""
+
+    def __init__(self, features: Sequence[Feature], out: Writer) -> None:
+        self._features, self._out = features, out
+        self._values = [value.expr for value in feature_values(features)]
+        read = [_statistic(expr) for expr in walk(self._values) if expr.op == "input"]
+        kept = {(feature, name) for feature, name in read if name != "count"}
+        kept |= {(feature, name.removesuffix("_at")) for feature, name in kept}
+        # The sums' parts come first and their wholes last, so that one loop carries them all.
+        ordered = sorted(kept, key=lambda key: (key[1] not in _SUMS, key))
+        self._slots = {key: slot for slot, key in enumerate(ordered)}
+        self._n_sums = sum(name in _SUMS for _, name in kept)
+        self.size = max(len(kept) + self._n_sums, 1)
+
+    def write_reset(self) -> None:
+        out, infinity = self._out, code(self._out.syntax.infinity)
+        starts = {"largest": -infinity, "smallest": infinity}
+        with out.function("reset", "pools", "Start the running statistics."):
+            with out.block(out.syntax.loop.format(self.size)):
+                out.assign(code("pools[i]"), 0)
+            for (_, name), slot in self._slots.items():
+                if name in starts:
+                    out.assign(code(f"pools[{slot}]"), starts[name])
+
+    def write_carry(self) -> None:
+        if not self._n_sums:
+            return
+        out, part, whole = self._out, code("pools[i]"), code(f"pools[{len(self._slots)} + i]")
+        out.paragraph("Each sum is kept in two parts, so that it does not drift.")
+        with (
+            out.block(out.syntax.condition.format(f"n % {SUM_BLOCK} == 0")),
+            out.block(out.syntax.loop.format(self._n_sums)),
+        ):
+            out.assign(whole, whole + part)
+            out.assign(part, 0)
+
+    def write_update(self, feature: int, v: Signal) -> None:
+        s = {name: code(f"pools[{self._slots.get((feature, name))}]") for name in STATISTICS}
+        # Comparisons are made through min and max, so that NaN changes nothing.
+        largest, smallest = maximum(v, s["largest"]), minimum(v, s["smallest"])
+        threshold = self._features[feature].threshold
+        updates = {
+            "last": v,
+            "total": s["total"] + v,
+            "squares": s["squares"] + v * v,
+            "above": s["above"] + (maximum(v, threshold) > threshold),
+            "largest_at": if_at_most(largest, s["largest"], s["largest_at"], time),
+            "smallest_at": if_at_most(s["smallest"], smallest, s["smallest_at"], time),
+            "largest": largest,
+            "smallest": smallest,
+        }
+        for name, update in updates.items():
+            if (feature, name) in self._slots:
+                self._out.assign(s[name], update)
+
+    def write_features(self) -> None:
+        values = [Signal(expr) for expr in rewrite(self._values, self._from_pools)]
+        self._out.fill("read_features", "n pools features", "The features after n samples.", values)
+
+    def _from_pools(self, expr: Expr) -> Expr:
+        if expr.op != "input":
+            return expr
+        index, name = _statistic(expr)
+        if name == "count":
+            start, stop = window_of(self._features[index])
+            return Expr("call", (), ("count", "n", start, "n" if stop == math.inf else stop))
+        slot = self._slots[index, name]
+        value = code(f"pools[{slot}]")
+        return (code(f"pools[{len(self._slots) + slot}]") + value if name in _SUMS else value).expr
