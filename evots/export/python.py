@@ -1,9 +1,13 @@
-"""A model as a Python module that needs only NumPy."""
+"""A model as a Python module that needs only NumPy, and that module compiled by numba."""
 
+import inspect
 import textwrap
+from collections.abc import Callable
 from importlib.resources import files
 from string import Template
 from typing import Any
+
+import numpy as np
 
 from evots.export.statements.program import Program
 from evots.export.statements.writer import Function, Syntax
@@ -41,6 +45,44 @@ _HELPERS = {
 def to_python(definition: Definition) -> str:
     """The source of a module with `classify(series)`, `scores(series)` and `features(series)`."""
     return _source(definition, Program(definition, SYNTAX))
+
+
+def to_numba(definition: Definition) -> Callable[[Any], int]:
+    """A numba function from one series to its class index. It compiles when first called."""
+    module = _compiled(definition)
+    run, best_class = module["run"], module["best_class"]
+
+    def classify(series: Any) -> Any:
+        return best_class(run(np.atleast_2d(series))[1])
+
+    return _jit(classify, nogil=True)
+
+
+def to_numba_output(definition: Definition) -> Callable[[Any], float]:
+    """A numba function from one series to the first feature, such as a serial model's last y."""
+    run = _compiled(definition)["run"]
+
+    def output(series: Any) -> Any:
+        return run(np.atleast_2d(series))[0][0]
+
+    return _jit(output, nogil=True)
+
+
+def _compiled(definition: Definition) -> dict[str, Any]:
+    module = as_namespace(definition, Program(definition, SYNTAX))
+    functions = {name: value for name, value in module.items() if inspect.isfunction(value)}
+    # Only numba calls these, and they compile sooner with no wrapper for Python.
+    module |= {name: _jit(f, no_cpython_wrapper=True) for name, f in functions.items()}
+    return module
+
+
+def _jit(function: Callable[..., Any], **options: bool) -> Callable[..., Any]:
+    import numba  # slow to import, and the source alone does not need it
+
+    compiled: Callable[..., Any] = numba.njit(
+        function, error_model="numpy", no_cfunc_wrapper=True, **options
+    )
+    return compiled
 
 
 def as_namespace(definition: Definition, program: Program) -> dict[str, Any]:
