@@ -1,0 +1,197 @@
+"""Writing equations in the notation that the text form, the model file and the parser share."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from evots.language.definition import Label
+from evots.language.expression import Expr, walk
+from evots.language.system import Equation
+
+NAME = r"[^\W\d]\w*"
+LARGEST = float(np.finfo(np.float32).max)
+# Marks where a long line may be cut. Names cannot hold it, since `quoted` escapes it.
+BREAK = "\0"
+SYMBOLS = {"add": " + ", "sub": " - ", "mul": "*", "div": "/"}
+# How tightly a written expression holds together.
+SUM, PRODUCT, POWER, ATOM = range(4)
+
+# Written out in full, shared parts can grow exponentially, and deep ones defeat the parser.
+_LARGEST_REPEATED = 15
+_DEEPEST = 40
+
+
+def number(value: float) -> str:
+    """The fewest digits that read back as the same float32."""
+    single = np.float32(value)
+    short = float(np.format_float_scientific(single))
+    reads_back = abs(short) <= LARGEST and np.float32(short) == single
+    return double(short if reads_back else float(single))
+
+
+def double(value: float) -> str:
+    """The fewest digits that read back as the same float64."""
+    return re.sub(r"\.0$|(?<=e)\+0*|(?<=e-)0+", "", repr(float(value) + 0.0))
+
+
+def quoted(text: str) -> str:
+    """A JSON string on one line, with nothing in it that a terminal would act on."""
+    written = json.dumps(text, ensure_ascii=False)
+    return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in written)
+
+
+def label_text(label: Label) -> str:
+    return quoted(label) if isinstance(label, str) else str(label)
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """`names`, with ` (2)`, ` (3)`, ... after those that repeat an earlier one."""
+    taken, seen, result = set(names), Counter[str](), []
+    for name in names:
+        unique = name
+        seen[name] += 1
+        while seen[name] > 1 and (unique := f"{name} ({seen[name]})") in taken:
+            seen[name] += 1
+        taken.add(unique)
+        result.append(unique)
+    return result
+
+
+def is_square(expr: Expr) -> bool:
+    return expr.op == "mul" and expr.args[0] is expr.args[1]
+
+
+def written_args(expr: Expr) -> tuple[Expr, ...]:
+    return expr.args[:1] if is_square(expr) else expr.args
+
+
+def unbroken(text: str) -> str:
+    return text.replace(BREAK, "")
+
+
+def wrapped(text: str, width: float, measure: Callable[[str], float] = len) -> list[str]:
+    """`text` cut at `BREAK`s into lines that, where possible, measure at most `width`."""
+    lines, used = [""], 0.0
+    for piece in text.split(BREAK):
+        if lines[-1] and used + measure(piece) > width:
+            lines.append("")
+            used = 0
+        lines[-1] += piece
+        used += measure(piece)
+    return [line.rstrip() for line in lines]
+
+
+class Notation:
+    """The written form of a system. Parentheses keep the exact order of operations.
+
+    Shapelets (`S1`) and parts too big to repeat or too deep to nest (`u1`) are abbreviated.
+    What is written holds `BREAK`s. A subclass can change how each piece is spelt.
+    """
+
+    def __init__(self, equations: Sequence[Equation], channel_names: Sequence[str]) -> None:
+        taken = {equation.name for equation in equations}
+        self.channels = [self.channel(name, name in taken) for name in distinct(channel_names)]
+        self.shapelets: dict[tuple[float, ...], str] = {}
+        self.parts: dict[str, str] = {}
+        self._written: dict[Expr, tuple[str, int]] = {}
+
+        roots = [equation.expr for equation in equations]
+        nodes = list(walk(roots))
+        uses = Counter(roots) + Counter(arg for expr in nodes for arg in written_args(expr))
+        sizes: dict[Expr, int] = {}
+        depths: dict[Expr, int] = {}
+        for expr in nodes:
+            self._written[expr] = self._write(expr)
+            sizes[expr] = 1 + sum([sizes[arg] for arg in written_args(expr)])
+            depths[expr] = 1 + max([depths[arg] for arg in expr.args], default=0)
+            if depths[expr] > _DEEPEST or (uses[expr] > 1 and sizes[expr] > _LARGEST_REPEATED):
+                name = self.name(f"u{len(self.parts) + 1}")
+                self.parts[name] = self._written[expr][0]
+                self._written[expr], sizes[expr], depths[expr] = (name, ATOM), 1, 1
+
+    def equation(self, equation: Equation) -> str:
+        start = self.start(equation.start) if equation.start else ""
+        return f"{self.name(equation.name)}[n] = {self._written[equation.expr][0]}{start}"
+
+    def part_definitions(self) -> list[str]:
+        return [f"{name} = {text}" for name, text in self.parts.items()]
+
+    def shapelet_definitions(self) -> list[str]:
+        return [
+            f"{name} = [{self.listed([self.number(tap) for tap in taps])}]"
+            for taps, name in self.shapelets.items()
+        ]
+
+    def channel(self, name: str, is_also_equation: bool) -> str:
+        is_plain = re.fullmatch(NAME, name) and name != "n" and not is_also_equation
+        return name if is_plain else quoted(name)
+
+    def name(self, name: str) -> str:
+        return name
+
+    def number(self, value: float) -> str:
+        return number(value)
+
+    def start(self, start: int) -> str:
+        return f"  {BREAK}for n >= {start}"
+
+    def listed(self, items: Sequence[str]) -> str:
+        return f", {BREAK}".join(items)
+
+    def call(self, function: str, *args: str) -> str:
+        return f"{function}({self.listed(args)})"
+
+    def at_most(self, a: str, b: str) -> str:
+        return f"{a} <= {BREAK}{b}"
+
+    def infix(self, op: str, a: Expr, b: Expr) -> tuple[str, int]:
+        level = SUM if op in ("add", "sub") else PRODUCT
+        left, right = self.operand(a, level), self.operand(b, level + 1)
+        if right.startswith("-"):
+            right = f"({right})"
+        may_break = level == SUM or len(left) + len(right) > 60
+        return left + self.symbol(op) + BREAK * may_break + right, level
+
+    def symbol(self, op: str) -> str:
+        return SYMBOLS[op]
+
+    def operand(self, expr: Expr, least: int = SUM) -> str:
+        """`expr`, in parentheses unless it holds together at least as tightly as `least`."""
+        text, level = self._written[expr]
+        return f"({text})" if level < least else text
+
+    def _write(self, expr: Expr) -> tuple[str, int]:
+        op, params = expr.op, expr.params
+        if op == "const":
+            text = self.number(params[0])
+            return text, ATOM if re.fullmatch(r"[\d.]+", text) else PRODUCT
+        if op == "time":
+            return "n", ATOM
+        if op in ("input", "ref"):
+            source = self.channels[params[0]] if op == "input" else self.name(params[0])
+            return f"{source}[n-{params[1]}]" if params[1] else f"{source}[n]", ATOM
+        if is_square(expr):
+            return f"{self.operand(expr.args[0], ATOM)}^2", POWER
+        if op in SYMBOLS:
+            return self.infix(op, *expr.args)
+        if op == "neg":
+            # -2 is a constant of its own, so the negation of 2 is -(2).
+            least = ATOM + 1 if expr.args[0].op == "const" else POWER
+            return f"-{self.operand(expr.args[0], least)}", PRODUCT
+        args = [self.operand(arg) for arg in expr.args]
+        if op == "if4":
+            return self.call("if", self.at_most(*args[:2]), *args[2:]), ATOM
+        if op == "distance":
+            taps, dilation, _ = params
+            args.append(self.shapelets.setdefault(taps, self.name(f"S{len(self.shapelets) + 1}")))
+            params = (dilation,) if dilation > 1 else ()
+        return self.call(function_name(expr), *args, *map(str, params)), ATOM
+
+
+def function_name(expr: Expr) -> str:
+    if expr.op == "distance" and not expr.params[2]:
+        return "raw_distance"
+    return {"mean": "moving_mean", "if4": "if"}.get(expr.op, expr.op)
