@@ -1,0 +1,1 @@
+"""The engine: trees and models lowered to instructions, run on many series at once."""

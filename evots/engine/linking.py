@@ -1,0 +1,81 @@
+"""Give a program's instructions the addresses of one block's buffers, and run them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evots.engine.interpreter import SLOTS, execute
+from evots.engine.jit import subkernel
+from evots.engine.lowering import (
+    CONSTANTS,
+    DILATION,
+    END_INSTRUCTION,
+    FEEDBACK_LAG,
+    FIRST_INSTRUCTION,
+    TAPS,
+    TEMPORARIES,
+    TEMPORARY,
+    Table,
+)
+from evots.engine.templates import CONST, INPUT, PAST
+from evots.engine.vector import LINE, WIDTH
+
+
+def aligned_zeros(size: int) -> NDArray[np.float32]:
+    """Floats that begin on a cache line."""
+    room = np.zeros(size + LINE, np.float32)
+    skip = -room.__array_interface__["data"][0] // 4 % LINE
+    return room[skip : skip + size]
+
+
+def room_to_link(facts: Table) -> tuple[int, int]:
+    """The most instructions, and floats of temporaries and constants, that any program needs."""
+    lengths = facts[:, END_INSTRUCTION] - facts[:, FIRST_INSTRUCTION]
+    return int(lengths.max()), int((facts[:, TEMPORARIES] + facts[:, CONSTANTS]).max()) * WIDTH
+
+
+@subkernel
+def link(
+    instructions: NDArray[np.int32], facts: Table, taps: NDArray[np.float32], linked: Table,
+    fixed: NDArray[np.float32], inputs: int, buffers: int, stride: int, lanes: int,
+) -> None:  # fmt: skip
+    """Fill `linked`. `inputs` and `buffers` are the addresses of row 0 of the first of each.
+
+    `stride` floats lie between one and the next. `fixed` holds temporaries, then constants.
+    """
+    n_fixed, fixed_address = facts[TEMPORARIES], np.int64(fixed.ctypes.data)
+    bits = fixed.view(np.int32)
+    for row in range(facts[END_INSTRUCTION] - facts[FIRST_INSTRUCTION]):
+        at = facts[FIRST_INSTRUCTION] + row
+        linked[row * SLOTS] = instructions[at, 0, 0]
+        for operand in range(1, 6):
+            kind, value = instructions[at, operand, 0], np.int64(instructions[at, operand, 1])
+            mask = 0
+            if INPUT <= kind <= PAST:
+                lag = instructions[at, operand, 2]
+                value = (inputs if kind == INPUT else buffers) + 4 * (value * stride - lag * lanes)
+                mask = -1
+            elif kind == TEMPORARY:
+                value = fixed_address + 4 * WIDTH * value
+            elif kind == CONST:
+                for index in range(WIDTH):
+                    bits[np.uint64(n_fixed * WIDTH + index)] = value
+                value = fixed_address + 4 * WIDTH * n_fixed
+                n_fixed += 1
+            elif kind == TAPS:
+                value = np.int64(taps.ctypes.data) + 4 * value
+            elif kind == DILATION:
+                value *= 4 * lanes
+            linked[row * SLOTS + 2 * operand - 1], linked[row * SLOTS + 2 * operand] = value, mask
+
+
+@subkernel
+def rows_at_once(facts: Table, lanes: int) -> int:
+    """How many samples one pass over the instructions gets right."""
+    rows = WIDTH // lanes
+    return int(min(rows, facts[FEEDBACK_LAG]) if facts[FEEDBACK_LAG] else rows)
+
+
+@subkernel
+def run_rows(linked: Table, begin: int, end: int, step: int, lanes: int, origin: int) -> None:
+    size = 4 * lanes
+    execute((np.int64(linked.ctypes.data), begin * size, end * size, step * size, lanes, origin))

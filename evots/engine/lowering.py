@@ -1,0 +1,267 @@
+"""From trees of templates to instructions. It is a kernel, as it runs for every individual."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evots.engine.interpreter import END, IS_SLOW, VARIANTS
+from evots.engine.jit import kernel, subkernel
+from evots.engine.templates import (
+    ARGUMENT,
+    CONST,
+    DISTANCE,
+    END_NODE,
+    FIRST_NODE,
+    IF4,
+    INPUT,
+    N_ARGUMENTS,
+    N_BUFFERS,
+    NODE_ARITY,
+    PAST,
+    PLAIN_DISTANCE,
+    STORE,
+    Templates,
+)
+from evots.language.system import Equation
+
+Table = NDArray[np.int64]
+
+# An instruction is a row `(variant, 0, 0)`, then a row `(kind, index, lag)` for its result and
+# for each of four arguments. The kinds are those of leaf nodes, and these:
+UNUSED, TEMPORARY, TAPS, NUMBER, DILATION = 0, 4, 5, 6, 7
+
+# The columns of `Programs.facts`.
+# fmt: off
+(
+    FIRST_INSTRUCTION, END_INSTRUCTION, BUFFERS, TEMPORARIES, CONSTANTS,
+    START,         # before this sample the only buffer is zero, so nothing runs
+    REACH,         # the longest lag that is read
+    WARM_UP,       # without feedback, how many samples of the buffers the output rests on
+    FEEDBACK_LAG,  # the shortest lag at which a buffer is read before it is written, or 0
+    PERIOD,        # only every PERIOD-th sample bears on the last output
+) = range(10)
+# fmt: on
+
+# The lowering's notes on each spliced node, after its five fields.
+_USES, _LAST_USE, _NEXT, _KIND, _INDEX, _WARM_UP = range(5, 11)
+
+
+class Programs(NamedTuple):
+    instructions: NDArray[np.int32]
+    facts: Table
+    taps: NDArray[np.float32]
+
+
+def lower(templates: Templates, genes: Table, bounds: Table) -> Programs:
+    """Lower each tree `genes[bounds[i] : bounds[i + 1]]`, which must be complete."""
+    table = templates.table.array()
+    nodes_before = np.append(0, (table[genes, END_NODE] - table[genes, FIRST_NODE]).cumsum())
+    largest = int(np.diff(nodes_before[bounds]).max())
+    instructions = np.empty((nodes_before[-1] + len(bounds), 6, 3), np.int32)
+    facts = np.zeros((len(bounds) - 1, PERIOD + 1), np.int64)
+    spliced, work = (
+        np.empty((largest, _WARM_UP + 1), np.int64),
+        np.empty((3, 4 * largest), np.int64),
+    )
+    count = _lower(
+        templates.nodes.array(), table, genes, bounds, spliced, work, instructions, facts
+    )
+    return Programs(instructions[:count], facts, templates.taps.array())
+
+
+def lower_systems(systems: Iterable[tuple[Sequence[Equation], Sequence[str]]]) -> Programs:
+    """A program for each system, which fills its first buffers with the named equations."""
+    templates = Templates()
+    genes = np.array([templates.add_system(*system) for system in systems], np.int64)
+    return lower(templates, genes, np.arange(len(genes) + 1))
+
+
+@kernel
+def _lower(
+    nodes: Table, table: Table, genes: Table, bounds: Table, spliced: Table, work: Table,
+    instructions: NDArray[np.int32], facts: Table,
+) -> int:  # fmt: skip
+    count = 0
+    for tree in range(len(facts)):
+        size = _splice(
+            nodes, table, genes, bounds[tree], bounds[tree + 1], spliced, work, facts[tree]
+        )
+        _find_uses(spliced, size)
+        facts[tree, FIRST_INSTRUCTION] = count
+        count = _emit(spliced, size, work, instructions, facts[tree])
+        facts[tree, END_INSTRUCTION] = count
+    return count
+
+
+@subkernel
+def _splice(
+    nodes: Table, table: Table, genes: Table, begin: int, end: int, spliced: Table, work: Table,
+    facts: Table,
+) -> int:  # fmt: skip
+    """Join a tree's templates into one list of nodes, keeping one of each that repeats."""
+    stack, places, seen = work[0], work[1], work[2]
+    room = 0
+    facts[BUFFERS] = 1
+    for at in range(begin, end):
+        room += 2 * (table[genes[at], END_NODE] - table[genes[at], FIRST_NODE])
+        facts[BUFFERS] += table[genes[at], N_BUFFERS]
+    mask = 1
+    while mask < room:
+        mask = 2 * mask + 1
+    for slot in range(mask + 1):
+        seen[slot] = -1
+    size = depth = buffers_before = 0
+    for at in range(end - 1, begin - 1, -1):
+        gene, value = genes[at], 0
+        first = table[gene, FIRST_NODE]
+        for row in range(first, table[gene, END_NODE]):
+            code, a, b, c, d = (
+                nodes[row, 0],
+                nodes[row, 1],
+                nodes[row, 2],
+                nodes[row, 3],
+                nodes[row, 4],
+            )
+            arity = NODE_ARITY[code]
+            a = places[a] if arity > 0 else a
+            b = places[b] if arity > 1 else b
+            if code == IF4:
+                c, d = places[c], places[d]
+            elif code == PAST and a:
+                a += buffers_before
+            elif code == STORE:
+                c += buffers_before if c else 0
+                if facts[BUFFERS] == 1:
+                    facts[START], b = d, a
+                a = b
+            if code == ARGUMENT:
+                value = stack[depth - 1 - a]
+            elif code == IF4 and (c == d or (a == b and spliced[a, 0] == INPUT)):
+                value = c  # only an input is sure not to be NaN, and so to be at most itself
+            else:
+                slot = (
+                    (code + 31 * a + 1021 * b + 32749 * c + 1048573 * d) * 2654435761 >> 16
+                ) & mask
+                value = seen[slot]
+                while value >= 0 and not (
+                    spliced[value, 0] == code
+                    and spliced[value, 1] == a
+                    and spliced[value, 2] == b
+                    and spliced[value, 3] == c
+                    and spliced[value, 4] == d
+                ):
+                    slot = (slot + 1) & mask
+                    value = seen[slot]
+                if value < 0:
+                    value = seen[slot] = size
+                    spliced[size, 0], spliced[size, 1], spliced[size, 2] = code, a, b
+                    spliced[size, 3], spliced[size, 4], spliced[size, _USES] = c, d, 0
+                    size += 1
+            places[row - first] = value
+        depth += 1 - table[gene, N_ARGUMENTS]
+        stack[depth - 1] = value
+        buffers_before += table[gene, N_BUFFERS]
+    return size
+
+
+@subkernel
+def _find_uses(spliced: Table, size: int) -> None:
+    """Count the uses of each node. One with none is in a dead branch."""
+    following = -1
+    for node in range(size - 1, -1, -1):
+        code = spliced[node, 0]
+        if code == STORE:
+            spliced[node, _USES] = 1
+        if spliced[node, _USES] and code > PAST:
+            spliced[node, _NEXT], following = following, node
+            for position in range(1 if code == STORE else NODE_ARITY[code]):
+                used = spliced[node, 1 + position]
+                if not spliced[used, _USES]:
+                    spliced[used, _LAST_USE] = node
+                spliced[used, _USES] += 1
+
+
+@subkernel
+def _emit(
+    spliced: Table, size: int, work: Table, instructions: NDArray[np.int32], facts: Table
+) -> int:
+    """Write an instruction for each live operation, and note the facts that let a run skip work."""
+    free, buffer_warm_up = work[0], work[1]
+    for buffer in range(facts[BUFFERS]):
+        buffer_warm_up[buffer] = -1  # not written yet
+    count, n_free, held, merged = facts[FIRST_INSTRUCTION], 0, -1, -1
+    for node in range(size):
+        code = spliced[node, 0]
+        if code <= PAST or not spliced[node, _USES] or node == merged:
+            continue
+        out = instructions[count]
+        for row in range(6):
+            out[row, 0] = UNUSED
+        variant, warm_up, span = code * VARIANTS, 0, 0
+        if DISTANCE <= code <= PLAIN_DISTANCE:
+            out[3, 0], out[4, 0], out[5, 0] = TAPS, NUMBER, DILATION
+            out[3, 1], out[4, 1], out[5, 1] = spliced[node, 2], spliced[node, 3], spliced[node, 4]
+            span = (spliced[node, 3] - 1) * spliced[node, 4]
+        for position in range(1 if code == STORE else NODE_ARITY[code]):
+            used = spliced[node, 1 + position]
+            kind, index, lag = spliced[used, 0], spliced[used, 1], spliced[used, 2]
+            if kind > PAST:
+                kind, index, lag = spliced[used, _KIND], spliced[used, _INDEX], 0
+                warm_up = max(warm_up, spliced[used, _WARM_UP])
+                spliced[used, _USES] -= 1
+                if kind == TEMPORARY and not spliced[used, _USES]:
+                    free[n_free] = index
+                    n_free += 1
+            elif kind == PAST and buffer_warm_up[index] >= 0:
+                warm_up = max(warm_up, buffer_warm_up[index] + lag + span)
+            elif kind == PAST:
+                _note_feedback(facts, lag)
+            facts[CONSTANTS] += kind == CONST
+            facts[REACH] = max(facts[REACH], lag + span)
+            out[2 + position, 0], out[2 + position, 1], out[2 + position, 2] = kind, index, lag
+            if used == held and not IS_SLOW[code]:
+                variant, held = variant + 2 * (1 + position), -1
+            if span and kind == PAST:
+                facts[PERIOD] = 1
+
+        kind, index, following = UNUSED, 0, spliced[node, _NEXT]
+        if code == STORE:
+            kind, index = PAST, spliced[node, 3]
+        elif spliced[following, 0] == STORE and spliced[following, 1] == node and not span:
+            kind, index, merged = PAST, spliced[following, 3], following
+        elif (
+            spliced[node, _USES] > 1
+            or spliced[node, _LAST_USE] != following
+            or IS_SLOW[code]
+            or IS_SLOW[spliced[following, 0]]
+        ):
+            kind = TEMPORARY
+            if n_free:
+                n_free -= 1
+                index = free[n_free]
+            else:
+                index = facts[TEMPORARIES]
+                facts[TEMPORARIES] += 1
+        if kind == PAST:
+            buffer_warm_up[index] = warm_up
+        out[0, 0], out[1, 0], out[1, 1], out[1, 2] = variant + (kind != UNUSED), kind, index, 0
+        spliced[node, _KIND], spliced[node, _INDEX], spliced[node, _WARM_UP] = kind, index, warm_up
+        held = -1 if IS_SLOW[code] else node
+        count += 1
+    for row in range(6):
+        instructions[count, row, 0] = END
+    facts[WARM_UP] = buffer_warm_up[0]
+    if facts[BUFFERS] > 1:
+        facts[PERIOD] = 1
+    return int(count + 1)
+
+
+@subkernel
+def _note_feedback(facts: Table, lag: int) -> None:
+    facts[FEEDBACK_LAG] = min(facts[FEEDBACK_LAG], lag) if facts[FEEDBACK_LAG] else lag
+    divisor = facts[PERIOD]
+    while lag:
+        divisor, lag = lag, divisor % lag
+    facts[PERIOD] = divisor

@@ -1,0 +1,101 @@
+"""Series, scaled and laid side by side in blocks, so that one instruction serves many."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evots.data.series import SeriesSet
+from evots.engine.jit import kernel, subkernel
+from evots.engine.linking import aligned_zeros
+from evots.engine.lowering import Table
+from evots.engine.vector import LINE, WIDTH
+from evots.language.definition import Channel
+
+# The columns of `Packed.blocks`. A block is `(channel, time, lane)`, and holds the series
+# `order[FIRST : FIRST + SIZE]`, longest first. OFFSET and STRIDE count floats.
+OFFSET, STRIDE, LANES, FIRST, SIZE = range(5)
+
+
+def scaling_table(channels: Sequence[Channel]) -> NDArray[np.float64]:
+    return np.array([(channel.offset, math.ldexp(1, -channel.exponent)) for channel in channels])
+
+
+class Packed:
+    """Blocks of at most `lanes` series, with `history` zeros before the first sample."""
+
+    def __init__(
+        self, series: SeriesSet, scaling: NDArray[np.float64], lanes: int, history: int
+    ) -> None:
+        self.history = -(-history // LINE) * LINE
+        self.lengths = series.lengths
+        self.order = (-series.lengths).argsort(kind="stable")
+        blocks = np.empty((len(series), SIZE + 1), np.int64)
+        count, size, self.stride = _plan(
+            self.lengths, self.order, series.n_channels, lanes, self.history, blocks
+        )
+        self.blocks = blocks[:count]
+        self.values = aligned_zeros(size)
+        _pack(
+            series.samples, series.starts, series.strides, self.lengths, self.order, scaling,
+            self.blocks, self.history, self.values,
+        )  # fmt: skip
+
+
+@kernel
+def _plan(
+    lengths: Table, order: Table, n_channels: int, most_lanes: int, history: int, blocks: Table
+) -> tuple[int, int, int]:
+    count = first = total = widest = 0
+    while first < len(order):
+        longest, size, lanes = lengths[order[first]], 1, 1
+        # Much shorter series get a block of their own, so padding never outgrows the data.
+        while size < min(most_lanes, len(order) - first):
+            if 4 * (lengths[order[first + size]] + history) < longest + history:
+                break
+            size += 1
+        while lanes < size:
+            lanes *= 2
+        # The last pass of a program may run a whole WIDTH past the end.
+        stride = ((history + longest) * lanes + WIDTH + LINE - 1) // LINE * LINE
+        blocks[count, OFFSET], blocks[count, STRIDE], blocks[count, LANES] = total, stride, lanes
+        blocks[count, FIRST], blocks[count, SIZE] = first, size
+        count, first = count + 1, first + size
+        total, widest = total + n_channels * stride, max(widest, stride)
+    return count, total, widest
+
+
+@kernel
+def _pack(
+    samples: NDArray[np.float64], starts: Table, strides: Table, lengths: Table, order: Table,
+    scaling: NDArray[np.float64], blocks: Table, history: int, values: NDArray[np.float32],
+) -> None:  # fmt: skip
+    for block in range(len(blocks)):
+        lanes = blocks[block, LANES]
+        for channel in range(len(scaling)):
+            row = blocks[block, OFFSET] + channel * blocks[block, STRIDE] + history * lanes
+            # A few lines at a time, so that the rows being filled stay in the nearest cache.
+            for begin in range(0, lengths[order[blocks[block, FIRST]]], 4096 // lanes):
+                for lane in range(blocks[block, SIZE]):
+                    index = order[blocks[block, FIRST] + lane]
+                    source = starts[index] + channel * strides[index] + begin
+                    count = min(lengths[index] - begin, 4096 // lanes)
+                    target = row + begin * lanes + lane
+                    held = values[target - lanes] if begin else np.float32(0)
+                    offset, factor = scaling[channel, 0], scaling[channel, 1]
+                    scale(samples, source, count, offset, factor, held, values, target, lanes)
+
+
+@subkernel
+def scale(
+    samples: NDArray[np.float64], source: int, count: int, offset: float, factor: float,
+    held: np.float32, values: NDArray[np.float32], target: int, step: int,
+) -> None:  # fmt: skip
+    """Scale `count` samples into every `step`-th value. A gap repeats the value before it."""
+    for n in range(count):
+        # Unsigned indices spare numba's test for negative ones.
+        sample = samples[np.uint64(source + n)]
+        if sample == sample:
+            held = np.float32((sample - offset) * factor)
+        values[np.uint64(target + n * step)] = held

@@ -1,0 +1,174 @@
+"""`Model`: a fitted classifier that stands without the search that found it."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evots.data.layout import Layout
+from evots.data.series import SeriesSet, as_series
+from evots.engine.batch import Floats
+from evots.engine.jit import count_threads
+from evots.language.definition import Definition
+from evots.model.compiled import Compiled, best_classes, signals_of
+from evots.model.stream import Stream, WindowedStream
+
+EXPORTS = ("text", "latex", "python", "c")
+
+
+class Model:
+    """Equations over a stream, and a readout. `layout` says how its training file was read."""
+
+    def __init__(self, definition: Definition, layout: Layout | None = None) -> None:
+        self.definition = definition
+        self.layout = layout or Layout()
+
+    @cached_property
+    def classes_(self) -> NDArray[Any]:
+        labels = self.definition.labels
+        is_mixed = len({type(label) for label in labels}) > 1
+        return np.array(labels, dtype=object if is_mixed else None)
+
+    @property
+    def channel_names(self) -> tuple[str, ...]:
+        return tuple(channel.name for channel in self.definition.channels)
+
+    @cached_property
+    def _compiled(self) -> Compiled:
+        return Compiled(self.definition)
+
+    def predict(self, X: Any, n_jobs: int = 1) -> NDArray[Any]:
+        """The label of each series."""
+        labels: NDArray[Any] = self.classes_[self.predict_index(X, n_jobs)]
+        return labels
+
+    def predict_index(self, X: Any, n_jobs: int = 1) -> NDArray[np.intp]:
+        """The position in `classes_` of each series' label."""
+        return best_classes(self.scores(X, n_jobs))
+
+    def predict_proba(self, X: Any, n_jobs: int = 1) -> NDArray[np.float64]:
+        """`(series, class)` probabilities."""
+        return self.definition.readout.probabilities(self.scores(X, n_jobs))
+
+    def score(self, X: Any, y: Any, n_jobs: int = 1) -> float:
+        """The share of series that get the label in `y`."""
+        predicted = self.predict(X, n_jobs)
+        if np.shape(y) != predicted.shape:
+            raise ValueError(f"There are {len(predicted)} series but {np.size(y)} labels.")
+        return float(np.mean(predicted == np.asarray(y)))
+
+    def scores(self, X: Any, n_jobs: int = 1) -> Floats:
+        """`(series, class)` scores, of which the greatest wins."""
+        return self._compiled.outputs(self._checked(X), count_threads(n_jobs))[1]
+
+    def transform(self, X: Any, n_jobs: int = 1) -> Floats:
+        """`(series, feature)`: each equation's pooled or last value."""
+        return self._compiled.outputs(self._checked(X), count_threads(n_jobs))[0]
+
+    def signals(self, X: Any, name: str) -> list[Floats]:
+        """The equation called `name` at every sample of each series."""
+        equations = self.definition.equations
+        names = [equation.name for equation in equations]
+        if name not in names:
+            raise ValueError(f"The model has no equation {name!r}. It has {', '.join(names)}.")
+        return signals_of(equations, name, self._checked(X), self.definition.channels)
+
+    def stream(self, window: int | None = None, step: int | None = None) -> Stream | WindowedStream:
+        """Take samples as they come.
+
+        With a `window`, decide on that many samples once every `step`. A model that was fitted
+        on windows of a recording uses its own by default.
+        """
+        n_channels = len(self.definition.channels)
+        if window is None:
+            window, step = self.layout.window, self.layout.step if step is None else step
+        if window is not None:
+            step = window if step is None else step
+            return WindowedStream(self._compiled, self.classes_, n_channels, window, step)
+        if step is not None:
+            raise ValueError("A step needs a window: give both.")
+        return Stream(self._compiled, self.classes_, n_channels)
+
+    # Exporters are imported on use, so that loading a model to predict stays quick.
+
+    def save(self, path: str | Path) -> None:
+        """Write the model as JSON, atomically."""
+        from evots.model import file
+
+        file.save(path, self.definition, self.layout)
+
+    def export(self, to: str = "text", name: str = "model") -> str:
+        """The model as "text", "latex", "python" or "c". `name` prefixes the C identifiers."""
+        if to == "text":
+            from evots.export.text import to_text
+
+            return to_text(self.definition)
+        if to == "latex":
+            from evots.export.latex import to_latex
+
+            return to_latex(self.definition)
+        if to == "python":
+            from evots.export.python import to_python
+
+            return to_python(self.definition)
+        if to == "c":
+            from evots.export.c import to_c
+
+            return to_c(self.definition, name, self.layout.window, self.layout.step)
+        raise ValueError(f"Cannot export to {to!r}: choose one of {', '.join(EXPORTS)}.")
+
+    def to_sympy(self) -> list[Any]:
+        """The equations, features and scores as sympy equations."""
+        from evots.export.symbolic import to_sympy
+
+        return to_sympy(self.definition)
+
+    def compile(self) -> Callable[..., int]:
+        """A numba function from one series to its position in `classes_`."""
+        from evots.export.python import to_numba
+
+        return to_numba(self.definition)
+
+    def __str__(self) -> str:
+        return self.export("text")
+
+    def __repr__(self) -> str:
+        definition = self.definition
+        return f"<Model: {len(definition.features)} features, {len(definition.labels)} classes>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Through the model file's text, which later versions read and which has no deep nesting.
+        from evots.model import file
+
+        return _from_text, (file.dumps(self.definition, self.layout),)
+
+    def _checked(self, X: Any) -> SeriesSet:
+        series = as_series(X)
+        expected = len(self.definition.channels)
+        if series.n_channels != expected:
+            is_swapped = (series.strides == expected).all()
+            advice = (
+                "The axes look swapped: each series must be (channels, time), so transpose it."
+                if is_swapped
+                else "Pass (series, channels, time); for a single series, pass [series]."
+            )
+            raise ValueError(
+                f"The model takes {expected} channel(s), but X has {series.n_channels}. {advice}"
+            )
+        return series
+
+
+def _from_text(text: Any) -> Model:
+    from evots.model import file
+
+    return Model(*file.loads(text))
+
+
+def load_model(path: str | Path) -> Model:
+    """Read a model file. No code in it is run."""
+    from evots.model import file
+
+    return Model(*file.load(path))

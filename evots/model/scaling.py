@@ -1,0 +1,63 @@
+"""Choose each channel's scaling, so that the units of the data do not matter."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evots.data.series import SeriesSet
+from evots.engine.packing import OFFSET, STRIDE, Packed, scaling_table
+from evots.language.definition import Channel
+
+# A mean this many deviations from zero is an offset: it would use up float32's few digits.
+_OFFSET_DEVIATIONS = 4
+# Enough to estimate a mean and a deviation.
+_MOST_SAMPLES = 200_000
+
+
+def choose_scaling(series: SeriesSet, names: Sequence[str]) -> tuple[Channel, ...]:
+    """Bring each channel's deviation near 1 by a power of two, which is exact."""
+    ends = series.lengths.cumsum()
+    # At random, as an even stride could keep meeting the same phase of a rhythm.
+    picks = (
+        np.arange(ends[-1])
+        if ends[-1] <= _MOST_SAMPLES
+        else np.sort(np.random.default_rng(0).integers(ends[-1], size=_MOST_SAMPLES))
+    )
+    owners = ends.searchsorted(picks, side="right")
+    first = series.starts[owners] + picks - (ends - series.lengths)[owners]
+    strides = series.strides[owners]
+    return tuple(
+        _channel(name, series.samples[first + index * strides]) for index, name in enumerate(names)
+    )
+
+
+def _channel(name: str, values: NDArray[np.float64]) -> Channel:
+    values = values[~np.isnan(values)]
+    if not values.any():
+        return Channel(name)
+    low, high = np.quantile(values, [0.001, 0.999], method="nearest")
+    if low < high:
+        values = values.clip(low, high)  # a logger's rare error codes must not set the scale
+    peak = float(np.abs(values).max())  # dividing by it keeps the squares in range
+    mean, deviation = peak * float((values / peak).mean()), peak * float((values / peak).std())
+    if not deviation:
+        return Channel(name, mean, _exponent(peak))
+    offset = round(mean, 1 - math.floor(math.log10(deviation)))
+    is_far = abs(mean) > _OFFSET_DEVIATIONS * deviation
+    return Channel(name, offset if is_far else 0.0, _exponent(deviation))
+
+
+def _exponent(size: float) -> int:
+    return min(max(round(math.log2(size)), -1000), 1000)
+
+
+def scaled(series: SeriesSet, channels: Sequence[Channel]) -> SeriesSet:
+    """The series as equations see them: scaled, rounded to float32, and with gaps filled."""
+    packed = Packed(series, scaling_table(channels), lanes=1, history=0)
+    starts, strides = np.empty((2, len(series)), np.int64)
+    starts[packed.order], strides[packed.order] = packed.blocks[:, OFFSET], packed.blocks[:, STRIDE]
+    samples = packed.values.astype(np.float64)
+    samples.flags.writeable = False
+    return SeriesSet(samples, starts, strides, series.lengths, series.n_channels)
