@@ -1,0 +1,196 @@
+"""What a model file holds, and its translation to and from a `Definition`.
+
+The engine checks no bounds, so every number is bounded here and every shape is checked.
+"""
+
+from collections.abc import Sequence, Sized
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from evots.data.layout import Layout
+from evots.export.notation import LARGEST, Notation, quoted, unbroken
+from evots.export.parse import parse_equations
+from evots.export.parse_expression import MAX_SAMPLE
+from evots.export.wording import tree_steps
+from evots.language.definition import Channel, Definition, Label
+from evots.language.pools import POOLS, Feature
+from evots.language.readouts import Leaf, Linear, Readout, Sign, Split, Tree, Vote
+from evots.language.system import core_form, history
+
+# Past values that one series may need at once.
+MAX_STATE = 2**27
+MAX_TREE_DEPTH = 250
+
+Single = Annotated[float, Meta(ge=-LARGEST, le=LARGEST)]
+Share = Annotated[float, Meta(ge=0, le=LARGEST)]
+Count = Annotated[int, Meta(ge=0, le=MAX_SAMPLE)]
+
+
+class _Record(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class _Channel(_Record):
+    name: str
+    offset: float = 0.0
+    exponent: Annotated[int, Meta(ge=-1023, le=1074)] = 0
+
+
+class _Feature(_Record):
+    signal: str
+    pool: str
+    start: Count = 0
+    stop: Count | None = None
+    threshold: Single = 0.0
+    fallback: Single = 0.0
+
+
+class _Sign(_Record, tag="sign"):
+    pass
+
+
+class _Vote(_Record, tag="vote"):
+    if_positive: tuple[Share, ...]
+    otherwise: tuple[Share, ...]
+
+
+class _Linear(_Record, tag="linear"):
+    centres: tuple[Single, ...]
+    gains: tuple[Single, ...]
+    weights: tuple[tuple[Single, ...], ...]
+    biases: tuple[Single, ...]
+
+
+class _Leaf(_Record, tag="leaf"):
+    shares: tuple[Share, ...]
+
+
+class _Split(_Record, tag="split"):
+    feature: Count
+    threshold: Single
+
+
+class _Tree(_Record, tag="tree"):
+    """Each split is followed by its near branch and then its far one, so nothing nests."""
+
+    nodes: list[_Split | _Leaf]
+
+
+class Content(_Record, kw_only=True):
+    format: int
+    checksum: str
+    labels: tuple[Label, ...]
+    channels: list[_Channel]
+    equations: list[str]
+    shapelets: list[str] = []
+    features: list[_Feature]
+    readout: _Sign | _Vote | _Linear | _Tree
+    layout: Layout | None = None
+
+
+def plain_content(definition: Definition, layout: Layout | None) -> dict[str, Any]:
+    """The fields of `Content` that describe the model, for msgspec to check and convert."""
+    notation = Notation(definition.equations, [channel.name for channel in definition.channels])
+    equations = [*map(notation.equation, definition.equations), *notation.part_definitions()]
+    return {
+        "labels": definition.labels,
+        "channels": definition.channels,
+        "equations": list(map(unbroken, equations)),
+        "shapelets": list(map(unbroken, notation.shapelet_definitions())),
+        "features": definition.features,
+        "readout": _plain_readout(definition.readout),
+        "layout": layout,
+    }
+
+
+def _plain_readout(readout: Readout) -> dict[str, Any]:
+    if not isinstance(readout, Tree):
+        return {"type": type(readout).__name__.lower(), **vars(readout)}
+    nodes = [
+        _Leaf(node.shares) if isinstance(node, Leaf) else _Split(node.feature, node.threshold)
+        for _, node in tree_steps(readout)
+        if node is not None
+    ]
+    return {"type": "tree", "nodes": nodes}
+
+
+def definition_of(content: Content) -> Definition:
+    """The model in `content`, or a ValueError that says what is inconsistent."""
+    _require(bool(content.labels and content.channels), "it needs a label and a channel")
+    _require(len(set(content.labels)) == len(content.labels), "two labels are the same")
+    if layout := content.layout:
+        sizes = [size for size in (layout.window, layout.step) if size is not None]
+        _require(all(1 <= size <= MAX_SAMPLE for size in sizes), "a window or step is impossible")
+
+    text = "\n".join(content.equations + content.shapelets)
+    names = [channel.name for channel in content.channels]
+    equations = parse_equations(text, names, normalise_shapelets=False) if text else []
+    state = sum(history(core_form(equations)).values())
+    _require(state <= MAX_STATE, f"it keeps {state:,} past values, and the limit is {MAX_STATE:,}")
+
+    signals = {equation.name for equation in equations}
+    for f in content.features:
+        _require(f.signal in signals, f"a feature reads {quoted(f.signal[:40])}, not an equation")
+        _require(f.pool in POOLS, f"there is no pool called {quoted(f.pool[:40])}")
+        _require(f.stop is None or f.stop >= f.start, "a window stops before it starts")
+    return Definition(
+        tuple(Channel(**msgspec.structs.asdict(channel)) for channel in content.channels),
+        tuple(equations),
+        tuple(Feature(**msgspec.structs.asdict(feature)) for feature in content.features),
+        _readout(content),
+        content.labels,
+    )
+
+
+def _readout(content: Content) -> Readout:
+    stored, features, classes = content.readout, len(content.features), len(content.labels)
+    if isinstance(stored, _Sign):
+        _require((features, classes) == (1, 2), "a sign needs one feature and two labels")
+        return Sign()
+    if isinstance(stored, _Vote):
+        votes = [content.features, stored.if_positive, stored.otherwise]
+        _require(_all_hold(classes, votes), "a vote needs a feature and two scores for each label")
+        least = map(min, stored.if_positive, stored.otherwise)
+        _require(any(least), "the scores of a vote can all be 0")
+        return Vote(stored.if_positive, stored.otherwise)
+    if isinstance(stored, _Linear):
+        rows = 1 if classes == 2 and len(stored.biases) == 1 else max(classes, 2)
+        _require(
+            classes > 1 and _all_hold(rows, [stored.weights, stored.biases]),
+            "the weights and biases do not match the labels",
+        )
+        _require(
+            _all_hold(features, [stored.centres, stored.gains, *stored.weights]),
+            "the centres, gains and weights do not match the features",
+        )
+        return Linear(stored.centres, stored.gains, stored.weights, stored.biases)
+    return _tree(stored.nodes, features, classes)
+
+
+def _tree(nodes: Sequence[_Split | _Leaf], features: int, classes: int) -> Tree:
+    branches: list[tuple[Split | Leaf, int]] = []
+    for node in reversed(nodes):
+        if isinstance(node, _Leaf):
+            _require(len(node.shares) == classes, "a leaf needs a share for each label")
+            _require(any(node.shares), "a leaf's shares are all 0")
+            branches.append((Leaf(node.shares), 0))
+            continue
+        _require(node.feature < features, "a split reads a feature that does not exist")
+        _require(len(branches) >= 2, "a split lacks a branch")
+        (near, near_depth), (far, far_depth) = branches.pop(), branches.pop()
+        depth = 1 + max(near_depth, far_depth)
+        _require(depth <= MAX_TREE_DEPTH, f"the tree is over {MAX_TREE_DEPTH} levels deep")
+        branches.append((Split(node.feature, node.threshold, near, far), depth))
+    _require(len(branches) == 1, "the nodes do not make one tree")
+    return Tree(branches[0][0])
+
+
+def _all_hold(count: int, rows: Sequence[Sized]) -> bool:
+    return all(len(row) == count for row in rows)
+
+
+def _require(holds: bool, problem: str) -> None:
+    if not holds:
+        raise ValueError(f"{problem}.")
