@@ -50,22 +50,24 @@ def to_python(definition: Definition) -> str:
 def to_numba(definition: Definition) -> Callable[[Any], int]:
     """A numba function from one series to its class index. It compiles when first called."""
     module = _compiled(definition)
-    run, best_class = module["run"], module["best_class"]
-
-    def classify(series: Any) -> Any:
-        return best_class(run(np.atleast_2d(series))[1])
-
-    return _jit(classify, nogil=True)
+    best_class = module["best_class"]
+    return _on_series(module["run"], lambda features, scores: best_class(scores))
 
 
 def to_numba_output(definition: Definition) -> Callable[[Any], float]:
     """A numba function from one series to the first feature, such as a serial model's last y."""
-    run = _compiled(definition)["run"]
+    return _on_series(_compiled(definition)["run"], lambda features, scores: features[0])
 
-    def output(series: Any) -> Any:
-        return run(np.atleast_2d(series))[0][0]
 
-    return _jit(output, nogil=True)
+def _on_series(run: Callable[..., Any], result: Callable[..., Any]) -> Callable[[Any], Any]:
+    compiled_result = _jit(result, no_cpython_wrapper=True)
+
+    def model(series: Any) -> Any:
+        if series.ndim > 2:  # numba cannot type `run` for such an array
+            raise ValueError("Pass one series at a time, as (channels, time) or 1-D.")
+        return compiled_result(*run(np.atleast_2d(series)))
+
+    return _jit(model, nogil=True)
 
 
 def _compiled(definition: Definition) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import functools
 import inspect
 import math
+import numbers
 import pickle
 import runpy
 from collections.abc import Callable
@@ -23,6 +24,8 @@ class Integer:
     high: int
 
     def __post_init__(self) -> None:
+        if not all(isinstance(end, numbers.Integral) for end in (self.low, self.high)):
+            raise ValueError(f"Integer({self.low}, {self.high}) needs whole numbers: or use Real.")
         if not self.low <= self.high:
             raise ValueError(f"Integer({self.low}, {self.high}) is empty: give the lower first.")
 

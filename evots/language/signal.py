@@ -65,16 +65,16 @@ class Signal:
 
     def __pow__(self, power: float) -> "Signal":
         if isinstance(power, Signal) or (power != 0.5 and power not in range(-16, 17)):
-            raise TypeError(
-                "A signal's power must be 0.5 or a whole number up to 16. "
-                "For any other, write exp(power * log(a))."
-            )
+            raise TypeError(_POWER_ADVICE)
         if power == 0.5:
             return _record("sqrt", self)
         product = self if power else Signal(_ONE)
         for _ in range(abs(int(power)) - 1):
             product = product * self
         return 1 / product if power < 0 else product
+
+    def __rpow__(self, base: float) -> NoReturn:
+        raise TypeError(_POWER_ADVICE)
 
     def __le__(self, other: "Value") -> "Signal":
         return _record("if4", self, other, 1, 0)
@@ -109,6 +109,9 @@ class Signal:
             "For `x if a > b else y` write select(a > b, x, y); for min and max write minimum "
             "and maximum; for `and` and `or` write & and |. Import them from evots.language."
         )
+
+    def __getitem__(self, _: Any) -> NoReturn:
+        raise TypeError("A signal cannot be indexed. For its previous value, write a.delay(1).")
 
     def __float__(self) -> NoReturn:
         raise TypeError(
@@ -209,6 +212,9 @@ def recurrence(rule: Callable[[Signal], Value]) -> Signal:
     return Signal(Expr("loop", (body,), (name,)))
 
 
+_POWER_ADVICE = (
+    "A power must be 0.5 or a whole number up to 16. For any other, write exp(power * log(a))."
+)
 _NUMPY_ADVICE = "Write it with + - * / abs and the functions in evots.language, such as select."
 _UFUNCS: dict[str, Callable[..., Any]] = {
     "add": Signal.__add__,

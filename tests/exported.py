@@ -1,13 +1,19 @@
-"""Compiling and running exported C headers."""
+"""Building and running exported code."""
 
 import ctypes
 import shutil
 import subprocess
+import types
 
 import numpy as np
 import pytest
 
 from evots.export.c import to_c
+from evots.export.python import to_python
+from evots.language.definition import Channel, Definition
+from evots.language.pools import Feature
+from evots.language.readouts import Sign
+from evots.language.system import Equation, name_loops
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-Wshadow", "-Wdouble-promotion"]
 CORTEX_M4 = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]
@@ -32,25 +38,42 @@ const char *channel_@(int index) { return @_channel_name(index); }
 """
 
 
-def compile_models(definitions, folder, flags, compiler="gcc"):
-    """Build all the models into one file, and return its path. Skips if there is no compiler."""
+def one_equation(signal, pool="last"):
+    equations = tuple(name_loops([Equation("y", signal.expr)]))
+    return Definition((Channel("x"),), equations, (Feature("y", pool),), Sign(), (0, 1))
+
+
+def load_python(definition):
+    module = types.ModuleType("exported")
+    exec(to_python(definition).encode("ascii"), vars(module))
+    return module
+
+
+def compile_c(source, folder, flags, compiler="gcc"):
+    """Build `source`, and return the result's path. Skips the test if there is no compiler."""
     if not shutil.which(compiler):
         pytest.skip(f"{compiler} is not installed")
-    names = [f"m{index}" for index in range(len(definitions))]
-    for name, definition in zip(names, definitions, strict=True):
-        (folder / f"{name}.h").write_text(to_c(definition, name), encoding="ascii")
-    runners = [_RUNNER.replace("#_", f"{name.upper()}_").replace("@", name) for name in names]
-    (folder / "main.c").write_text("".join(runners))
+    (folder / "main.c").write_text(source, encoding="ascii")
     command = [compiler, "main.c", "-o", "built", *flags]
     result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stderr[:4000]
+    if result.returncode:
+        raise RuntimeError(result.stderr[:4000])
     return folder / "built"
 
 
-def load_models(definitions, folder, flags=(*STRICT, "-O2"), compiler="gcc"):
+def c_program(definitions, folder):
+    """Write a header for each definition, and return one source that uses them all."""
+    source = ""
+    for index, definition in enumerate(definitions):
+        (folder / f"m{index}.h").write_text(to_c(definition, f"m{index}"), encoding="ascii")
+        source += _RUNNER.replace("#_", f"M{index}_").replace("@", f"m{index}")
+    return source
+
+
+def load_c(definitions, folder, flags=(*STRICT, "-O2"), compiler="gcc"):
     """A `CModel` for each definition, all in one shared library. Use each `folder` once."""
-    path = compile_models(definitions, folder, [*flags, "-shared", "-fPIC", "-lm"], compiler)
-    library = ctypes.CDLL(str(path))
+    flags = [*flags, "-shared", "-fPIC", "-lm"]
+    library = ctypes.CDLL(str(compile_c(c_program(definitions, folder), folder, flags, compiler)))
     return [CModel(library, f"m{index}", d) for index, d in enumerate(definitions)]
 
 
