@@ -2,6 +2,18 @@
 
 from evots.data.dataset import Dataset
 from evots.data.loading import load_data, load_dataset
-from evots.data.reading import read
+from evots.data.reading import read, read_like
+from evots.data.splitting import folds, split
+from evots.data.streaming import stream_samples, stream_windows
 
-__all__ = ["Dataset", "load_data", "load_dataset", "read"]
+__all__ = [
+    "Dataset",
+    "folds",
+    "load_data",
+    "load_dataset",
+    "read",
+    "read_like",
+    "split",
+    "stream_samples",
+    "stream_windows",
+]

@@ -1,5 +1,6 @@
 """Series with their labels, and what is known of where they came from."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -7,28 +8,106 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from evots.data.layout import Layout
+from evots.data.text import listed
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Where = Callable[[int], str]
+
+
+@dataclass(frozen=True, eq=False)
+class Spans:
+    """Window `i` covers the data rows `starts[i]:stops[i]`, counted from 0.
+
+    The times of its first and last rows are spelled as in the file. `positions` equals `starts`
+    unless the file interleaves several ids, whose rows are then put one id after another.
+    """
+
+    starts: Indices
+    stops: Indices
+    positions: Indices
+    start_times: NDArray[Any] | None = None
+    end_times: NDArray[Any] | None = None
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def take(self, chosen: Indices) -> "Spans":
+        return Spans(*(_take(values, chosen) for values in vars(self).values()))
+
+    def describe(self, index: int) -> str:
+        """One window's span for a person, who counts rows from 1."""
+        rows = f"rows {self.starts[index] + 1}-{self.stops[index]}"
+        if self.start_times is None or self.end_times is None:
+            return rows
+        return f"{rows}, {self.start_times[index]} to {self.end_times[index]}"
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`X` is `(series, time)`, `(series, channels, time)` or, for unequal lengths, a list."""
+    """`X` is `(series, time)`, `(series, channels, time)` or, for unequal lengths, a list.
 
-    X: Floats | list[Floats]
-    y: NDArray[Any] | None = None
+    `y`, `ids`, `groups` and `spans` have an entry a series, or are None. `notes` says in
+    sentences what the reader inferred.
+    """
+
+    X: Floats | list[Floats] = field(repr=False)
+    y: NDArray[Any] | None = field(default=None, repr=False)
     channel_names: tuple[str, ...] = ("x",)
     notes: tuple[str, ...] = ()
     ids: NDArray[Any] | None = None
     groups: NDArray[Any] | None = None
-    spans: None = None
+    spans: Spans | None = None
     layout: Layout = field(default_factory=Layout)
 
     def __len__(self) -> int:
         return len(self.X)
 
+    def __repr__(self) -> str:
+        classes = "no labels" if self.y is None else f"{len(np.unique(self.y))} classes"
+        return f"<Dataset: {len(self)} series of {', '.join(self.channel_names)}; {classes}>"
+
     def take(self, indices: ArrayLike) -> "Dataset":
-        """The chosen series."""
-        chosen = np.arange(len(self))[np.asarray(indices)]
-        X = [self.X[index] for index in chosen] if isinstance(self.X, list) else self.X[chosen]
-        return replace(self, X=X, y=None if self.y is None else self.y[chosen])
+        """The series at `indices`, or where a mask is true."""
+        chosen = np.arange(len(self))[np.asarray(indices) if np.size(indices) else slice(0)]
+        return replace(
+            self,
+            X=[self.X[index] for index in chosen] if isinstance(self.X, list) else self.X[chosen],
+            y=_take(self.y, chosen),
+            ids=_take(self.ids, chosen),
+            groups=_take(self.groups, chosen),
+            spans=None if self.spans is None else self.spans.take(chosen),
+        )
+
+
+def _take(values: NDArray[Any] | None, chosen: Indices) -> Any:
+    return None if values is None else values[chosen]
+
+
+def default_channel_names(count: int) -> tuple[str, ...]:
+    return ("x",) if count == 1 else tuple(f"x{index + 1}" for index in range(count))
+
+
+def public_form(series: Floats | Sequence[Floats], where: Where) -> Floats | list[Floats]:
+    """`(channels, time)` arrays as `Dataset.X`. `where(i)` names series `i` in an error."""
+    if not (isinstance(series, np.ndarray) and not np.isnan(series[:, :, -1]).all(axis=1).any()):
+        series = [_without_padding(one, index, where) for index, one in enumerate(series)]
+        if len({one.shape for one in series}) > 1:
+            return [one[0] if len(one) == 1 else one for one in series]
+    block = np.ascontiguousarray(series)
+    return block[:, 0] if block.shape[1] == 1 else block
+
+
+def _without_padding(series: Floats, index: int, where: Where) -> Floats:
+    present = np.flatnonzero(~np.isnan(series).all(axis=0))
+    if not len(present):
+        raise ValueError(f"{where(index)}: the series has no samples: remove it.")
+    return series[:, : present[-1] + 1]
+
+
+def check_channels(found: Sequence[str], expected: Sequence[str], origin: str) -> None:
+    if len(found) != len(expected):
+        raise ValueError(
+            f"{origin} has {len(found)} channel(s) ({listed(found)}), but the model takes "
+            f"{len(expected)}: give it data like its training data."
+        )

@@ -1,17 +1,18 @@
 """How a file was read, in a form that a model file can store."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
 Kind = Literal["series", "wide", "long", "recording"]
+Count = Annotated[int, msgspec.Meta(gt=0)]
 
 
 class Layout(msgspec.Struct, frozen=True, omit_defaults=True):
     """What each column of the training data meant, so that new data needs no options.
 
-    `kind` is "series" for data without named columns, "wide" for a row per series, "long" for
-    a row per sample with a series id, and "recording" for rows that are cut into windows.
+    `kind` is "series" for whole series without column names, "wide" for a row per series, "long"
+    for a row per sample with a series id, and "recording" for rows that are cut into windows.
     """
 
     kind: Kind = "series"
@@ -19,5 +20,15 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True):
     id: str | None = None
     time: str | None = None
     group: str | None = None
-    window: int | None = None
-    step: int | None = None
+    window: Count | None = None
+    step: Count | None = None
+    # The columns that held samples. A table without a header numbers its columns from 1.
+    columns: tuple[str, ...] = ()
+    # The number of columns, for a table without a header.
+    width: Count | None = None
+    # Samples in the longest series.
+    length: Count | None = None
+    # The usual time between a recording's rows, and the longest that is not a gap.
+    interval: float | None = None
+    max_interval: float | None = None
+    text_labels: bool = False

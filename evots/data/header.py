@@ -1,0 +1,186 @@
+"""The top of a text table: its separator, its column names, and where its data starts."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from statistics import median_low
+
+from evots.data import names
+from evots.data.limits import MAX_LINE_BYTES, check_columns, check_line
+from evots.data.table import THOUSANDS
+from evots.data.text import DATE_OR_CLOCK, NUMBER, decode, is_missing
+
+SPACES = " "
+_SEPARATORS = "\t;|,"
+_HEAD_LINES = 200
+_HEAD_BYTES = 2**16
+
+Row = list[str]
+
+
+@dataclass(frozen=True)
+class Header:
+    """`lines` lines, of `size` bytes in all, come before the data."""
+
+    separator: str
+    names: list[str]
+    is_named: bool
+    lines: int
+    size: int
+    decimal_comma: bool
+    notes: list[str]
+
+
+def split_rows(
+    lines: Iterable[str], separator: str, origin: str, skipped: int = 0
+) -> Iterator[tuple[int, Row]]:
+    """The rows that are not blank, each after the number of its first line."""
+    if separator == SPACES:
+        lines = (" ".join(line.split()) for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    number = skipped + 1
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                yield number, cells
+            number = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise ValueError(
+            f"{origin}, line {number}: not a table's row ({error}): check its quotes."
+        ) from None
+
+
+def read_header(data: bytes, origin: str) -> Header:
+    raw = _first_lines(data, origin)
+    if not decode(b"".join(raw), origin).strip():
+        raise ValueError(f"{origin} is empty.")
+    lines = [decode(line, origin) for line in raw]
+    separator = _separator(lines)
+    rows = list(split_rows(lines, separator, origin))
+    check_columns(max((len(row) for _, row in rows), default=0), origin)
+    counts = [0 if row[0].startswith("# ") else sum(map(_is_value, row)) for _, row in rows]
+    if not any(counts):
+        raise ValueError(f"{origin} has no rows of numbers: check that it is the right file.")
+    usual = median_low([count for count in counts if count][-5:])
+    solid = next(index for index, count in enumerate(counts) if count >= usual)
+    top = _names_row([row for _, row in rows], counts, solid)
+    first = next((i for i in range(0 if top is None else top + 1, len(rows)) if counts[i]), None)
+    if first is None:
+        raise ValueError(f"{origin} has a header but no rows of numbers.")
+    line, sample = rows[first]
+    columns = [str(index + 1) for index in range(len(sample))]
+    if top is not None:
+        columns = _column_names(rows[top][1], sample)
+    skipped = [str(number) for index, (number, _) in enumerate(rows[:first]) if index != top]
+    note = f"Skipped line{'s' * (len(skipped) > 1)} {', '.join(skipped)}: not data."
+    cells = (cell for _, row in rows[first:] for cell in row)
+    return Header(
+        separator,
+        columns,
+        is_named=top is not None,
+        lines=line - 1,
+        size=sum(map(len, raw[: line - 1])) or 3 * raw[0].startswith(b"\xef\xbb\xbf"),
+        decimal_comma=separator != "," and _has_decimal_commas(cells, separator),
+        notes=[note] if skipped else [],
+    )
+
+
+def _first_lines(data: bytes, origin: str) -> list[bytes]:
+    """Enough whole lines to judge by, however long each is."""
+    size = _HEAD_BYTES
+    while True:
+        lines = data[:size].splitlines(keepends=True)
+        check_line(max(map(len, lines), default=0), origin)
+        if size >= len(data):
+            return lines[:_HEAD_LINES]
+        if len(lines) > 8 or (size > MAX_LINE_BYTES and len(lines) > 2):
+            return lines[:-1][:_HEAD_LINES]
+        size *= 4
+
+
+def _separator(lines: list[str]) -> str:
+    sniffer = csv.Sniffer()
+    # A comma comes last, since beside another separator it is a decimal mark.
+    sniffer.preferred = list(_SEPARATORS)
+
+    def sniff(line: str) -> str:
+        try:
+            return sniffer.sniff(line[:500].strip(" \r\n"), _SEPARATORS).delimiter
+        except csv.Error:
+            return SPACES
+
+    # Line by line and from the end, so that titles and rows of unequal length have no say.
+    filled = (line for line in reversed(lines) if re.search(r"\w", line))
+    return max((votes := Counter(map(sniff, islice(filled, 5)))) or SPACES, key=votes.__getitem__)
+
+
+def _is_value(cell: str) -> bool:
+    number = NUMBER.fullmatch(cell.replace("\N{MINUS SIGN}", "-").strip("()-"))
+    return bool(number or (cell and is_missing(cell)) or DATE_OR_CLOCK.match(cell[:60]))
+
+
+def _names_row(rows: list[Row], counts: list[int], solid: int) -> int | None:
+    """The row of column names. Titles, units and group names have fewer distinct words."""
+    if _numbers_its_columns(rows[solid], rows[solid + 1 :]):
+        return solid
+    width = sum(map(bool, rows[solid]))
+    wordy = [
+        index
+        for index, row in enumerate(rows[:solid])
+        if 2 * counts[index] < len(row)
+        and 2 * sum(map(bool, row)) > width
+        and not (row[0].startswith("#") and len(_column_names(row, [])) != len(rows[solid]))
+    ]
+
+    def merit(index: int) -> tuple[int, bool]:
+        return len(set(rows[index]) - {""}), any(names.role(cell)[0] for cell in rows[index])
+
+    return max(wordy, key=merit, default=None)
+
+
+def _numbers_its_columns(row: Row, below: list[Row]) -> bool:
+    """Whether a row such as `label,0,1,2` names the columns rather than holding a series."""
+
+    def numbers(cells: Row) -> list[float]:
+        return [float(cell.replace(",", ".")) for cell in cells if NUMBER.fullmatch(cell)]
+
+    def counts_up(values: list[float]) -> bool:
+        return len(values) > 2 and all(b - a == 1 for a, b in pairwise(values))
+
+    values = numbers(row)
+    if not below or len(values) < 2 or not all(a < b for a, b in pairwise(values)):
+        return False
+    for index, cell in enumerate(row):
+        if names.role(cell)[0] and not any(cell in other[index : index + 1] for other in below):
+            return True
+    following = numbers(below[0])
+    unlike = len(values) >= 8 or not all(value.is_integer() for value in following)
+    plain = all(cell.isdigit() for cell in row if NUMBER.fullmatch(cell))
+    return (
+        plain and values[0] in (0, 1) and counts_up(values) and unlike and not counts_up(following)
+    )
+
+
+def _column_names(row: Row, sample: Row) -> list[str]:
+    # numpy.savetxt writes its header as a comment.
+    columns = (
+        row[1:]
+        if row[0] == "#" and len(row) != len(sample)
+        else [row[0].removeprefix("# "), *row[1:]]
+    )
+    if not sample or any(columns[len(sample) :]) or any(sample[len(columns) :]):
+        return columns
+    # Only one of the two ends in a separator.
+    return (columns + [""] * len(sample))[: len(sample)]
+
+
+def _has_decimal_commas(cells: Iterable[str], separator: str) -> bool:
+    return any(
+        "," in cell
+        and NUMBER.fullmatch(cell)
+        and (separator == ";" or not re.fullmatch(THOUSANDS, cell))
+        for cell in cells
+    )

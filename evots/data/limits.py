@@ -1,0 +1,36 @@
+"""How much input evots takes. Each limit is checked before the memory is spent."""
+
+MAX_BYTES = 4 * 10**9
+MAX_VALUES = 500 * 10**6
+MAX_COLUMNS = 250_000
+MAX_LINE_BYTES = 16 * 10**6
+
+
+def check_bytes(size: int, origin: str) -> None:
+    if size > MAX_BYTES:
+        raise ValueError(
+            f"{origin} holds more than the limit of {MAX_BYTES / 1e9:g} GB: use a part of it."
+        )
+
+
+def check_values(count: int, origin: str, fix: str = "use a part of it") -> None:
+    if count > MAX_VALUES:
+        raise ValueError(
+            f"{origin} gives {count:,} values, and the limit is {MAX_VALUES:,}: {fix}."
+        )
+
+
+def check_columns(count: int, origin: str) -> None:
+    if count > MAX_COLUMNS:
+        raise ValueError(
+            f"{origin} has {count:,} columns, and the limit is {MAX_COLUMNS:,}: "
+            "save it with a row per sample."
+        )
+
+
+def check_line(size: int, origin: str) -> None:
+    if size > MAX_LINE_BYTES:
+        raise ValueError(
+            f"{origin} has a line longer than the limit of {MAX_LINE_BYTES / 1e6:g} MB: "
+            "save it with a row per sample."
+        )

@@ -1,0 +1,79 @@
+"""Find in a new table the columns that a model was trained on."""
+
+from dataclasses import replace
+
+from evots.data.dataset import check_channels
+from evots.data.inference import infer_roles
+from evots.data.layout import Kind, Layout
+from evots.data.options import Options
+from evots.data.roles import ROLES, Roles
+from evots.data.table import Table
+
+# A table without its id column is taken as one series only up to this many times the usual length.
+_ONE_SERIES_SLACK = 2
+
+
+def named_columns(layout: Layout) -> list[str]:
+    return [name for role in ROLES if (name := getattr(layout, role)) is not None]
+
+
+def match_roles(table: Table, layout: Layout, channel_names: tuple[str, ...]) -> Roles:
+    """The roles of a table of whole series, or of a recording if the model has a window."""
+    if layout.kind in ("long", "recording") or layout.window:
+        roles = match_samples(table, layout, channel_names)
+        if (
+            not layout.window
+            and roles.id is None
+            and len(table) > _ONE_SERIES_SLACK * (layout.length or len(table))
+        ):
+            table.require(layout.id or "id", "to tell its series apart")
+        return roles
+    count, width = len(channel_names), len(table.names)
+    if table.has_header and layout.kind == "wide":
+        return _by_name(table, layout, channel_names)
+    if not table.has_header and width == layout.width:
+        roles = _optional_roles(table, layout)
+        free = sorted(set(range(width)) - roles.taken())
+        if not len(free) % count:
+            return replace(roles, signals=free, channel_names=channel_names)
+    if not table.has_header and width == count != layout.length:
+        table.notes.append("Took the rows as the samples of one series.")
+        return Roles("long", signals=list(range(width)), channel_names=channel_names)
+    options = Options()
+    if not table.has_header:
+        unlabelled = width == count * (layout.length or 0)
+        options = Options(label="none" if unlabelled else None, channels=(str(count),))
+    return infer_roles(table, options)
+
+
+def match_samples(table: Table, layout: Layout, channel_names: tuple[str, ...]) -> Roles:
+    """The roles of a table that has a row per sample."""
+    count, width = len(channel_names), len(table.names)
+    kind: Kind = "recording" if layout.window else "long"
+    has_columns = layout.kind in ("long", "recording")
+    if has_columns and layout.width == (None if table.has_header else width):
+        return replace(_by_name(table, layout, channel_names), kind=kind)
+    if not table.has_header:
+        filled = [at for at in range(width) if at < count or table.content(at) != "nothing"]
+        if len(filled) != count:
+            raise ValueError(
+                f"{table.where(0)}: found {len(filled)} values, but the model takes {count} a line "
+                f"({', '.join(channel_names)}): give just those, or add a header that names them."
+            )
+        return Roles(kind, signals=filled, channel_names=channel_names)
+    # The model's channels came from no named columns, so any as many signals will do.
+    known = all(table.find(name) is not None for name in channel_names)
+    roles = infer_roles(table, Options(channels=channel_names if known else (), window=1))
+    check_channels(roles.channel_names, channel_names, table.origin)
+    return replace(roles, kind=kind, channel_names=channel_names)
+
+
+def _optional_roles(table: Table, layout: Layout) -> Roles:
+    label, id, time, group = (table.find(getattr(layout, role)) for role in ROLES)
+    return Roles(layout.kind, label, id, time, group)
+
+
+def _by_name(table: Table, layout: Layout, channel_names: tuple[str, ...]) -> Roles:
+    columns = layout.columns or channel_names
+    signals = [table.require(name, "for the model") for name in columns]
+    return replace(_optional_roles(table, layout), signals=signals, channel_names=channel_names)

@@ -1,0 +1,65 @@
+"""What each column of a table is for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evots.data.layout import Kind, Layout
+from evots.data.table import Table
+
+ROLES = ("label", "id", "time", "group")
+
+
+@dataclass
+class Roles:
+    """Columns by position. For a row per series, `signals` runs channel after channel."""
+
+    kind: Kind = "series"
+    label: int | None = None
+    id: int | None = None
+    time: int | None = None
+    group: int | None = None
+    signals: list[int] = field(default_factory=list)
+    channel_names: tuple[str, ...] = ()
+
+    def taken(self) -> set[int]:
+        return {position for role in ROLES if (position := getattr(self, role)) is not None}
+
+    def layout(self, table: Table, **facts: Any) -> Layout:
+        named = {role: table.names[at] for role in ROLES if (at := getattr(self, role)) is not None}
+        columns = () if self.kind == "series" else tuple(table.names[at] for at in self.signals)
+        width = None if table.has_header else len(table.names)
+        return Layout(self.kind, columns=columns, width=width, **named, **facts)
+
+
+def changes(table: Table, positions: Sequence[int | None]) -> NDArray[np.bool_]:
+    """For each row but the first, whether any of the columns differs from the row before."""
+    changed = np.zeros(max(len(table) - 1, 0), dtype=np.bool_)
+    for position in positions:
+        if position is not None:
+            codes = table.categories(position)[0]
+            changed |= codes[1:] != codes[:-1]
+    return changed
+
+
+def series_keys(table: Table, roles: Roles) -> NDArray[np.intp]:
+    """A number a row that tells series apart. Trial 1 of two subjects is two series."""
+    keys = np.zeros(len(table), dtype=np.intp)
+    for position in (roles.group, roles.id):
+        if position is not None:
+            codes, values = table.categories(position)
+            if codes.min() < 0:
+                raise table.cell_error(position, int(codes.argmin()), "is missing", "fill it in")
+            keys = keys * len(values) + codes
+    return keys
+
+
+def values_at(table: Table, position: int | None, rows: Any) -> NDArray[Any] | None:
+    if position is None:
+        return None
+    codes, values = table.categories(position)
+    found: NDArray[Any] = values[codes[rows]]
+    return found

@@ -1,0 +1,259 @@
+"""Named columns from any source, read as numbers or as categories.
+
+Arrays cross between Arrow and NumPy by their buffers: pyarrow's own converters import pandas,
+which takes longer than reading a small file does.
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from evots.data import names
+from evots.data.dataset import Floats, Indices, Where
+from evots.data.labels import factorise
+from evots.data.limits import check_columns, check_values
+from evots.data.text import DATE_OR_CLOCK, MISSING, NUMBER, is_missing, listed, quote
+
+THOUSANDS = r"[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+"
+# Also (1.5), $1,200 and 3.3 V: a column of these is a signal to correct, not text to ignore.
+_QUANTITY = re.compile(r"\W{0,2}(\d[\d.,']*(e[-+]?\d+)?(\W{0,2}| \S{1,5})|\d+[.,]\d+\S{1,5})", re.I)
+_MISSING = "(?i)^(" + "|".join(map(re.escape, sorted(MISSING))) + ")$"
+_SAMPLE_ROWS = 1000
+
+
+@dataclass(eq=False)
+class Table:
+    """Columns are addressed by position, since names may repeat. `where(row)` names a row."""
+
+    origin: str
+    names: list[str]
+    columns: list[Any]
+    where: Where
+    has_header: bool = True
+    decimal_comma: bool = False
+    notes: list[str] = field(default_factory=list)
+    _categories: dict[int, tuple[Indices, NDArray[Any]]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[int]]:
+        positions = defaultdict(list)
+        for position, name in enumerate(self.names):
+            positions[names.key(name)].append(position)
+        return dict(positions)
+
+    def find(self, name: str | None) -> int | None:
+        """The column of that name, in any case or spacing."""
+        found = [] if name is None else self._by_key.get(names.key(name), [])
+        if len(found) > 1:
+            found = [position for position in found if self.names[position] == name]
+            if len(found) != 1:
+                raise ValueError(f"{self.origin} has several columns named {name!r}: rename one.")
+        return found[0] if found else None
+
+    def require(self, name: str, purpose: str) -> int:
+        position = self.find(name)
+        if position is None:
+            known = f"its columns are {listed(self.names)}"
+            if not self.has_header:
+                known = f"it has no header, so its columns go by number, 1 to {len(self.names)}"
+            raise ValueError(f"{self.origin} has no column {quote(name)} {purpose}: {known}.")
+        return position
+
+    def content(self, position: int) -> str:
+        """What a column mostly holds: "numbers", "times", "text" or "nothing"."""
+        column = self.columns[position]
+        if column.null_count == len(column):
+            return "nothing"
+        if _is_number(column.type):
+            return "numbers"
+        if pa.types.is_temporal(column.type):
+            return "times"
+        if pa.types.is_nested(column.type):
+            raise ValueError(
+                f"{self.origin}: the column {quote(self.names[position])} holds a list in each "
+                "cell: give each sample a row or a column of its own."
+            )
+        for part in (column[:_SAMPLE_ROWS], column):
+            cells = pc.unique(as_text(part)).drop_null()[:_SAMPLE_ROWS].to_pylist()
+            if cells := [cell.strip() for cell in cells if not is_missing(cell)]:
+                for content, pattern in (
+                    ("times", DATE_OR_CLOCK.match),
+                    ("numbers", _QUANTITY.fullmatch),
+                ):
+                    if 2 * sum(bool(pattern(cell[:60])) for cell in cells) > len(cells):
+                        return content
+                return "text"
+        return "nothing"
+
+    def numbers(self, position: int, out: Floats | None = None, rows: int | None = None) -> Floats:
+        """A column, or its first `rows`, as samples. A missing one is NaN."""
+        column = self.columns[position][:rows]
+        if not (_is_number(column.type) or pa.types.is_null(column.type)):
+            column = self._parsed(position, column)
+        if column.type != pa.float64():
+            column = column.cast(pa.float64(), safe=False)
+        values = to_numpy(column, np.float64, np.nan, out)
+        if (infinite := np.isinf(values)).any():
+            raise self.cell_error(position, int(infinite.argmax()), "is infinite")
+        return values
+
+    def matrix(self, positions: list[int]) -> Floats:
+        """The columns as `(columns, rows)`."""
+        check_values(len(positions) * len(self), self.origin)
+        values = np.empty((len(positions), len(self)))
+        for position, out in zip(positions, values, strict=True):
+            self.numbers(position, out)
+        return values
+
+    def _parsed(self, position: int, column: Any) -> Any:
+        text = pc.replace_substring(pc.utf8_trim_whitespace(as_text(column)), "\N{MINUS SIGN}", "-")
+        text = pc.replace_substring_regex(text, _MISSING, "nan")
+        if (odd := ~_matches(text, f"^(nan|{NUMBER.pattern})$", True)).any():
+            raise self.cell_error(position, int(odd.argmax()), "is not a number")
+        if (commas := _matches(text, ",")).any() or self.decimal_comma:
+            points = _matches(text, r"\.")
+            if points.any() and commas.any():
+                row = int(min(points, commas, key=np.count_nonzero).argmax())
+                raise self.cell_error(position, row, "mixes decimal points with commas")
+            if not self.decimal_comma and _matches(text, f"^{THOUSANDS}$")[commas].all():
+                problem = "may have a decimal comma or a thousands separator"
+                raise self.cell_error(
+                    position, int(commas.argmax()), problem, "write 1.234 or 1234"
+                )
+        return pc.replace_substring(text, ",", ".")
+
+    def cell_error(
+        self, position: int, row: int, problem: str, fix: str = "correct it, or leave it empty"
+    ) -> ValueError:
+        cell = str(self.texts(position, np.array([row]))[0])
+        name = quote(self.names[position])
+        return ValueError(f"{self.where(row)}: {quote(cell)} in column {name} {problem}: {fix}.")
+
+    def categories(self, position: int) -> tuple[Indices, NDArray[Any]]:
+        """Each row's index into the column's distinct values, or -1 if it is empty; the values."""
+        if position not in self._categories:
+            column = self.columns[position]
+            if not pa.types.is_dictionary(column.type):
+                column = as_text(column).dictionary_encode()
+            merged = column.unify_dictionaries().combine_chunks()
+            spellings = [text or "" for text in as_text(merged.dictionary).to_pylist()]
+            codes = to_numpy(merged.indices.cast(pa.int64()), np.int64, len(spellings))
+            self._categories[position] = factorise(codes, [*spellings, ""])
+        return self._categories[position]
+
+    def texts(self, position: int, rows: Indices) -> NDArray[np.str_]:
+        """Some cells, as they are spelled."""
+        cells = as_text(take(self.columns[position], rows)).to_pylist()
+        return np.array([(cell or "").strip() for cell in cells], dtype=np.str_)
+
+
+def _is_number(kind: Any) -> bool:
+    checks = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal)
+    return any(check(kind) for check in checks)
+
+
+def as_text(column: Any) -> Any:
+    return column.cast(pa.large_string())
+
+
+def _matches(text: Any, pattern: str, if_empty: bool = False) -> NDArray[np.bool_]:
+    return _flags(pc.match_substring_regex(text, pattern), if_empty)
+
+
+def _flags(booleans: Any, if_empty: bool = False) -> NDArray[np.bool_]:
+    return to_numpy(booleans.cast(pa.uint8()), np.bool_, if_empty)
+
+
+def to_numpy(
+    column: Any, dtype: Any, if_empty: Any, out: NDArray[Any] | None = None
+) -> NDArray[Any]:
+    """A copy of an Arrow array whose values are already of `dtype`."""
+    values = np.empty(len(column), dtype) if out is None else out
+    start = 0
+    for chunk in getattr(column, "chunks", [column]):
+        if count := len(chunk):
+            part = values[start : start + count]
+            part[:] = np.frombuffer(chunk.buffers()[1], dtype, count, chunk.offset * part.itemsize)
+            if chunk.null_count:
+                part[_flags(chunk.is_null())] = if_empty
+            start += count
+    return values
+
+
+def take(column: Any, rows: Indices) -> Any:
+    buffer = pa.py_buffer(np.ascontiguousarray(rows, dtype=np.int64))
+    return column.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, buffer]))
+
+
+def filled_rows(columns: list[Any]) -> Indices | None:
+    """The rows that hold anything, or None if all do."""
+    if any(_is_number(column.type) and not column.null_count for column in columns):
+        return None
+    empty = np.arange(len(columns[0]))
+    for column in sorted(columns, key=lambda column: not _is_number(column.type)):
+        part = column if len(empty) == len(column) else take(column, empty)
+        is_text = not (_is_number(column.type) or pa.types.is_nested(column.type))
+        empty = empty[
+            _matches(as_text(part), r"^\s*$", True) if is_text else _flags(part.is_null())
+        ]
+        if not len(empty):
+            return None
+    return np.delete(np.arange(len(columns[0])), empty)
+
+
+def from_arrow(arrow: Any, origin: str) -> Table:
+    check_columns(arrow.num_columns, origin)
+    columns = arrow.columns
+    # Where all columns are samples, a row of NaN is a gap rather than an empty row.
+    only_samples = all(pa.types.is_floating(column.type) for column in columns)
+    kept = None if only_samples else filled_rows(columns)
+    if kept is not None:
+        columns = [take(column, kept) for column in columns]
+
+    def where(row: int) -> str:
+        return f"{origin}, row {(row if kept is None else kept[row]) + 1}"
+
+    return Table(origin, [name.strip() for name in arrow.column_names], columns, where)
+
+
+def from_frame(frame: Any) -> Table:
+    """A pandas DataFrame. An index that has a name, or holds times, counts as a column."""
+    index = frame.index
+    levels = [
+        (name if name is not None else "time", index.get_level_values(level))
+        for level, name in enumerate(index.names)
+        if (name is not None and name not in frame.columns)
+        or (index.dtype.kind in "mM" and name is None and "time" not in frame.columns)
+    ]
+    named = [*levels, *frame.items()]
+    arrow = pa.table([_from_pandas(values) for _, values in named], [str(n) for n, _ in named])
+    return from_arrow(arrow, "The DataFrame")
+
+
+def _from_pandas(values: Any) -> Any:
+    try:
+        return pa.array(values, from_pandas=True)
+    except pa.ArrowException:  # Numbers and words in one column.
+        return pa.array(values.astype("string"), from_pandas=True)
+
+
+def from_parquet(data: Any, origin: str) -> Table:
+    import pyarrow.parquet as parquet
+
+    try:
+        file = parquet.ParquetFile(pa.BufferReader(data))
+        check_values(file.metadata.num_rows * file.metadata.num_columns, origin)
+        return from_arrow(file.read(), origin)
+    except (pa.ArrowException, OSError) as error:
+        cause = str(error).splitlines()[0].rstrip(".")
+        raise ValueError(f"{origin} is not readable Parquet ({cause}): save it again.") from None

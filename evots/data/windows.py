@@ -1,0 +1,33 @@
+"""Where the windows of a recording lie."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from evots.data.dataset import Floats, Indices
+
+
+def run_bounds(breaks: NDArray[np.bool_]) -> Indices:
+    """Where each run of rows starts, then the number of rows. `breaks[i]` ends one at row `i`."""
+    return np.concatenate([[0], np.flatnonzero(breaks) + 1, [len(breaks) + 1]])
+
+
+def window_starts(bounds: Indices, window: int, step: int) -> Indices:
+    """The first row of each window that lies wholly inside a run."""
+    counts = np.maximum((np.diff(bounds) - window) // step + 1, 0)
+    within_run = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
+    starts: Indices = np.repeat(bounds[:-1], counts) + within_run * step
+    return starts
+
+
+def cut(samples: Floats, starts: Indices, window: int) -> Floats:
+    """The windows of one channel, as `(windows, time)`."""
+    windows: Floats = sliding_window_view(samples, window)[starts]
+    return windows
+
+
+def have_samples(windows: Floats) -> NDArray[np.bool_]:
+    """Which of the `(windows, channels, time)` hold anything but gaps."""
+    filled: NDArray[np.bool_] = ~np.isnan(windows[:, 0, 0])
+    filled[~filled] = ~np.isnan(windows[~filled]).all(axis=(1, 2))
+    return filled
