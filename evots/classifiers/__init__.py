@@ -1,0 +1,1 @@
+"""The three scikit-learn estimators."""

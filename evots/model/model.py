@@ -145,6 +145,15 @@ class Model:
 
         return _from_text, (file.dumps(self.definition, self.layout),)
 
+    def check_long_enough(self, series: SeriesSet) -> None:
+        """Refuse series that end before the equations start, whose label would mean nothing."""
+        start = max((equation.start for equation in self.definition.equations), default=0)
+        if start and series.lengths.min() <= start:
+            raise ValueError(
+                f"Series {series.lengths.argmin()} has only {series.lengths.min()} sample(s), too "
+                f"short for the model's delays: it needs at least {start + 1}."
+            )
+
     def _checked(self, X: Any) -> SeriesSet:
         series = as_series(X)
         expected = len(self.definition.channels)

@@ -1,0 +1,210 @@
+"""`SerialGPClassifier`: the classifier of Alfaro-Cid, Sharman and Esparcia-Alcázar (2014)."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from evots.classifiers.base import Classifier, Training
+from evots.classifiers.watch import Watch
+from evots.engine.templates import OUTPUT
+from evots.gp.checks import check_real, check_whole
+from evots.gp.evolution import Breeding, Evolution
+from evots.gp.fitness import Evaluator, choose_measure
+from evots.gp.nodes import Individual
+from evots.gp.problem import SerialProblem
+from evots.gp.seeds import as_tree
+from evots.gp.selection import elite
+from evots.language.definition import Definition
+from evots.language.readouts import Sign, Vote
+from evots.model import Model
+from evots.model.verify import hangs_on_rounding
+
+MAX_POPULATION = 1_000_000
+# How many of the last generation may stand in for a winner whose labels hang on rounding.
+_RUNNERS_UP = 20
+
+
+class SerialGPClassifier(Classifier):
+    """Evolve one recurrence `y[n]`, whose sign at the last sample is the class.
+
+    With more than two classes, each gets a recurrence that tells it from the rest. The defaults
+    are the paper's settings for its Ford problem.
+
+    Parameters
+    ----------
+    input_delays, output_delays : the terminals are `x[n]` to `x[n - input_delays]` on each
+        channel, and `y[n - 1]` to `y[n - output_delays]`.
+    population_size, generations : the first, random generation counts as one.
+    stop_at : stop once the best tree has this share of hits; None runs every generation.
+    crossover, prune_and_plant, mutation : each one's share of a generation; the rest is cloned.
+    elitism : the share of best trees that pass unchanged.
+    tournament_size, max_depth : a lone leaf has depth 1.
+    fitness : "hits", "balanced_accuracy", or a function of (last outputs, labels as 0 and 1)
+        to maximise.
+    primitives : functions to add to `+ - * / if4`; see `evots.primitive`.
+    shapelets : how many shapelets to find and offer as terminals.
+    seed_equations : typed equations to put in the first generation.
+    time_limit : seconds, after which the best tree so far is the model.
+
+    Attributes
+    ----------
+    model_ : the simplified winner, a `Model`.
+    trees_ : each recurrence's winning `PrimitiveTree`, as evolved.
+    logbooks_, halls_of_fame_ : DEAP's `Logbook` and `HallOfFame` of each recurrence.
+        `logbook_` and `hall_of_fame_` are the first of these: the only ones, with two classes.
+    """
+
+    def __init__(
+        self,
+        *,
+        input_delays: int = 9,
+        output_delays: int = 9,
+        population_size: int = 1000,
+        generations: int = 51,
+        stop_at: float | None = 1.0,
+        crossover: float = 0.4,
+        prune_and_plant: float = 0.4,
+        mutation: float = 0.1,
+        elitism: float = 0.01,
+        tournament_size: int = 7,
+        max_depth: int = 17,
+        fitness: Any = "hits",
+        primitives: Iterable[Callable[..., Any]] | None = None,
+        shapelets: int = 0,
+        seed_equations: str | Sequence[str] | None = None,
+        random_state: Any = None,
+        n_jobs: int = 1,
+        time_limit: float | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.input_delays = input_delays
+        self.output_delays = output_delays
+        self.population_size = population_size
+        self.generations = generations
+        self.stop_at = stop_at
+        self.crossover = crossover
+        self.prune_and_plant = prune_and_plant
+        self.mutation = mutation
+        self.elitism = elitism
+        self.tournament_size = tournament_size
+        self.max_depth = max_depth
+        self.fitness = fitness
+        self.primitives = primitives
+        self.shapelets = shapelets
+        self.seed_equations = seed_equations
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.time_limit = time_limit
+        self.verbose = verbose
+
+    def _search(self, training: Training, watch: Watch) -> Definition:
+        breeding, rng = self._checked_breeding(), Random(training.seed)
+        problem = SerialProblem(
+            training.series, training.channels, training.y, self.input_delays, self.output_delays,
+            self.primitives, self.shapelets, rng, training.threads,
+        )  # fmt: skip
+        n_classes = len(training.labels)
+        seeds = self._seed_trees(problem, training)
+        runs, hits = [], []
+        for target in [1] if n_classes == 2 else range(n_classes):
+            fitness, share = (
+                Evaluator(problem.outputs, choose_measure(kind, training.y == target, n_classes))
+                for kind in (self.fitness, "hits")
+            )
+            generator = Random(rng.getrandbits(64))
+            runs.append(
+                Evolution(problem.pset, fitness, self.population_size, breeding, generator, seeds)
+            )
+            hits.append(fitness if self.fitness == "hits" else share)
+        self._evolve(runs, hits, watch)
+
+        self.logbooks_ = [run.logbook for run in runs]
+        self.halls_of_fame_ = [run.hall_of_fame for run in runs]
+        self.logbook_, self.hall_of_fame_ = self.logbooks_[0], self.halls_of_fame_[0]
+        self.trees_ = [_winner(run, problem, training) for run in runs]
+        if n_classes == 2:
+            return problem.definition({OUTPUT: self.trees_[0]}, Sign(), training.labels)
+        trees = {f"y{index + 1}": tree for index, tree in enumerate(self.trees_)}
+        return _with_votes(problem.definition(trees, Sign(), training.labels), training)
+
+    def _evolve(self, runs: list[Evolution], hits: list[Evaluator], watch: Watch) -> None:
+        """The classes take turns, so that a time limit finds each as far along as the others."""
+
+        def is_done(run: Evolution, evaluator: Evaluator) -> bool:
+            if not run.champions:
+                return False
+            if len(run.logbook) >= self.generations or watch.should_stop():
+                return True
+            share = evaluator.scores(run.champions[-1:])[0] or 0.0
+            return self.stop_at is not None and share >= self.stop_at
+
+        while active := [run for run, h in zip(runs, hits, strict=True) if not is_done(run, h)]:
+            for run in active:
+                if not (run.champions and watch.should_stop()):
+                    run.step(watch.should_stop)
+            done = max(len(run.logbook) for run in runs)
+            best, size = (
+                np.mean([run.logbook[-1][key] for run in runs]) for key in ("best", "size")
+            )
+            watch.report(
+                done / max(self.generations, 1),
+                f"generation {done}/{self.generations}: best fitness {best:.4f}, mean size {size:.0f}",
+            )
+
+    def _checked_breeding(self) -> Breeding:
+        check_whole("population_size", self.population_size, 1, MAX_POPULATION)
+        check_whole("generations", self.generations, 0, 10**9)
+        check_whole("tournament_size", self.tournament_size, 1, MAX_POPULATION)
+        check_whole("max_depth", self.max_depth, 2, 100)
+        for name in ("crossover", "prune_and_plant", "mutation", "elitism"):
+            check_real(name, getattr(self, name), 0, 1)
+        if self.stop_at is not None:
+            check_real("stop_at", self.stop_at, 0, 1)
+        rates = (self.crossover, self.prune_and_plant, self.mutation)
+        if sum(rates) > 1 + 1e-9:
+            raise ValueError(
+                f"The rates crossover={rates[0]}, prune_and_plant={rates[1]} and "
+                f"mutation={rates[2]} sum to {sum(rates):g}: lower them to sum to at most 1."
+            )
+        return Breeding(*rates, self.elitism, self.tournament_size, self.max_depth)
+
+    def _seed_trees(self, problem: SerialProblem, training: Training) -> list[Individual]:
+        if self.seed_equations is None:
+            return []
+        from evots.export.parse import parse_equations
+
+        names = [channel.name for channel in training.channels]
+        texts = (
+            [self.seed_equations] if isinstance(self.seed_equations, str) else self.seed_equations
+        )
+        return [as_tree(parse_equations(text, names), problem.pset) for text in texts]
+
+
+def _winner(run: Evolution, problem: SerialProblem, training: Training) -> Individual:
+    """The fittest tree whose labels do not hang on rounding."""
+    candidates = [*run.champions, *run.hall_of_fame, *elite(run.population, _RUNNERS_UP)]
+    for tree in {str(tree): tree for tree in elite(candidates, len(candidates))}.values():
+        definition = problem.definition({OUTPUT: tree}, Sign(), (0, 1))
+        if not hangs_on_rounding(definition, training.series, training.threads):
+            winner: Individual = tree
+            return winner
+    return Individual([problem.pset.terminals[object][0]])  # x[n] rounds nothing
+
+
+def _with_votes(definition: Definition, training: Training) -> Definition:
+    """Score each class by how often its recurrence's sign meant that class in training.
+
+    The sizes of different recurrences' outputs say nothing, as only their signs were evolved.
+    """
+    fires = Model(definition).transform(training.series, training.threads) > 0
+    is_member = training.y[:, None] == np.arange(len(training.labels))
+    prior = is_member.mean(axis=0)
+
+    def shares(chosen: Any) -> tuple[float, ...]:
+        smoothed = ((chosen & is_member).sum(axis=0) + prior) / (chosen.sum(axis=0) + 1)
+        return tuple(float(f"{share:.3g}") for share in smoothed)
+
+    return replace(definition, readout=Vote(shares(fires), shares(~fires)))

@@ -1,0 +1,79 @@
+"""The clock of one fit: its time limit, Ctrl-C, and the progress display."""
+
+import math
+import signal
+import sys
+import threading
+import time
+from types import TracebackType
+from typing import Any, Self
+
+# Without a terminal, progress is plain lines, at most one in this many seconds.
+_LINE_SECONDS = 2.0
+
+
+class Watch:
+    """A search calls `should_stop` often and `report` as it goes, and then returns its best.
+
+    Inside the `with`, a first Ctrl-C only sets `interrupted`; a second raises as usual.
+    """
+
+    def __init__(self, time_limit: float | None, verbose: bool) -> None:
+        self.began = time.monotonic()
+        self.deadline = math.inf if time_limit is None else self.began + time_limit
+        self.interrupted = False
+        self.timed_out = False
+        self._verbose, self._next_line = verbose, 0.0
+        self._bar: Any = None
+        self._traps_interrupt = False
+
+    def should_stop(self) -> bool:
+        self.timed_out = time.monotonic() >= self.deadline
+        return self.was_cut_short
+
+    @property
+    def was_cut_short(self) -> bool:
+        return self.timed_out or self.interrupted
+
+    def report(self, done: float, text: str) -> None:
+        """Say that the share `done` of the work is finished."""
+        if not self._verbose:
+            return
+        elapsed = time.monotonic() - self.began
+        done = min(max(done, elapsed / max(self.deadline - self.began, 1e-9)), 1)
+        if self._bar is not None:
+            self._bar.update(self._bar.task_ids[0], completed=done, description=text)
+        elif elapsed >= self._next_line or done == 1:
+            self._next_line = elapsed + _LINE_SECONDS
+            left = f", about {elapsed * (1 - done) / done:.0f} s left" if 0.05 < done < 1 else ""
+            print(f"{text} ({elapsed:.1f} s{left})", file=sys.stderr, flush=True)
+
+    def __enter__(self) -> Self:
+        self._traps_interrupt = (
+            threading.current_thread() is threading.main_thread()
+            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        )
+        if self._traps_interrupt:
+            signal.signal(signal.SIGINT, self._interrupt)
+        if self._verbose and sys.stderr.isatty():
+            from rich.console import Console
+            from rich.progress import Progress
+
+            self._bar = Progress(console=Console(stderr=True), transient=True)
+            self._bar.add_task("starting", total=1)
+            self._bar.start()
+        return self
+
+    def _interrupt(self, *_: Any) -> None:
+        if self.interrupted:
+            raise KeyboardInterrupt
+        self.interrupted = True
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:  # fmt: skip
+        if self._bar is not None:
+            self._bar.stop()
+        if self._traps_interrupt:
+            signal.signal(signal.SIGINT, signal.default_int_handler)

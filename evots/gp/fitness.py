@@ -1,0 +1,125 @@
+"""Scoring trees by the sign of their last output."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evots.data.series import SeriesSet, as_series
+from evots.engine.batch import Floats
+from evots.engine.packing import Packed, scaling_table
+from evots.engine.vector import WIDTH
+from evots.gp.encoding import Encoder
+from evots.gp.primitive_set import SignalSet
+from evots.language.definition import Channel
+from evots.language.expression import channel
+from evots.language.signal import Signal
+from evots.language.system import Equation
+from evots.model.compiled import signals_of
+from evots.model.scaling import scaled
+
+# From the last outputs of some trees, `(tree, series)`, to a score for each.
+Measure = Callable[[Floats], Sequence[float] | NDArray[np.float64]]
+
+# One batch's nodes times samples: about a fifth of a second, so that Ctrl-C and limits are heard.
+_BATCH_WORK = 10**10
+_BATCH_OUTPUTS = 2**22
+_MOST_REMEMBERED = 100_000
+
+
+def hits(is_positive: NDArray[np.bool_], negative_weight: float = 1.0) -> Measure:
+    """The share of series whose output has the right sign. One that is not finite is a miss."""
+    is_negative = ~is_positive
+    total = is_positive.sum() + negative_weight * is_negative.sum()
+
+    def measure(outputs: Floats) -> NDArray[np.float64]:
+        is_hit = ((outputs > 0) == is_positive) & np.isfinite(outputs)
+        positives = (is_hit & is_positive).sum(axis=1, dtype=np.int32)
+        negatives = (is_hit & is_negative).sum(axis=1, dtype=np.int32)
+        shares: NDArray[np.float64] = (positives + negative_weight * negatives) / total
+        return shares
+
+    return measure
+
+
+def choose_measure(fitness: Any, is_positive: NDArray[np.bool_], n_classes: int = 2) -> Measure:
+    """The measure for "hits", "balanced_accuracy" or a function of (outputs, labels)."""
+    if fitness == "hits":
+        # The rest count as one class of average size, or never firing would score too well.
+        return hits(is_positive, 1 / (n_classes - 1))
+    if fitness == "balanced_accuracy":
+        return hits(is_positive, float(is_positive.sum() / (~is_positive).sum()))
+    if not callable(fitness):
+        raise ValueError(
+            f"fitness is {fitness!r}: use 'hits', 'balanced_accuracy' or a function of "
+            "(outputs, labels)."
+        )
+    labels = is_positive.astype(int)
+
+    def measure(outputs: Floats) -> NDArray[np.float64]:
+        with np.errstate(all="ignore"):
+            scores = np.array([float(fitness(row, labels)) for row in outputs])
+        return np.where(np.isnan(scores), -np.inf, scores)
+
+    return measure
+
+
+class Outputs:
+    """Runs trees on one set of series. `shared` terminals are worked out once, for all trees."""
+
+    def __init__(
+        self, pset: SignalSet, series: SeriesSet, channels: Sequence[Channel], start: int,
+        shared: Sequence[Signal] = (), threads: int = 1,
+    ) -> None:  # fmt: skip
+        if series.lengths.min() <= start:
+            raise ValueError(
+                f"Series {series.lengths.argmin()} has only {series.lengths.min()} sample(s), too "
+                f"short for input_delays={start}: lower input_delays, or use longer series."
+            )
+        stand_ins = {s.expr: channel(len(channels) + index) for index, s in enumerate(shared)}
+        if shared:
+            extra = [signals_of([Equation("s", s.expr)], "s", series, channels) for s in shared]
+            rows = zip(scaled(series, channels), *extra, strict=True)
+            series = as_series([np.vstack(row) for row in rows])
+            channels = [Channel("")] * series.n_channels
+        self.encoder = Encoder(pset, start, stand_ins)
+        self._series, self._scaling, self._threads = series, scaling_table(channels), threads
+        self._packed = Packed(series, self._scaling, WIDTH, start)
+
+    def __call__(self, genomes: Sequence[bytes]) -> Floats:
+        runner = self.encoder.runner(genomes)
+        if runner.reach > self._packed.history:
+            self._packed = Packed(self._series, self._scaling, WIDTH, 2 * runner.reach)
+        return runner.last_outputs(self._packed, self._threads)
+
+    def batches(self, genomes: Sequence[bytes]) -> Iterator[Sequence[bytes]]:
+        if not genomes:
+            return
+        work = sum(map(len, genomes)) / 4 / len(genomes) * self._series.lengths.sum()
+        size = int(min(_BATCH_WORK * self._threads / work, _BATCH_OUTPUTS / len(self._series)))
+        size = max(size, self._threads)
+        yield from (genomes[first : first + size] for first in range(0, len(genomes), size))
+
+
+class Evaluator:
+    """Scores trees in batches, and remembers the scores, as about half of a run's trees recur."""
+
+    def __init__(self, outputs: Outputs, measure: Measure) -> None:
+        self._outputs, self._measure = outputs, measure
+        self._known: dict[bytes, float] = {}
+
+    def scores(
+        self, trees: Sequence[Any], should_stop: Callable[[], bool] = bool
+    ) -> list[float | None]:
+        """Each tree's score, or None for those not reached when `should_stop` said so."""
+        if len(self._known) > _MOST_REMEMBERED:
+            self._known.clear()
+        genomes = list(map(self._outputs.encoder.genome, trees))
+        fresh = [genome for genome in dict.fromkeys(genomes) if genome not in self._known]
+        for batch in self._outputs.batches(fresh):
+            scores = np.asarray(self._measure(self._outputs(batch))).tolist()
+            self._known.update(zip(batch, scores, strict=True))
+            if should_stop():
+                break
+        return list(map(self._known.get, genomes))

@@ -1,0 +1,71 @@
+"""Random trees. A lone leaf has depth 1, which is DEAP's height 0.
+
+`rng` is a `random.Random`, or by default the `random` module, as with DEAP's own operators.
+"""
+
+import random
+from typing import Any
+
+from evots.gp.nodes import Fitness, Individual
+
+# Koza's retries for a tree that the population does not have yet.
+_ATTEMPTS = 20
+
+
+def draw(choices: list[Any], rng: Any = random) -> Any:
+    """One of these nodes, with fresh values if it is an ephemeral constant or has parameters."""
+    node = choices[int(rng.random() * len(choices))]
+    if isinstance(node, type):
+        return node()
+    redraw = getattr(node, "redraw", None)
+    return node if redraw is None else redraw(rng)
+
+
+def random_nodes(pset: Any, depth: int, leaf_chance: float, rng: Any = random) -> list[Any]:
+    """A tree in prefix order, in which each node below the root is a leaf with this chance."""
+    functions, terminals = pset.primitives[pset.ret], pset.terminals[pset.ret]
+    nodes: list[Any] = []
+    depths_left = [depth]
+    while depths_left:
+        left = depths_left.pop()
+        if left == 1 or (nodes and leaf_chance and rng.random() < leaf_chance):
+            nodes.append(draw(terminals, rng))
+        else:
+            nodes.append(draw(functions, rng))
+            depths_left += [left - 1] * nodes[-1].arity
+    return nodes
+
+
+def full(pset: Any, depth: int, rng: Any = random) -> list[Any]:
+    """A tree with every leaf at `depth`."""
+    return random_nodes(pset, depth, 0.0, rng)
+
+
+def grow(pset: Any, depth: int, rng: Any = random) -> list[Any]:
+    """A tree of at most `depth`, with nodes drawn from functions and terminals alike."""
+    return random_nodes(pset, depth, pset.terminalRatio, rng)
+
+
+def ramped_half_and_half(
+    pset: Any,
+    n: int,
+    min_depth: int = 2,
+    max_depth: int = 6,
+    rng: Any = random,
+    fitness: type[Fitness] = Fitness,
+) -> list[Individual]:
+    """Equal shares for each depth, half full and half grown, without repeats where possible."""
+    recipes = [(way, depth) for depth in range(min_depth, max_depth + 1) for way in (full, grow)]
+    first = rng.randrange(len(recipes))  # so that small populations are unbiased too
+    seen: set[tuple[str, ...]] = set()
+    population = []
+    for index in range(first, first + n):
+        way, depth = recipes[index % len(recipes)]
+        for _ in range(_ATTEMPTS):
+            nodes = way(pset, depth, rng)
+            names = tuple([node.name for node in nodes])
+            if names not in seen:
+                break
+        seen.add(names)
+        population.append(Individual(nodes, fitness))
+    return population

@@ -1,0 +1,76 @@
+"""DEAP's nodes and trees, as subclasses that know the expression they stand for."""
+
+from collections.abc import Callable, Iterable
+from random import Random
+from typing import Any
+
+from deap import base, gp
+
+from evots.language.expression import Expr
+
+Draw = Callable[[Random], "Node"]
+
+
+class Function(gp.Primitive):  # type: ignore[misc]
+    """An inner node. The channels of `expr` are its arguments."""
+
+    # If the node has evolved parameters, this gives one of its kind with fresh values.
+    redraw: Draw | None = None
+
+    def __init__(self, name: str, arity: int, expr: Expr) -> None:
+        super().__init__(name, [object] * arity, object)
+        self.expr = expr
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Function, (self.name, self.arity, self.expr)
+
+
+class Terminal(gp.Terminal):  # type: ignore[misc]
+    arity = 0  # DEAP's is a property, which breeding would call for every node
+    redraw: Draw | None = None
+
+    def __init__(self, name: str, expr: Expr) -> None:
+        self.name = self.value = name
+        self.ret, self.conv_fct, self.expr = object, str, expr
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Terminal, (self.name, self.expr)
+
+
+Node = Function | Terminal
+
+
+def make_node(name: str, arity: int, expr: Expr) -> Node:
+    return Function(name, arity, expr) if arity else Terminal(name, expr)
+
+
+class Fitness(base.Fitness):  # type: ignore[misc]
+    """One score, to maximise."""
+
+    weights: tuple[float, ...] = (1.0,)
+
+    def __init__(self) -> None:
+        """DEAP's only checks the weights, and at a cost that shows in breeding."""
+
+
+class FitnessAndSize(Fitness):
+    """A score to maximise, and the number of nodes to minimise."""
+
+    weights = (1.0, -1.0)
+
+
+class Individual(gp.PrimitiveTree):  # type: ignore[misc]
+    """A tree with a fitness. Unlike a class from `deap.creator`, it unpickles anywhere."""
+
+    def __init__(self, nodes: Iterable[Any] = (), fitness: type[Fitness] = Fitness) -> None:
+        list.__init__(self, nodes)
+        self.fitness = fitness()
+
+    def __deepcopy__(self, memo: Any) -> "Individual":
+        if len(self.__dict__) > 1:  # someone has attached their own attributes
+            copy: Individual = super().__deepcopy__(memo)
+            return copy
+        copy = type(self)(self)
+        copy.fitness = type(self.fitness)()
+        copy.fitness.wvalues = self.fitness.wvalues
+        return copy

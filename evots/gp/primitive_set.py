@@ -1,0 +1,194 @@
+"""The DEAP primitive set of a problem, and the expression that each tree on it stands for."""
+
+import functools
+import itertools
+import numbers
+from collections.abc import Callable, Iterable, Sequence
+from random import Random
+from typing import Any
+
+import numpy as np
+from deap import gp
+
+from evots.engine.templates import OUTPUT
+from evots.gp.nodes import Draw, Function, Node, Terminal, make_node
+from evots.language.expression import Expr, channel, constant, delayed, rewrite, walk
+from evots.language.operations import OPERATIONS, calculate
+from evots.language.primitives import Primitive, primitive, trace
+from evots.language.signal import Signal
+
+
+class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
+    """A `deap.gp.PrimitiveSet` whose nodes work on signals. DEAP's own methods add to it."""
+
+    def __init__(self) -> None:
+        super().__init__("MAIN", 0)
+        self.primitives[object], self.terminals[object] = [], []
+
+    def add(self, item: Primitive) -> None:
+        self._refuse_twin(item.name)
+        if not item.parameters:
+            self.include(self._bind(item, {}))
+            return
+
+        def draw(rng: Random) -> Node:
+            spans = item.parameters.items()
+            return self._bind(item, {name: span.at(rng.random()) for name, span in spans})
+
+        middle = {name: span.at(0.5) for name, span in item.parameters.items()}
+        # DEAP's own generators know nothing of parameters, and get the middle values.
+        typical = make_node(item.name, item.arity, self._bind(item, middle).expr)
+        self.context[item.name] = item
+        self.include(typical, draw)
+
+    def add_all(self, functions: Iterable[Callable[..., Any]] | None) -> None:
+        """Add primitives or plain functions, but not again one that the set has."""
+        for function in [functions] if callable(functions) else functions or ():
+            if not callable(function):
+                raise TypeError(
+                    f"primitives must be functions, not {function!r}: for a file of them, "
+                    "pass evots.language.load_pack(path)."
+                )
+            if function not in self.context.values():
+                item = primitive(function)
+                if not item.parameters:
+                    expr = trace(item, item.name, item.arity, {})
+                    _check_against_numbers(item, item.name, item.arity, expr)
+                self.add(item)
+                self.context[item.name] = function
+
+    def add_signal(self, name: str, expr: Expr) -> None:
+        self._refuse_twin(name)
+        self.arguments.append(name)
+        self.include(Terminal(name, expr))
+
+    def include(self, node: Node, draw: Draw | None = None, weight: int = 1) -> None:
+        """Offer `node`, or what `draw` makes in its place, `weight` times as often as others."""
+        if draw is not None:
+            node.redraw = functools.partial(_redraw, draw)
+        self.mapping[node.name] = node
+        (self.primitives if node.arity else self.terminals)[object].extend([node] * weight)
+        self.prims_count += weight * bool(node.arity)
+        self.terms_count += weight * (not node.arity)
+
+    def _bind(self, item: Primitive, values: dict[str, Any]) -> Node:
+        """The node for these parameter values, under a name that DEAP can print and parse."""
+        spelt = (str(value).replace(".", "_").replace("-", "m") for value in values.values())
+        name = "__".join([item.name, *spelt]).replace("+", "")
+        if name not in self.mapping:
+            expr = trace(item.function, item.name, item.arity, values)
+            self.mapping[name] = make_node(name, item.arity, expr)
+            self.context[name] = functools.partial(item.function, **values)
+        node: Node = self.mapping[name]
+        return node
+
+    def _refuse_twin(self, name: str) -> None:
+        if name in self.mapping:
+            raise ValueError(f"The primitive set already has a node called {name}: rename yours.")
+
+    def addPrimitive(
+        self, primitive: Callable[..., Any], arity: int, name: str | None = None
+    ) -> None:
+        if isinstance(primitive, Primitive) and primitive.parameters:
+            self.add(Primitive(primitive.function, name))
+            return
+        name = name or primitive.__name__
+        self._refuse_twin(name)
+        expr = trace(primitive, name, arity, {})
+        _check_against_numbers(primitive, name, arity, expr)
+        self.context[name] = primitive
+        self.include(make_node(name, arity, expr))
+
+    def addTerminal(self, terminal: Any, name: str | None = None) -> None:
+        if isinstance(terminal, Signal) and name:
+            self.add_signal(name, terminal.expr)
+        else:
+            _as_constant(terminal, f"Terminal {name or terminal!r}")
+            super().addTerminal(terminal, name)
+
+    def addEphemeralConstant(self, name: str, ephemeral: Callable[[], float]) -> None:
+        _as_constant(ephemeral(), f"The value of {name}")
+        super().addEphemeralConstant(name, ephemeral)
+
+    def addADF(self, adfset: Any) -> None:
+        raise TypeError("ADFs are not supported: define the function with @evots.primitive.")
+
+    def meaning(self, node: Any) -> Expr:
+        """The expression of any DEAP node: one of ours, a number, or a namesake of ours."""
+        if isinstance(node, Function | Terminal):
+            return node.expr
+        if not node.arity and not isinstance(node.value, str):
+            return _as_constant(node.value, f"Terminal {node.name}")
+        name = node.name if node.arity else node.value
+        ours = self.mapping.get(name)
+        if isinstance(ours, Function | Terminal) and ours.arity == node.arity:
+            return ours.expr
+        if not node.arity and name in self.context:
+            return _as_constant(self.context[name], f"Terminal {name}")
+        raise ValueError(f"The tree uses {name}, which is not in toolbox.pset: add it there first.")
+
+    def expression(self, tree: Sequence[Any], output: str = OUTPUT) -> Expr:
+        """What `tree` computes. `output` is the name by which it reads its own past."""
+        stack: list[Expr] = []
+        for position in reversed(range(len(tree))):
+            node = tree[position]
+            arguments = [stack.pop() for _ in range(node.arity)]
+            stack.append(_instantiate(self.meaning(node), arguments, output, position))
+        return stack[0]
+
+
+def _redraw(draw: Draw, rng: Random) -> Node:
+    node = draw(rng)
+    if node.redraw is None:
+        node.redraw = functools.partial(_redraw, draw)
+    return node
+
+
+def _instantiate(expr: Expr, arguments: list[Expr], output: str, position: int) -> Expr:
+    def rule(part: Expr) -> Expr:
+        if part.op == "input" and arguments:
+            return delayed(arguments[part.params[0]], part.params[1])
+        if part.op in ("ref", "loop"):
+            # Each use of a primitive has a past of its own.
+            name, *rest = part.params
+            name = output if name == OUTPUT else f"{name}:{output}:{position}"
+            return Expr(part.op, part.args, (name, *rest))
+        return part
+
+    return rewrite([expr], rule)[0]
+
+
+def _as_constant(value: Any, what: str) -> Expr:
+    if not isinstance(value, numbers.Real):
+        raise TypeError(
+            f"{what} is a {type(value).__name__}, but must be a number. For a random one use "
+            "addEphemeralConstant; for a signal, define a function with @evots.primitive."
+        )
+    return constant(float(value))
+
+
+def _check_against_numbers(function: Callable[..., Any], name: str, arity: int, expr: Expr) -> None:
+    """Tracing cannot see `except ZeroDivisionError` or a random draw, but plain numbers do."""
+    parts = list(walk([expr]))
+    if any(
+        p.op not in (*OPERATIONS, "const") and p not in map(channel, range(arity)) for p in parts
+    ):
+        return
+    for point in itertools.islice(itertools.product((0.0, 0.75, -2.0), repeat=arity), 81):
+        values: dict[Expr, Any] = {channel(index): value for index, value in enumerate(point)}
+        for part in parts:
+            if part.op == "const":
+                values[part] = part.params[0]
+            elif part.args:
+                values[part] = calculate(part.op, *(values[arg] for arg in part.args))
+        try:
+            with np.errstate(all="ignore"):
+                expected = float(function(*point))
+        except (ArithmeticError, AttributeError, TypeError, ValueError):
+            continue  # it is undefined here, or takes only signals
+        if np.isfinite(expected) and not np.isclose(expected, values[expr], 1e-4, 1e-6):
+            raise ValueError(
+                f"{name}{point} is {expected:g} on numbers but {values[expr]:g} on signals, where "
+                "division by 0 gives 0 and raises nothing. Spell out each case with "
+                "evots.language.select, as in select(b == 0, 1, a / b)."
+            )

@@ -1,0 +1,49 @@
+"""A user's equations as trees, to start a population from."""
+
+from collections.abc import Sequence
+
+from evots.engine.templates import OUTPUT
+from evots.gp.nodes import Individual, Node, make_node
+from evots.gp.primitive_set import SignalSet
+from evots.language.expression import Expr, channel, delayed, reference, rewrite, walk
+from evots.language.system import Equation
+
+_MOST_NODES = 10_000
+
+
+def as_tree(equations: Sequence[Equation], pset: SignalSet) -> Individual:
+    """The equation called y, or else the last, with the others written into it."""
+    exprs = {equation.name: equation.expr for equation in equations}
+    output = OUTPUT if OUTPUT in exprs else equations[-1].name
+    known = {(n.expr, n.arity): n for n in pset.mapping.values() if hasattr(n, "expr")}
+    nodes: list[Node] = []
+    pending = [_inlined(output, exprs, ())]
+    while pending:
+        expr = pending.pop()
+        # A recurrence reads its own past from inside its branches, so it stays in one piece.
+        args = () if expr.op == "loop" else expr.args
+        shape = Expr(expr.op, tuple(map(channel, range(len(args)))), expr.params) if args else expr
+        if (shape, len(args)) not in known:
+            name = f"seed{len(pset.mapping)}"
+            pset.mapping[name] = known[shape, len(args)] = make_node(name, len(args), shape)
+        nodes.append(known[shape, len(args)])
+        pending += reversed(args)
+        if len(nodes) > _MOST_NODES:
+            raise ValueError(f"A seed equation has over {_MOST_NODES:,} nodes: use a shorter one.")
+    return Individual(nodes)
+
+
+def _inlined(name: str, exprs: dict[str, Expr], enclosing: tuple[str, ...]) -> Expr:
+    path = (*enclosing, name)
+
+    def rule(expr: Expr) -> Expr:
+        if expr.op != "ref":
+            return expr
+        used, lag = expr.params
+        if used in path:
+            return reference(OUTPUT if used == path[0] else f"#{used}", lag)
+        return delayed(_inlined(used, exprs, path), lag)
+
+    body = rewrite([exprs[name]], rule)[0]
+    is_recurrent = any(e.op == "ref" and e.params[0] == f"#{name}" for e in walk([body]))
+    return Expr("loop", (body,), (f"#{name}",)) if is_recurrent else body

@@ -1,0 +1,117 @@
+"""Variation. As in DEAP, an operator changes its trees in place and returns a tuple of them.
+
+A change that would take a tree past `max_depth` is not made.
+"""
+
+import random
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import Any
+
+from evots.engine.jit import kernel
+from evots.gp.initialisation import draw, grow
+
+MAX_DEPTH = 17
+_FUNCTION_POINTS = 0.9
+_arity = attrgetter("arity")
+# DEAP's own assignment checks each branch node by node, which these operators make needless.
+_assign = list.__setitem__
+
+
+def clone(tree: Any) -> Any:
+    """A copy with the same fitness."""
+    return tree.__deepcopy__({})
+
+
+def depth(tree: Sequence[Any]) -> int:
+    """The number of nodes on the longest path from the root."""
+    return _depth(bytearray(map(_arity, tree)))
+
+
+@kernel
+def _depth(arities: bytearray) -> int:
+    # The front of the array, already read, holds how many children each open node still awaits.
+    level = deepest = 0
+    for index in range(len(arities)):
+        arities[level] = arities[index]
+        level += 1
+        deepest = max(deepest, level)
+        while level and not arities[level - 1]:
+            level -= 1
+            if level:
+                arities[level - 1] -= 1
+    return deepest
+
+
+def branch(tree: Sequence[Any], root: int) -> slice:
+    """The span of the subtree at `root`."""
+    end, awaited = root, 1
+    while awaited:
+        awaited += tree[end].arity - 1
+        end += 1
+    return slice(root, end)
+
+
+def pick_branch(tree: Sequence[Any], rng: Any = random) -> slice:
+    """A random subtree: nine times in ten at a function, else a terminal."""
+    at_function = len(tree) > 1 and rng.random() < _FUNCTION_POINTS
+    while True:
+        root = int(rng.random() * len(tree))
+        if (tree[root].arity > 0) == at_function:
+            return branch(tree, root)
+
+
+def _graft(tree: Any, place: slice, nodes: list[Any], max_depth: int) -> None:
+    removed = tree[place]
+    _assign(tree, place, nodes)
+    if len(nodes) > 1 and len(tree) > max_depth and depth(tree) > max_depth:
+        _assign(tree, slice(place.start, place.start + len(nodes)), removed)
+
+
+def crossover(
+    ind1: Any, ind2: Any, max_depth: int = MAX_DEPTH, rng: Any = random
+) -> tuple[Any, Any]:
+    """Swap a random subtree of each."""
+    place1, place2 = pick_branch(ind1, rng), pick_branch(ind2, rng)
+    nodes1, nodes2 = ind1[place1], ind2[place2]
+    _graft(ind1, place1, nodes2, max_depth)
+    _graft(ind2, place2, nodes1, max_depth)
+    return ind1, ind2
+
+
+def mutate(
+    individual: Any, pset: Any, growth: int = 5, max_depth: int = MAX_DEPTH, rng: Any = random
+) -> tuple[Any]:
+    """Replace a random subtree with one grown to a depth of at most `growth`."""
+    is_leaf = rng.random() < pset.terminalRatio
+    nodes = grow(pset, 1 if is_leaf else growth, rng)
+    _graft(individual, pick_branch(individual, rng), nodes, max_depth)
+    return (individual,)
+
+
+def mutate_parameter(individual: Any, rng: Any = random) -> tuple[Any]:
+    """Draw anew the evolved parameters of one node, if any node has them."""
+    places = [i for i, node in enumerate(individual) if getattr(node, "redraw", None)]
+    if places:
+        place = places[int(rng.random() * len(places))]
+        _assign(individual, place, individual[place].redraw(rng))
+    return (individual,)
+
+
+def prune_and_plant(individual: Any, pset: Any, rng: Any = random) -> tuple[Any, Any]:
+    """Cut off a branch, put a terminal in its place, and return the tree and the branch.
+
+    A tree with no function below its root has nothing to cut, and is returned with a copy.
+    """
+    planted = clone(individual)
+    if len(individual) > 1 + individual[0].arity:
+        root = 0
+        while not root or not individual[root].arity:
+            root = int(rng.random() * len(individual))
+        place = branch(individual, root)
+        _assign(planted, slice(None), individual[place])
+        _assign(individual, place, [draw(pset.terminals[pset.ret], rng)])
+        for tree in (individual, planted):
+            if hasattr(tree, "fitness"):
+                del tree.fitness.values
+    return individual, planted
