@@ -129,7 +129,7 @@ def _run_blocks(
                 end = max(end, min(longest, windows[program, window, 1]))
             step = rows_at_once(fact, lanes)
             if not fact[FEEDBACK_LAG]:
-                begin = max(begin - fact[WARM_UP], fact[START])
+                begin = max(begin - (fact[WARM_UP] if fact[BUFFERS] > 1 else 0), fact[START])
             elif not n_windows and shortest == longest and fact[PERIOD] > step:
                 step = fact[PERIOD]
                 begin = fact[START] + (longest - 1 - fact[START]) % step

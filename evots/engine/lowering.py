@@ -38,7 +38,7 @@ UNUSED, TEMPORARY, TAPS, NUMBER, DILATION = 0, 4, 5, 6, 7
     FIRST_INSTRUCTION, END_INSTRUCTION, BUFFERS, TEMPORARIES, CONSTANTS,
     START,         # before this sample the only buffer is zero, so nothing runs
     REACH,         # the longest lag that is read
-    WARM_UP,       # without feedback, how many samples of the buffers the output rests on
+    WARM_UP,       # without feedback, how many earlier samples the output rests on
     FEEDBACK_LAG,  # the shortest lag at which a buffer is read before it is written, or 0
     PERIOD,        # only every PERIOD-th sample bears on the last output
 ) = range(10)
@@ -218,6 +218,8 @@ def _emit(
                 warm_up = max(warm_up, buffer_warm_up[index] + lag + span)
             elif kind == PAST:
                 _note_feedback(facts, lag)
+            elif kind == INPUT:
+                warm_up = max(warm_up, lag + span)
             facts[CONSTANTS] += kind == CONST
             facts[REACH] = max(facts[REACH], lag + span)
             out[2 + position, 0], out[2 + position, 1], out[2 + position, 2] = kind, index, lag

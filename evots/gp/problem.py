@@ -18,6 +18,7 @@ from evots.language.pools import Feature
 from evots.language.readouts import Readout
 from evots.language.signal import Signal
 from evots.language.system import Equation, name_loops
+from evots.shapelets.terminals import find_shapelets, shapelet_terminals
 
 MAX_DELAYS = 10_000
 MAX_SHAPELETS = 1000
@@ -45,6 +46,9 @@ class SerialProblem:
         self.pset.add_all(standard.SERIAL)
         self.pset.add_all(primitives)
         signals: dict[str, Signal] = {}
+        if shapelets:
+            found = find_shapelets(series, y, shapelets, rng.getrandbits(64), threads, channels)
+            signals = shapelet_terminals(found)
         for name, signal in signals.items():
             self.pset.add_signal(name, signal.expr)
         shared = list(signals.values())
