@@ -44,7 +44,11 @@ def quoted(text: str) -> str:
 
 
 def label_text(label: Label) -> str:
-    return quoted(label) if isinstance(label, str) else str(label)
+    """Text goes in quotes, and is escaped only if it could not be printed otherwise."""
+    if not isinstance(label, str):
+        return str(label)
+    mark = "'" if '"' in label else '"'
+    return f"{mark}{label}{mark}" if label.isprintable() else quoted(label)
 
 
 def distinct(names: Sequence[str]) -> list[str]:
@@ -95,7 +99,7 @@ class Notation:
         taken = {equation.name for equation in equations}
         self.channels = [self.channel(name, name in taken) for name in distinct(channel_names)]
         self.shapelets: dict[tuple[float, ...], str] = {}
-        self.parts: dict[str, str] = {}
+        self.parts: dict[Expr, str] = {}
         self._written: dict[Expr, tuple[str, int]] = {}
 
         roots = [equation.expr for equation in equations]
@@ -109,7 +113,7 @@ class Notation:
             depths[expr] = 1 + max([depths[arg] for arg in expr.args], default=0)
             if depths[expr] > _DEEPEST or (uses[expr] > 1 and sizes[expr] > _LARGEST_REPEATED):
                 name = self.name(f"u{len(self.parts) + 1}")
-                self.parts[name] = self._written[expr][0]
+                self.parts[expr] = f"{name} = {self._written[expr][0]}"
                 self._written[expr], sizes[expr], depths[expr] = (name, ATOM), 1, 1
 
     def equation(self, equation: Equation) -> str:
@@ -117,13 +121,21 @@ class Notation:
         return f"{self.name(equation.name)}[n] = {self._written[equation.expr][0]}{start}"
 
     def part_definitions(self) -> list[str]:
-        return [f"{name} = {text}" for name, text in self.parts.items()]
+        return list(self.parts.values())
 
     def shapelet_definitions(self) -> list[str]:
         return [
             f"{name} = [{self.listed([self.number(tap) for tap in taps])}]"
             for taps, name in self.shapelets.items()
         ]
+
+    def words(self, text: str) -> str:
+        """Plain text, as it stands in a sentence."""
+        return text
+
+    def maths(self, written: str) -> str:
+        """Something written in this notation, as it stands in a sentence."""
+        return written
 
     def channel(self, name: str, is_also_equation: bool) -> str:
         is_plain = re.fullmatch(NAME, name) and name != "n" and not is_also_equation
@@ -167,7 +179,7 @@ class Notation:
         op, params = expr.op, expr.params
         if op == "const":
             text = self.number(params[0])
-            return text, ATOM if re.fullmatch(r"[\d.]+", text) else PRODUCT
+            return text, ATOM if re.fullmatch(r"[\d.]+(e-?\d+)?", text) else PRODUCT
         if op == "time":
             return "n", ATOM
         if op in ("input", "ref"):

@@ -65,6 +65,10 @@ def _sorted_statements(text: str, channels: dict[str, int]) -> tuple[Bodies, Bod
             found.append((head, tokens[5:]))
         else:
             found.append((None, tokens))
+    formulas = [name for name, tokens in abbreviations.items() if tokens[0].kind != "list"]
+    if not found and formulas and formulas[-1].isascii():  # y = ... was meant as y[n] = ...
+        tokens = abbreviations.pop(formulas[-1])
+        found.append((tokens[0]._replace(text=formulas[-1]), tokens))
     if not found:
         raise ValueError("There is no equation: write one, such as y[n] = x[n] - x[n-1].")
 

@@ -187,6 +187,8 @@ class ExpressionParser:
         if not is_equation and name not in self._scope.channels:
             token.fail(self._unknown(token))
         advice = f"as in {token.shown()}[n] or {token.shown()}[n-1]"
+        if self._next.kind == "list":
+            self._next.fail(f"count samples back from n, {advice}.")
         self._expect("[ n", advice)
         if self._next.text == "+":
             self._next.fail(f"an equation cannot read the future: use the past, {advice}.")
@@ -200,7 +202,7 @@ class ExpressionParser:
         try:
             return str(json.loads(token.text)) if token.kind == "quoted" else token.text
         except ValueError:
-            token.fail(r"in a quoted name, write \\ for a backslash and \" for a quote.")
+            token.fail(r'close this name with ", and in it write \\ for \ and \" for ".')
 
     def _unknown(self, token: Token) -> str:
         scope, name = self._scope, self._name(token)

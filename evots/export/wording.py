@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from evots.export.notation import double, function_name, label_text, number
+from evots.export.notation import Notation, double, label_text, number, unbroken
 from evots.language.definition import Channel, Definition
 from evots.language.expression import Expr, walk
 from evots.language.pools import Feature
-from evots.language.readouts import Leaf, Linear, Split, Tree
+from evots.language.readouts import CLIP, Leaf, Linear, Split, Tree, Vote
 
 RULES = (
     "n counts samples from 0. Every signal is 0 before sample 0.",
@@ -16,11 +16,9 @@ RULES = (
 )
 LATE_START = "An equation is 0 until the sample at which it starts."
 TIES = "The class with the highest score wins; a tie goes to the first."
+SCORE = "score = bias + sum of weight*z, where z is each equation's pooled value, standardised"
+STANDARDISING = f"z = (feature - centre)*gain, held between {-CLIP:g} and {CLIP:g}."
 FALLBACK = "A feature takes its fallback if its window saw no sample, or if pooling gives NaN."
-
-
-def used_functions(definition: Definition) -> set[str]:
-    return {function_name(expr) for expr in walk(e.expr for e in definition.equations)}
 
 
 def rules(definition: Definition) -> list[str]:
@@ -40,31 +38,100 @@ def window(feature: Feature) -> str:
     return f"n = {feature.start}..end" if feature.start else "all n"
 
 
-def is_final_value(feature: Feature) -> bool:
-    return (feature.pool, feature.start, feature.stop) == ("last", 0, None)
+def leading_sections(
+    definition: Definition, notation: Notation, equations: list[str], decision: list[str]
+) -> dict[str, list[str]]:
+    """The sections that matter most, in the order that suits the readout."""
+    if isinstance(definition.readout, Linear):
+        return {"Equations, most useful first": equations, "Decision": decision}
+    if not isinstance(definition.readout, Tree):
+        return {"Equations": equations, "Decision": decision}
+    features = [
+        f"{notation.maths(notation.name(f'f{index}'))} is {_phrase(feature, notation)}"
+        for index, feature in enumerate(definition.features, 1)
+    ]
+    sections = {"Decision": decision, "Features": features, "Equations": equations}
+    return {title: lines for title, lines in sections.items() if lines}
 
 
-def needs_fallbacks(definition: Definition) -> bool:
-    return not all(map(is_final_value, definition.features))
+def noted_equations(
+    definition: Definition, notation: Notation
+) -> tuple[list[tuple[str, str]], list[str]]:
+    """The equations that have a weight, each with a note of it, and then all the others."""
+    unwritten = {equation.name: equation for equation in definition.equations}
+    rows = []
+    if isinstance(definition.readout, Linear):
+        for index, feature in enumerate(definition.features):
+            equation = unwritten.pop(feature.signal, None)
+            weight = _leading_weight(definition, definition.readout, index)
+            note = f"weight {weight}, {pool_name(feature)} over {window(feature)}"
+            if equation:
+                rows.append((notation.equation(equation), note))
+            else:
+                rows.append(("", f"{feature.signal} again: {note}"))
+    return rows, [*map(notation.equation, unwritten.values()), *notation.part_definitions()]
 
 
-def weight_table(definition: Definition, readout: Linear) -> list[list[str]]:
-    """A column for each class that has weights, in the order in which its score is summed."""
-    rows = [["class", *map(label_text, definition.labels[-len(readout.weights) :])]]
-    rows.append(["bias", *map(number, readout.biases)])
-    for index, feature in enumerate(definition.features):
-        rows.append([feature.signal, *(number(row[index]) for row in readout.weights)])
-    return rows
+def decision(definition: Definition, notation: Notation) -> list[tuple[int, str]]:
+    """The decision rule, as lines with their depth of indentation."""
+    readout = definition.readout
+    if isinstance(readout, Tree):
+        return [(depth, _rule(definition, node, notation)) for depth, node in tree_steps(readout)]
+    labels = [notation.words(label_text(label)) for label in definition.labels]
+    phrases = (_phrase(feature, notation) for feature in definition.features)
+    if isinstance(readout, Vote):
+        votes = zip(labels, phrases, readout.if_positive, readout.otherwise, strict=True)
+        lines = [
+            f"class {label} scores {number(yes)} if {phrase} is above 0, otherwise {number(no)}"
+            for label, phrase, yes, no in votes
+        ] + [TIES]
+    elif isinstance(readout, Linear) and len(readout.weights) > 1:
+        lines = [SCORE, f"Each class has its own weights. {TIES}"]
+    else:
+        lines, value = (
+            ([SCORE], "the score") if isinstance(readout, Linear) else ([], next(phrases))
+        )
+        lines.append(f"class {labels[1]} if {value} is above 0, otherwise class {labels[0]}")
+    return [(0, line) for line in lines]
 
 
-def standardising_table(definition: Definition, readout: Linear) -> list[list[str]]:
-    return [["feature", "centre", "gain", "fallback"]] + [
-        [f"{pool_name(f)} of {f.signal}", *map(number, (centre, gain, f.fallback))]
-        for f, centre, gain in zip(definition.features, readout.centres, readout.gains, strict=True)
+def tables(definition: Definition) -> list[tuple[str, list[str], list[list[str]]]]:
+    """The remaining numbers, as tables with a title, some sentences and a header row."""
+    readout, features = definition.readout, definition.features
+    names = [f"{pool_name(feature)} of {feature.signal}" for feature in features]
+    fallbacks = [feature.fallback for feature in features]
+    if not isinstance(readout, Linear):
+        if all(map(_is_final_value, features)):
+            return []
+        return [("Fallbacks", [FALLBACK], _rows("feature", names, [("fallback", fallbacks)]))]
+    labels = map(label_text, definition.labels[-len(readout.weights) :])
+    scores = zip(labels, readout.biases, readout.weights, strict=True)
+    weights = [(label, (bias, *row)) for label, bias, row in scores]
+    columns = [("centre", readout.centres), ("gain", readout.gains), ("fallback", fallbacks)]
+    return [
+        ("Weights", [], _rows("class", ["bias", *names], weights)),
+        ("Standardising", [STANDARDISING, FALLBACK], _rows("feature", names, columns)),
     ]
 
 
-def leading_weight(definition: Definition, readout: Linear, feature: int) -> str:
+def _rows(
+    corner: str, names: Sequence[str], columns: Sequence[tuple[str, Sequence[float]]]
+) -> list[list[str]]:
+    cells = [[title, *map(number, values)] for title, values in columns]
+    return [list(row) for row in zip([corner, *names], *cells, strict=True)]
+
+
+def _is_final_value(feature: Feature) -> bool:
+    return (feature.pool, feature.start, feature.stop) == ("last", 0, None)
+
+
+def _phrase(feature: Feature, notation: Notation) -> str:
+    signal = notation.maths(f"{notation.name(feature.signal)}[n]")
+    over = "" if _is_final_value(feature) else f" over {window(feature)}"
+    return f"the {pool_name(feature)} of {signal}{over}"
+
+
+def _leading_weight(definition: Definition, readout: Linear, feature: int) -> str:
     """A feature's weight of greatest size, rounded, and its class if there is a choice."""
     column = [row[feature] for row in readout.weights]
     weight = max(column, key=abs)
@@ -83,11 +150,19 @@ def tree_steps(tree: Tree) -> Iterator[tuple[int, Split | Leaf | None]]:
             stack += [(depth + 1, node.far), (depth, None), (depth + 1, node.near)]
 
 
-def verdict(definition: Definition, leaf: Leaf) -> str:
-    shares = [float(number(share)) for share in leaf.shares]
+def _rule(definition: Definition, node: Split | Leaf | None, notation: Notation) -> str:
+    if node is None:
+        return "else:"
+    if isinstance(node, Split):
+        test = notation.at_most(
+            notation.name(f"f{node.feature + 1}"), notation.number(node.threshold)
+        )
+        return f"if {notation.maths(unbroken(test))}:"
+    shares = [float(number(share)) for share in node.shares]
     best = shares.index(max(shares))
     share = shares[best] / (sum(shares) or 1)
-    return f"class {label_text(definition.labels[best])} ({share:.0%} of the training series here)"
+    label = label_text(definition.labels[best])
+    return notation.words(f"class {label} ({share:.0%} of the training series here)")
 
 
 def channel_uses(definition: Definition) -> list[str | None]:

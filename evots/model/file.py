@@ -49,7 +49,7 @@ def dumps(definition: Definition, layout: Layout | None = None) -> str:
         definition_of(content)
     except ValueError as error:
         raise ValueError(f"This model cannot be saved: {error}") from None
-    content.checksum = _checksum(content)
+    content.checksum = _checksum(msgspec.json.encode(content))
     text = _laid_out(msgspec.to_builtins(content), "") + "\n"
     if len(text.encode()) > MAX_BYTES:
         raise ValueError(f"This model cannot be saved: it is over {MAX_BYTES >> 20} MB.")
@@ -64,15 +64,16 @@ def loads(text: str | bytes, name: str = "The text") -> tuple[Definition, Layout
         text = text.decode("utf-8-sig") if isinstance(text, bytes) else text.removeprefix("\ufeff")
         version = msgspec.json.decode(text, type=_Header).format
         content = msgspec.json.decode(text, type=Content) if version == FORMAT else None
+        checksum = content and _checksum(text)
     except RecursionError:
         raise ValueError(f"{name} is not an evots model: it is nested too deeply.") from None
-    except (msgspec.DecodeError, UnicodeError) as error:
+    except ValueError as error:
         cause = repr(str(error)[:200])[1:-1]
         raise ValueError(f"{name} is damaged, or not an evots model ({cause}). {_REMEDY}") from None
     if content is None:
         remedy = "It comes from a newer evots: upgrade evots." if version > FORMAT else _REMEDY
         raise ValueError(f"{name} has format {version}, and this evots reads {FORMAT}. {remedy}")
-    if content.checksum != _checksum(content):
+    if content.checksum != checksum:
         raise ValueError(f"{name} was altered after saving: its checksum differs. {_REMEDY}")
     try:
         return definition_of(content), content.layout
@@ -86,12 +87,18 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"A model file cannot hold a {type(value).__name__}: use text or numbers.")
 
 
-def _checksum(content: Content) -> str:
+def _checksum(text: str | bytes) -> str:
     """Of the values and not of their spelling, so that a reformatted file still loads."""
-    values = msgspec.to_builtins(content)
-    del values["checksum"]
+    values = json.loads(text, parse_float=_whole_if_possible)
+    # Only a label's type matters: 1.0 is not 1 there.
+    values |= {"checksum": "", "labels": json.loads(text)["labels"]}
     canonical = json.dumps(values, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(canonical.encode()).hexdigest()
+
+
+def _whole_if_possible(digits: str) -> float:
+    value = float(digits)
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
 
 def _laid_out(value: Any, indent: str) -> str:

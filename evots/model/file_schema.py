@@ -96,13 +96,17 @@ def plain_content(definition: Definition, layout: Layout | None) -> dict[str, An
     equations = [*map(notation.equation, definition.equations), *notation.part_definitions()]
     return {
         "labels": definition.labels,
-        "channels": definition.channels,
+        "channels": [_without_zeros(channel) for channel in definition.channels],
         "equations": list(map(unbroken, equations)),
         "shapelets": list(map(unbroken, notation.shapelet_definitions())),
-        "features": definition.features,
+        "features": [_without_zeros(feature) for feature in definition.features],
         "readout": _plain_readout(definition.readout),
         "layout": layout,
     }
+
+
+def _without_zeros(record: Channel | Feature) -> dict[str, Any]:
+    return {key: value for key, value in vars(record).items() if key == "stop" or value != 0}
 
 
 def _plain_readout(readout: Readout) -> dict[str, Any]:
@@ -120,9 +124,6 @@ def definition_of(content: Content) -> Definition:
     """The model in `content`, or a ValueError that says what is inconsistent."""
     _require(bool(content.labels and content.channels), "it needs a label and a channel")
     _require(len(set(content.labels)) == len(content.labels), "two labels are the same")
-    if layout := content.layout:
-        sizes = [size for size in (layout.window, layout.step) if size is not None]
-        _require(all(1 <= size <= MAX_SAMPLE for size in sizes), "a window or step is impossible")
 
     text = "\n".join(content.equations + content.shapelets)
     names = [channel.name for channel in content.channels]
