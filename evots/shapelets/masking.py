@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from evots.engine.jit import kernel, subkernel
 from evots.shapelets.sax import Words, count_symbols, sax_words, segment_width
-from evots.shapelets.training import Integers, TrainingSet
+from evots.shapelets.training import Floats, Integers, TrainingSet
 
 Hits = NDArray[np.int32]
 
@@ -32,10 +32,11 @@ def top_candidates(
     masks = masks[draws % len(masks)]
     hits, firsts = collisions(words, ends, data.classes, len(data.class_sizes), masks)
     if len(firsts) > count:
-        power = distinguishing_power(hits, data.class_sizes * len(masks))
+        power = distinguishing_power(hits, data.class_sizes)
         # Ties are many. Taking the earliest would give adjacent windows of one series.
         lots = np.arange(len(power), dtype=np.uint32) * np.uint32(_SPREAD)
-        firsts = firsts[np.argpartition(power << 32 | lots, -count)[-count:]]
+        ranks = power.view(np.int32).astype(np.int64) << 32 | lots  # the bits sort as floats do
+        firsts = firsts[np.argpartition(ranks, -count)[-count:]]
     return offsets[firsts]
 
 
@@ -43,7 +44,7 @@ def top_candidates(
 def all_masks(n_symbols: int) -> Words:
     """Every way to hide a quarter of the symbols, as the bits that stay."""
     choices = itertools.combinations(range(n_symbols), -(-n_symbols // 4))
-    return ~(3 << 2 * np.array(list(choices))).sum(axis=1).astype(np.uint32)
+    return ~np.array([sum(3 << 2 * symbol for symbol in hidden) for hidden in choices], np.uint32)
 
 
 @kernel
@@ -106,13 +107,21 @@ def _number(words: Words, mask: np.uint32, table: Words, keys: Words, numbers: W
 
 
 @kernel
-def distinguishing_power(hits: Hits, most_hits: Integers) -> Integers:
-    """Each word's (column's) power, from its hits in each class and the most it could have."""
-    power = np.empty(hits.shape[1], np.int64)
+def distinguishing_power(hits: Hits, class_sizes: Integers) -> Floats:
+    """Twice the hits by which each word (a column) departs from a share in proportion to size.
+
+    For two classes of one size this is the paper's power, the difference between their hits
+    less misses. For any classes, it is 0 for a word that is as common in each.
+    """
+    n_series = 0
+    for size in class_sizes:
+        n_series += size
+    power = np.empty(hits.shape[1], np.float32)
     for word in range(len(power)):
-        total, highest, lowest = 0, -(2**62), 2**62
+        total = excess = 0
         for row in range(len(hits)):
-            lead = 2 * hits[row, word] - most_hits[row]  # hits less misses
-            total, highest, lowest = total + abs(lead), max(highest, lead), min(lowest, lead)
-        power[word] = total - abs(highest) - abs(lowest) + highest - lowest
+            total += hits[row, word]
+        for row in range(len(hits)):
+            excess += abs(hits[row, word] * n_series - total * class_sizes[row])
+        power[word] = 2 * excess / n_series
     return power

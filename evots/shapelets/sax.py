@@ -1,10 +1,13 @@
 """SAX words: each window as up to 16 symbols of two bits, the first symbol highest."""
 
+from typing import Any
+
 import numpy as np
+from numba.core import cgutils
 from numpy.typing import NDArray
 
 from evots.engine.jit import kernel, subkernel
-from evots.shapelets.lanes import LANES, if_greater, load, splat, store
+from evots.engine.vector import INT32, LINE, Variable, Vector, load, offset, procedure, zeros
 from evots.shapelets.training import Floats, Integers
 
 Words = NDArray[np.uint32]
@@ -39,36 +42,20 @@ def sax_words(
     words, offsets = np.empty(most, np.uint32), np.empty(most, np.int64)
     ends = np.empty(len(starts), np.int64)
     sums = np.empty((2, longest + 1), np.float64)
-    rows = np.empty((6, longest + LANES), np.float32)
-    for at in range(longest + LANES):
-        for row in range(6):
-            rows[row, at] = 0
-    segments, tails, means, steps, highs, lows = rows[0], rows[1], rows[2], rows[3], rows[4], rows[5]
+    rows = np.zeros((4, longest + LINE), np.float32)
+    spelt = np.empty(longest + LINE, np.uint32)
     count = 0
     for series in range(len(starts)):
         start, n_windows = starts[series], lengths[series] - length + 1
         if n_windows > 0:
             _window_means(samples[start : start + lengths[series]], length, width, sums, rows)
-        for position in range(0, n_windows, LANES):
-            mean, step = load(means, position), load(steps, position)
-            # A float32 holds only half a word exactly, so the low half spills into the high.
-            high = low = splat(0)
-            n_symbols = (length + width - 1) // width
-            for symbol in range(n_symbols):
-                source = segments if symbol < n_symbols - 1 else tails
-                level = load(source, position + symbol * width) - mean
-                upper = if_greater(level, step, splat(3), splat(2))
-                lower = if_greater(splat(0) - step, level, splat(0), splat(1))
-                letter = if_greater(splat(0), level, lower, upper)
-                if symbol < n_symbols - 8:
-                    high = high * splat(4) + letter
-                else:
-                    low = low * splat(4) + letter
-            store(highs, position, if_greater(step, splat(0), high, splat(0)))
-            store(lows, position, if_greater(step, splat(0), low, splat(0)))
-        before = -1
+        for position in range(0, n_windows, LINE):
+            source, out = np.int64(rows.ctypes.data), np.int64(spelt.ctypes.data)
+            n_whole = (length - 1) // width
+            _spell((source + 4 * position, rows.shape[1], n_whole, width, out + 4 * position))
+        before = np.int64(-1)
         for position in range(n_windows):
-            word = np.int64(highs[position]) << 16 | np.int64(lows[position])
+            word = np.int64(spelt[position])
             words[np.uint64(count)], offsets[np.uint64(count)] = word, start + position
             count += word != before
             before = word
@@ -76,13 +63,38 @@ def sax_words(
     return words[:count], offsets[:count], ends
 
 
+@procedure
+def _spell(builder: Any, rows: Any, stride: Any, n_whole: Any, width: Any, out: Any) -> None:
+    """The words of adjacent windows, from the rows of `_window_means`. A flat one gives 0."""
+
+    def row(index: int, shift: Any = 0) -> Vector:
+        address = offset(builder, offset(builder, rows, stride, 4 * index), shift)
+        return load(builder, address, LINE)
+
+    mean, step = row(2), row(3)
+    blank = zeros(builder, LINE).convert("bitcast", INT32)
+    word = Variable(blank)
+
+    def append(segment: Vector) -> None:
+        level = segment - mean
+        letters = builder.shl(word.get().value, blank.filled(2).value)
+        for is_above in (-step <= level, level.filled(0) <= level, step < level):
+            letters = builder.add(letters, is_above.convert("zext", INT32).value)
+        word.set(blank.like(letters))
+
+    with cgutils.for_range(builder, n_whole) as loop:
+        append(row(0, builder.mul(loop.index, width)))
+    append(row(1, builder.mul(n_whole, width)))
+    (step > 0).choose(word.get(), blank).store(out)
+
+
 @subkernel
 def _window_means(
     series: Floats, length: int, width: int, sums: NDArray[np.float64], rows: Floats
 ) -> None:
-    """From each sample on: the means of a segment, a last segment and a window, and its step.
+    """Rows, from each sample on: the mean of a segment, a last segment and a window; the step.
 
-    The step is the distance from the mean to the outer breakpoints, and 0 in a flat window.
+    The step goes from a window's mean to its outer breakpoints, and is 0 if the window is flat.
     """
     totals, squares = sums[0], sums[1]
     total = square = totals[0] = squares[0] = 0.0

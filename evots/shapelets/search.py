@@ -1,8 +1,8 @@
 """The search for one node's shapelet, a length and a channel at a time."""
 
 import threading
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,34 +20,35 @@ _MOST_CHECKS = 12
 _BATCH_NUMBERS = 2**17
 
 
-@dataclass(frozen=True, eq=False)
-class Trial:
-    """One length on one channel, with a random number to pick each mask."""
+class Trial(NamedTuple):
+    """One length on one channel. Each of the `draws` picks a mask.
+
+    The `n_candidates` most distinguishing words are tried, or every window if that is None.
+    """
 
     length: int
     channel: int
     draws: Integers
+    n_candidates: int | None
 
 
 class NodeSearch:
     """The best shapelet so far for some series. Trials may run in any order, and at once.
 
-    It tries `n_candidates` from each trial, or every window if that is None.
-    `check_time` may raise to abandon a trial.
+    `poll` is called often, and may raise to abandon a trial.
     """
 
-    def __init__(
-        self, data: TrainingSet, n_candidates: int | None, check_time: Callable[[], None]
-    ) -> None:
+    def __init__(self, data: TrainingSet, poll: Callable[[], None] = lambda: None) -> None:
         self.data = data
         self.best: Shapelet | None = None
+        self.has_tried_any = False
         self.n_trials_done = 0
-        self._n_candidates = n_candidates
-        self._check_time = check_time
+        self._poll = poll
         self._sample = word_sample(data)
         self._lock = threading.Lock()
 
     def run(self, trial: Trial) -> None:
+        self._poll()
         for offsets in self._candidates(trial):
             offsets, distances = self._measure_contenders(trial, offsets)
             if len(offsets):
@@ -56,18 +57,18 @@ class NodeSearch:
                 top = gains == gains.max()
                 for row in np.flatnonzero(top & (gaps == gaps[top].max())):
                     self._offer(trial, offsets[row], splits[row])
+            self.has_tried_any = True
 
     def _candidates(self, trial: Trial) -> Iterator[Integers]:
-        self._check_time()
-        length, data = trial.length, self.data
-        if self._n_candidates is None:
-            starts = data.channel_starts(trial.channel)
-            groups = map(np.arange, starts, starts + data.lengths - length + 1)
+        length, channel, draws, count = trial
+        if count is None:
+            starts = self.data.channel_starts(channel)
+            stops = starts + self.data.lengths - length + 1
+            batches: Iterable[Integers] = map(np.arange, starts, stops)
         else:
-            top = top_candidates(self._sample, trial.channel, length, trial.draws, self._n_candidates)
-            groups = iter([top])
-        size = max(10, _BATCH_NUMBERS // (len(data) + length))
-        for offsets in groups:
+            batches = [top_candidates(self._sample, channel, length, draws, count)]
+        size = 10 * max(1, _BATCH_NUMBERS // (10 * (len(self.data) + length)))
+        for offsets in batches:
             yield from (offsets[first : first + size] for first in range(0, len(offsets), size))
 
     def _measure_contenders(self, trial: Trial, offsets: Integers) -> tuple[Integers, Floats]:
@@ -83,11 +84,15 @@ class NodeSearch:
         step = -(-len(data) // (1 + max(n_checks, int(work / _MOST_WORK))))
         distances = np.empty((len(offsets), len(data)), np.float32)
         for seen in range(0, len(data), step):
-            self._check_time()
+            self._poll()
             if seen and n_checks and self.best:
                 alive = can_reach(self.best.gain, distances[:, :seen], data)
                 if not alive.all():
-                    offsets, shapelets, distances = offsets[alive], shapelets[alive], distances[alive]
+                    offsets, shapelets, distances = (
+                        offsets[alive],
+                        shapelets[alive],
+                        distances[alive],
+                    )
                 if not len(offsets):
                     break
             part = slice(seen, seen + step)
@@ -107,7 +112,7 @@ class NodeSearch:
 def describe(data: TrainingSet, trial: Trial, offset: int, split: Doubles) -> Shapelet:
     """The window at `offset` in the samples, as a shapelet with the given split."""
     starts = data.channel_starts(trial.channel)
-    source = np.searchsorted(starts, offset, side="right") - 1
+    source = np.argmax((starts <= offset) & (offset < starts + data.lengths))
     values = cut_shapelets(data.samples, np.array([offset], np.int64), trial.length)[0]
     gain, gap, threshold = split.tolist()
     return Shapelet(
@@ -130,7 +135,11 @@ def distances_to(shapelet: Shapelet, data: TrainingSet) -> Floats:
 
 
 def plan_trials(
-    lengths: range | list[int], n_channels: int, n_masks: int, rng: np.random.Generator
+    lengths: Sequence[int],
+    n_channels: int,
+    n_masks: int,
+    n_candidates: int,
+    rng: np.random.Generator,
 ) -> list[Trial]:
     """Every length on every channel, in an order of which any first few cover the range."""
     n_lengths = len(lengths)
@@ -139,7 +148,15 @@ def plan_trials(
     draws = rng.integers(2**31, size=(n_lengths, n_masks))
     # Each sweep over the lengths takes the channels in turn, so that they too come early.
     return [
-        Trial(lengths[index], (turn + sweep) % n_channels, draws[index])
+        Trial(lengths[index], (turn + sweep) % n_channels, draws[index], n_candidates)
         for sweep in range(n_channels)
         for turn, index in enumerate(order)
     ]
+
+
+def made_exact(trials: list[Trial]) -> list[Trial]:
+    """The trials with every window as a candidate.
+
+    A few go first as they are: they give an early tree, and a gain that rules out most windows.
+    """
+    return trials[: 1 + len(trials) // 15] + [t._replace(n_candidates=None) for t in trials]

@@ -1,13 +1,15 @@
 """Labelled series as the search reads them, and the shapelets that it cuts from them."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from evots.shapelets.lanes import LANES
+from evots.data.series import SeriesSet
+from evots.engine.packing import OFFSET, STRIDE, Packed, scaling_table
+from evots.language.definition import Channel
 
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
@@ -38,14 +40,15 @@ class Shapelet:
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """Sample `t` of channel `c` of the `i`th series is `samples[starts[i] + c * lengths[i] + t]`.
+    """Sample `t` of channel `c` of the `i`th series is `samples[starts[i] + c * strides[i] + t]`.
 
     The series are shuffled so that any first few hold the classes in proportion. `indices`
-    are their places in the user's data.
+    are their places in the user's data. Kernels may read a vector past the end of a series.
     """
 
     samples: Floats
     starts: Integers
+    strides: Integers
     lengths: Integers
     labels: Integers
     indices: Integers
@@ -54,18 +57,17 @@ class TrainingSet:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, chosen: NDArray[np.bool_] | slice) -> "TrainingSet":
-        names = ("starts", "lengths", "labels", "indices")
+    def take(self, chosen: NDArray[np.bool_]) -> "TrainingSet":
+        names = ("starts", "strides", "lengths", "labels", "indices")
         return replace(self, **{name: getattr(self, name)[chosen] for name in names})
 
     def first(self, n_samples: int) -> "TrainingSet":
         """The first series, with about `n_samples` samples a channel, and of every class."""
         keep = self.lengths.cumsum() <= n_samples
-        keep[np.unique(self.labels, return_index=True)[1]] = True
-        return self if keep.all() else self.take(keep)
+        return self if keep.all() else self.take(_with_every_class(keep, self.labels))
 
     def channel_starts(self, channel: int) -> Integers:
-        return self.starts + channel * self.lengths
+        return self.starts + channel * self.strides
 
     @cached_property
     def classes(self) -> Integers:
@@ -80,23 +82,37 @@ class TrainingSet:
     def x_log_x(self) -> NDArray[np.float64]:
         """`x * log2(x)` for every count of series, from which entropies are summed."""
         counts = np.arange(len(self) + 1.0)
-        return counts * np.log2(np.maximum(counts, 1))
+        table: NDArray[np.float64] = counts * np.log2(np.maximum(counts, 1))
+        return table
 
 
 def as_training_set(
-    series: Iterable[ArrayLike], labels: ArrayLike, rng: np.random.Generator
+    series: SeriesSet,
+    labels: ArrayLike,
+    rng: np.random.Generator,
+    channels: Sequence[Channel] | None = None,
+    most: int | None = None,
 ) -> TrainingSet:
-    """`series` are scaled, gap-free and `(channels, time)` or 1-D; `labels` count from 0."""
-    arrays = [np.atleast_2d(one) for one in series]
+    """The series as equations see them through `channels`, with `labels` that count from 0.
+
+    With `most`, only about that many are kept, of every class.
+    """
     labels = np.asarray(labels, dtype=np.int64)
     order = _in_proportion(labels, rng)
-    # The distance kernel reads whole vectors, which may reach past the last sample.
-    parts = [*(arrays[index].ravel() for index in order), np.zeros(LANES)]
-    lengths = np.array([arrays[index].shape[1] for index in order], dtype=np.int64)
-    n_channels = len(arrays[0])
-    starts = (lengths.cumsum() - lengths) * n_channels
-    samples = np.concatenate(parts, dtype=np.float32)
-    return TrainingSet(samples, starts, lengths, labels[order], order, n_channels)
+    if most is not None:
+        order = order[_with_every_class(np.arange(len(order)) < most, labels[order])]
+    scaling = scaling_table(channels or [Channel("")] * series.n_channels)
+    packed = Packed(series.take(order), scaling, lanes=1, history=0)
+    starts, strides = np.empty((2, len(order)), np.int64)
+    starts[packed.order], strides[packed.order] = packed.blocks[:, OFFSET], packed.blocks[:, STRIDE]
+    return TrainingSet(
+        packed.values, starts, strides, packed.lengths, labels[order], order, series.n_channels
+    )
+
+
+def _with_every_class(keep: NDArray[np.bool_], labels: Integers) -> NDArray[np.bool_]:
+    keep[np.unique(labels, return_index=True)[1]] = True
+    return keep
 
 
 def _in_proportion(labels: Integers, rng: np.random.Generator) -> Integers:

@@ -1,9 +1,11 @@
 """The decision tree, grown afresh from ever more lengths so that it is usable at any time."""
 
+import contextlib
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -21,71 +23,83 @@ class Node:
     """`counts` training series of each class. A leaf has no `split`."""
 
     counts: tuple[int, ...]
-    split: "tuple[Shapelet, Node, Node] | None" = None
+    split: "tuple[Shapelet, Node, Node] | None" = None  # the shapelet, near and far
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        if self.split:
+            yield from self.split[1].walk()
+            yield from self.split[2].walk()
+
+    def hits(self) -> int:
+        """The training series that get their own class."""
+        return sum(max(node.counts) for node in self.walk() if not node.split)
 
 
-class _OutOfTimeError(Exception):
+class Clock(Protocol):
+    """`deadline` is on `time.monotonic`'s scale, and `done` is a share of the work."""
+
+    deadline: float
+
+    def should_stop(self) -> bool: ...
+
+    def report(self, done: float, text: str) -> None: ...
+
+
+class _StoppedError(Exception):
     pass
 
 
 class TreeSearch:
-    """`run` leaves in `tree` the best so far, however it ends: Ctrl-C loses little.
+    """A node that keeps its series from one tree to the next carries on with its search.
 
-    A node that keeps its series from one tree to the next carries on with its search. The last
-    tree is grown from all trials, so it does not depend on the clock or on the threads.
-    `report` is told the share of the work that is done.
+    The last tree is grown from all trials, so it does not depend on the clock or on the threads.
     """
 
-    def __init__(
-        self,
-        data: TrainingSet,
-        trials: list[Trial],
-        n_candidates: int | None,
-        threads: int = 1,
-        deadline: float = math.inf,
-        report: Callable[[float], None] = lambda share: None,
-    ) -> None:
-        self._data, self._trials, self._n_candidates = data, trials, n_candidates
-        self._threads, self._deadline, self._report = threads, deadline, report
+    def __init__(self, data: TrainingSet, trials: list[Trial], threads: int, clock: Clock) -> None:
+        self._data, self._trials, self._threads, self._clock = data, trials, threads, clock
         self._n_classes = int(data.labels.max()) + 1
-        self._searches: dict[bytes, NodeSearch] = {}
+        self._root = NodeSearch(data, self._poll)
+        self._searches = {data.indices.tobytes(): self._root}
+        self._is_stopped = False
         self._work_done, self._work = 0, math.inf
-        self.tree = self._leaf(data)
+        self._status = "growing a first tree"
 
-    def run(self) -> None:
+    def run(self) -> Node:
+        """The finished tree or, if the clock stops the search, the best so far."""
         n_trials = min(self._threads, len(self._trials))
+        best = self._leaf(self._data)
         while True:
             began = time.monotonic()
-            root = self._leaf(self._data)
-            if self.tree.split is None:
-                self.tree = root  # part of a tree is better than none
-            try:
-                searches = self._grow(root, n_trials)
-            except _OutOfTimeError:
-                return
-            self.tree = root
+            tree = self._grow(n_trials)
+            if self._is_stopped:
+                return max(tree, best, key=Node.hits)
             if n_trials == len(self._trials):
-                return
-            self._searches = {search.data.indices.tobytes(): search for search in searches}
-            left = sum(len(search.data) for search in searches) * (len(self._trials) - n_trials)
-            self._work = self._work_done + left
+                return tree
+            best = tree
+            sizes = sum(len(search.data) for search in self._searches.values())
+            self._work = self._work_done + sizes * (len(self._trials) - n_trials)
+            self._status = f"{describe_tree(tree)} so far"
             n_trials = self._next_size(n_trials, time.monotonic() - began)
 
     def _next_size(self, n_trials: int, seconds: float) -> int:
         planned = len(self._trials)
         while planned > 2 * _GROWTH * n_trials:
             planned //= _GROWTH
-        affordable = 0.7 * n_trials * (self._deadline - time.monotonic()) / max(seconds, 1e-6)
+        seconds_left = self._clock.deadline - time.monotonic()
+        affordable = 0.7 * n_trials * seconds_left / max(seconds, 1e-6)
         return int(min(planned, max(affordable, 1.25 * n_trials + 1)))
 
-    def _grow(self, root: Node, n_trials: int) -> list[NodeSearch]:
-        searches = []
+    def _grow(self, n_trials: int) -> Node:
+        earlier, self._searches = self._searches, {}
+        root = self._leaf(self._data)
         level = [(root, self._data)]
         for _ in range(3 + math.ceil(math.log2(self._n_classes))):
             below = []
             for node, data in level:
-                search = self._search(data, n_trials)
-                searches.append(search)
+                key = data.indices.tobytes()
+                search = self._searches[key] = earlier.get(key) or NodeSearch(data, self._poll)
+                self._carry_on(search, n_trials)
                 if search.best is None:
                     continue
                 is_near = distances_to(search.best, data) <= search.best.threshold
@@ -93,28 +107,34 @@ class TreeSearch:
                 near, far = map(self._leaf, sides)
                 node.split = search.best, near, far
                 for child, side in zip((near, far), sides, strict=True):
-                    is_mixed = max(child.counts) < LEAF_PURITY * len(side)
+                    is_mixed = max(child.counts) / len(side) < LEAF_PURITY
                     if is_mixed and len(side) > len(data) / (10 * self._n_classes):
                         below.append((child, side))
             level = below
-        return searches
+        return root
 
-    def _search(self, data: TrainingSet, n_trials: int) -> NodeSearch:
-        search = self._searches.get(data.indices.tobytes())
-        search = search or NodeSearch(data, self._n_candidates, self._check_time)
-
+    def _carry_on(self, search: NodeSearch, n_trials: int) -> None:
         def run(trial: Trial) -> None:
             search.run(trial)
-            self._work_done += len(data)
-            self._report(min(self._work_done / self._work, 1.0))
+            self._work_done += len(search.data)
 
-        in_threads(run, self._trials[search.n_trials_done : n_trials], self._threads)
-        search.n_trials_done = n_trials
-        return search
+        if not self._is_stopped:
+            with contextlib.suppress(_StoppedError):
+                in_threads(run, self._trials[search.n_trials_done : n_trials], self._threads)
+                search.n_trials_done = n_trials
 
-    def _check_time(self) -> None:
-        if time.monotonic() > self._deadline and self.tree.split:
-            raise _OutOfTimeError
+    def _poll(self) -> None:
+        # However short the time, the root tries some candidates.
+        if self._is_stopped or (self._root.has_tried_any and self._clock.should_stop()):
+            self._is_stopped = True
+            raise _StoppedError
+        self._clock.report(min(self._work_done / self._work, 0.99), self._status)
 
     def _leaf(self, data: TrainingSet) -> Node:
         return Node(tuple(np.bincount(data.labels, minlength=self._n_classes).tolist()))
+
+
+def describe_tree(tree: Node) -> str:
+    count = sum(1 for node in tree.walk() if node.split)
+    accuracy = tree.hits() / sum(tree.counts)
+    return f"{count} shapelet{'s' * (count != 1)}, training accuracy {accuracy:.1%}"

@@ -1,0 +1,146 @@
+"""Fast Shapelets' speed and accuracy: python scripts/benchmarks/shapelets.py TABLE [DATASET ...]
+
+TABLE is timings, starlight, growth, accuracy or exact.
+"""
+
+import os
+import resource
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from evots import FastShapeletClassifier, load_dataset
+
+SEEDS = (0, 1, 2)
+# tsml's FastShapelets on one core of the machine that docs/benchmarks.md describes.
+JAVA_SECONDS = {
+    "ECGFiveDays": 1.14, "GunPoint": 1.52, "ECG200": 1.90, "Coffee": 2.62, "Trace": 21.7,
+    "Wafer": 47.2,
+}  # fmt: skip
+# Test accuracy in percent on the suite, from Bagnall et al. 2017.
+PUBLISHED = {
+    "Adiac": 59.34, "ArrowHead": 59.43, "Beef": 56.67, "BeetleFly": 70.00, "CBF": 94.00,
+    "Car": 75.00, "ChlorineConcentration": 54.64, "Coffee": 92.86, "CricketX": 48.46,
+    "DiatomSizeReduction": 86.60, "DistalPhalanxOutlineCorrect": 75.00, "ECG200": 81.00,
+    "ECGFiveDays": 99.77, "FaceFour": 90.91, "FacesUCR": 70.59, "Fish": 78.29, "GunPoint": 94.67,
+    "Ham": 64.76, "Haptics": 39.29, "ItalyPowerDemand": 91.74, "LargeKitchenAppliances": 56.00,
+    "Lightning7": 64.38, "MedicalImages": 62.37, "MoteStrain": 77.72, "OSULeaf": 67.77,
+    "ShapeletSim": 100.00, "SonyAIBORobotSurface1": 68.55, "Strawberry": 90.27,
+    "SwedishLeaf": 76.80, "SyntheticControl": 91.00, "ToeSegmentation1": 95.61, "Trace": 100.00,
+    "TwoLeadECG": 92.45, "TwoPatterns": 90.82, "Wafer": 99.68, "Worms": 64.94,
+}  # fmt: skip
+SMALL = (
+    "ItalyPowerDemand", "SonyAIBORobotSurface1", "MoteStrain", "TwoLeadECG", "ECGFiveDays", "CBF",
+    "GunPoint", "ECG200",
+)  # fmt: skip
+
+
+def timings(*names: str) -> None:
+    """The median time of a fit over the seeds, against Java's."""
+    print_head("Dataset", "Java, s", "One core, s", "Speed-up", "Two cores, s", "Speed-up")
+    for name in names or JAVA_SECONDS:
+        train, _ = load_dataset(name)
+        cells = []
+        for n_jobs in (1, 2):
+            fits = [timed_fit(train.X, train.y, random_state=s, n_jobs=n_jobs) for s in SEEDS]
+            seconds = np.median([seconds for _, seconds in fits])
+            cells += [f"{seconds:.3f}", f"{JAVA_SECONDS[name] / seconds:.0f}x"]
+        print_row(name, JAVA_SECONDS[name], *cells)
+
+
+def starlight() -> None:
+    """Generated data of StarLightCurves' size, on every core. Run it first for a true peak."""
+    fitted, seconds = timed_fit(*light_curves(1000, 1024, seed=0), random_state=0, n_jobs=-1)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    accuracy = fitted.score(*light_curves(1000, 1024, seed=1))
+    print_head("Data", "Cores", "Seconds", "Peak memory, MB", "Shapelets", "Test accuracy, %")
+    cells = f"{seconds:.1f}", f"{megabytes:.0f}", len(fitted.shapelets_), f"{100 * accuracy:.1f}"
+    print_row("1000 x 1024, 3 classes", os.cpu_count(), *cells)
+
+
+def growth() -> None:
+    """The paper's Figure 10: ever more series of 100 samples, on one core."""
+    print_head("Series", "Seconds", "ms per series", "Shapelets")
+    for count in (50, 100, 200, 400, 800, 1600, 3200):
+        fits = [timed_fit(*light_curves(count, 100, s), random_state=s) for s in SEEDS]
+        seconds, size = np.mean([(seconds, len(fit.shapelets_)) for fit, seconds in fits], axis=0)
+        print_row(count, f"{seconds:.3f}", f"{1000 * seconds / count:.2f}", f"{size:.1f}")
+
+
+def accuracy(*names: str) -> None:
+    """Mean test accuracy over the seeds."""
+    print_means(
+        ["Published, %", "evots, %", "Seconds"],
+        ((name, [PUBLISHED[name], *mean_result(name)]) for name in names or PUBLISHED),
+    )
+
+
+def exact(*names: str) -> None:
+    """The fast search against the exact one, which the seed does not change."""
+    print_means(
+        ["Fast, %", "Fast, s", "Exact, %", "Exact, s"],
+        ((n, [*mean_result(n), *mean_result(n, SEEDS[:1], exact=True)]) for n in names or SMALL),
+    )
+
+
+def light_curves(count: int, length: int, seed: int) -> tuple[Any, Any]:
+    """One period each of eclipsing binaries and of two overlapping kinds of pulsating star."""
+    rng = np.random.default_rng(seed)
+    labels = np.arange(count) % 3
+
+    def varied(mean: Any, deviation: float) -> Any:
+        return rng.normal(mean, deviation, count)[:, None]
+
+    phase = np.linspace(0, 2 * np.pi, length) + varied(0, 0.3)
+    pulse = np.sin(phase) + varied(0.25 * labels, 0.08) * np.sin(2 * phase)
+    pulse += varied(0.1 * labels, 0.08) * np.sin(3 * phase)
+    dips = np.exp(-(((phase - 1.6) / varied(0.4, 0.08)) ** 2))
+    dips += varied(0.6, 0.2) * np.exp(-(((phase - 4.7) / varied(0.4, 0.08)) ** 2))
+    curves = np.where(labels[:, None] == 0, -2 * dips, pulse)
+    return curves + rng.normal(0, 0.05, curves.shape), labels
+
+
+def timed_fit(X: Any, y: Any, **settings: Any) -> tuple[Any, float]:
+    began = time.perf_counter()
+    return FastShapeletClassifier(**settings).fit(X, y), time.perf_counter() - began
+
+
+def mean_result(name: str, seeds: Sequence[int] = SEEDS, **settings: Any) -> Any:
+    """Test accuracy in percent, and the seconds of a fit."""
+    train, test = load_dataset(name)
+    fits = [timed_fit(train.X, train.y, random_state=seed, **settings) for seed in seeds]
+    return np.mean([(100 * fit.score(test.X, test.y), seconds) for fit, seconds in fits], axis=0)
+
+
+def print_means(titles: list[str], rows: Iterable[tuple[str, list[float]]]) -> None:
+    def show(name: str, values: Iterable[float]) -> None:
+        cells = zip(titles, values, strict=True)
+        print_row(name, *(f"{value:.{1 if '%' in title else 3}f}" for title, value in cells))
+
+    print_head("Dataset", *titles)
+    table = []
+    for name, values in rows:
+        show(name, values)
+        table.append(values)
+    show("Mean", np.mean(table, axis=0))
+
+
+def print_head(*titles: str) -> None:
+    print_row(*titles)
+    print_row(*["---"] * len(titles))
+
+
+def print_row(*cells: Any) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+if __name__ == "__main__":
+    TABLES = {table.__name__: table for table in (timings, starlight, growth, accuracy, exact)}
+    if len(sys.argv) < 2 or sys.argv[1] not in TABLES:
+        sys.exit(__doc__)
+    timed_fit(*light_curves(60, 300, seed=0))  # compiles the kernels, or loads them
+    TABLES[sys.argv[1]](*sys.argv[2:])
