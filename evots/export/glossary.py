@@ -13,8 +13,12 @@ class Term(NamedTuple):
     latex: str
 
 
+def _simple(latex: str) -> Term:
+    return Term(latex.replace("$", ""), latex)
+
+
 _FUNCTIONS = {
-    "div": Term("a/b is 0 where b is 0.", "$a/b$ is 0 where $b = 0$."),
+    "div": _simple("$a/b$ is 0 where $b$ is 0."),
     "if": Term(
         "if(a <= b, c, d) is c where a <= b, and otherwise d.",
         r"$\mathrm{if}(a \leq b, c, d)$ is $c$ where $a \leq b$, and otherwise $d$.",
@@ -40,7 +44,8 @@ _FUNCTIONS = {
         r"$\mathrm{distance}(a, S, d) = \sqrt{\max(2 - \frac{2}{L\sigma} \sum_{k=1}^{L} "
         r"(v_k - v_L) S_k, 0)}$, where $v_k = a[n-(L-k)d]$ is the trailing window and $\sigma$ its "
         r"deviation: the root mean square difference between the z-normalised window and the "
-        r"shapelet $S$. It is 1 if one of the two is flat, and 0 if both are; $d$ is 1 if left out.",
+        r"shapelet $S$. It is 1 if one of the two is flat, and 0 if both are; $d$ is 1 if left "
+        "out.",
     ),
     "raw_distance": Term(
         "raw_distance(a, S, d) is the root mean square difference between the shapelet S, of L "
@@ -50,18 +55,9 @@ _FUNCTIONS = {
     ),
 }
 _POOLS = {
-    "mean": Term(
-        "The mean of v is its sum over the window, divided by the number of samples there.",
-        "The mean of $v$ is its sum over the window, divided by the number of samples there.",
-    ),
-    "max": Term(
-        "The max of v is its largest value in the window.",
-        "The max of $v$ is its largest value in the window.",
-    ),
-    "min": Term(
-        "The min of v is its smallest value in the window.",
-        "The min of $v$ is its smallest value in the window.",
-    ),
+    "mean": _simple("The mean of $v$ is its sum in the window, divided by the samples there."),
+    "max": _simple("The max of $v$ is its largest value in the window."),
+    "min": _simple("The min of $v$ is its smallest value in the window."),
     "deviation": Term(
         "The deviation of v is sqrt(max(mean(v^2) - mean(v)^2, 0)).",
         r"The deviation of $v$ is $\sqrt{\max(\mathrm{mean}(v^2) - \mathrm{mean}(v)^2, 0)}$.",
@@ -70,18 +66,11 @@ _POOLS = {
         f"The log energy of v is ln(mean(v^2) + {number(ENERGY_FLOOR)}).",
         rf"The log energy of $v$ is $\ln(\mathrm{{mean}}(v^2) + \text{{{number(ENERGY_FLOOR)}}})$.",
     ),
-    "share_above": Term(
-        "The share above t of v is the share of the window's samples at which v > t.",
-        "The share above $t$ of $v$ is the share of the window's samples at which $v > t$.",
+    "share_above": _simple(
+        "The share above $t$ of $v$ is the share of the window's samples at which $v > t$."
     ),
-    "argmax": Term(
-        "The argmax of v is the first n in the window at which v is largest.",
-        "The argmax of $v$ is the first $n$ in the window at which $v$ is largest.",
-    ),
-    "argmin": Term(
-        "The argmin of v is the first n in the window at which v is smallest.",
-        "The argmin of $v$ is the first $n$ in the window at which $v$ is smallest.",
-    ),
+    "argmax": _simple("The argmax of $v$ is the first $n$ in the window at which $v$ is largest."),
+    "argmin": _simple("The argmin of $v$ is the first $n$ in the window at which $v$ is smallest."),
 }
 
 

@@ -16,6 +16,7 @@ _PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath}
 \usepackage{longtable}
 \usepackage[margin=2cm]{geometry}
+\setcounter{LTchunksize}{2000}
 % A line of the model, which hangs if it is long, and a note at the right of one.
 \newcommand{\modelline}[1]{{\raggedright\hangindent=2em\lineskiplimit=3pt
   \lineskip=3pt\noindent#1\par}\smallskip}
@@ -35,9 +36,10 @@ _DEEPEST_INDENT = 30
 def to_latex(definition: Definition) -> str:
     """A whole document that says what `to_text` says."""
     notation = _notation(definition)
-    rows, helpers = wording.noted_equations(definition, notation)
-    equations = [rf"{notation.maths(text)}\modelnote{{{escaped(note)}}}" for text, note in rows]
-    equations += map(notation.maths, helpers)
+    rows = wording.noted_equations(definition, notation)
+    equations = [
+        notation.maths(text) + (note and rf"\modelnote{{{escaped(note)}}}") for text, note in rows
+    ]
     decision = [
         rf"\hspace*{{{min(depth, _DEEPEST_INDENT)}em}}{rule}" if depth else rule
         for depth, rule in wording.decision(definition, notation)
@@ -96,7 +98,7 @@ def _table(columns: Sequence[Sequence[str]]) -> str:
         " & ".join(escaped(cell) for cell in row) + r" \\" for row in zip(*columns, strict=True)
     )
     begin = rf"\begin{{longtable}}[l]{{l{'r' * (len(columns) - 1)}}}"
-    return "\n".join([begin, rf"{header} \hline \endhead", *rows, r"\end{longtable}"])
+    return "\n".join([begin, rf"{header} \hline", *rows, r"\end{longtable}"])
 
 
 def _stand_in(character: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from evots.export.notation import BREAK, POWER, Notation, number, quoted, unbroken, wrapped
+from evots.export.notation import BREAK, POWER, Notation, label_text, number, unbroken, wrapped
 from evots.language.expression import Expr
 
 # A fraction, a root or tall bars cannot break over lines, so only this much goes inside one.
@@ -22,9 +22,10 @@ _IN_TEXT = (
     }
 )
 _IN_MATHS = (
-    {c: f"\\{c}" for c in "#$%_{} "}
+    {c: f"\\{c}" for c in "$%_{} "}
     | {c: f"{{{c}}}" for c in "+=<>|"}
-    | {"\\": r"{\backslash}", "^": r"{\wedge}", "~": r"{\sim}", "&": r"\text{\&}"}
+    | {"\\": r"{\backslash}", "^": r"{\wedge}", "~": r"{\sim}"}
+    | {c: rf"\text{{\{c}}}" for c in "#&"}
 )
 
 
@@ -43,8 +44,8 @@ class LatexNotation(Notation):
         return "$\\displaystyle " + "\n".join(lines) + "$"
 
     def channel(self, name: str, is_also_equation: bool) -> str:
-        is_clear = name.isprintable() and name.strip() == name and name not in ("", "n")
-        return self.name(name if is_clear and not is_also_equation else quoted(name))
+        is_plain = super().channel(name, is_also_equation) == name
+        return self.name(name if is_plain else label_text(name))
 
     def name(self, name: str) -> str:
         if symbol := re.fullmatch("([A-Za-z])([0-9]*)", name):

@@ -111,8 +111,7 @@ class ExpressionParser:
         try:
             return build(*args)
         except ValueError as error:
-            problem = str(error)
-        token.fail(problem[0].lower() + problem[1:])
+            token.fail(str(error)[0].lower() + str(error)[1:])
 
     def _expression(self, weakest: int = 1) -> Signal:
         left, has_compared = self._operand(), False

@@ -35,7 +35,7 @@ class Token(NamedTuple):
     def fail(self, problem: str) -> NoReturn:
         before = self.source[: self.position]
         line, column = before.count("\n") + 1, self.position - before.rfind("\n")
-        raise ValueError(f"Line {line}, column {column}: {problem}")
+        raise ValueError(f"Line {line}, column {column}: {problem}") from None
 
     def shown(self) -> str:
         if self.kind == "end":

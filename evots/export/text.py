@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from evots.export import wording
 from evots.export.glossary import terms
-from evots.export.notation import Notation, unbroken, wrapped
+from evots.export.notation import BREAK, Notation, unbroken, wrapped
 from evots.language.definition import Definition
 
 WIDTH = 96
@@ -18,7 +18,7 @@ def to_text(definition: Definition) -> str:
     notation = _notation(definition)
     sections = {
         **_leading_sections(definition, notation),
-        "Inputs": _inputs(definition, notation, with_unused=True),
+        "Inputs": _inputs(definition, notation, is_brief=False),
         "Definitions": _prose(
             [*wording.rules(definition), *(term.text for term in terms(definition))]
         ),
@@ -35,7 +35,7 @@ def summary_lines(definition: Definition, limit: int) -> list[str]:
     """The leading part of `to_text`, in at most `limit` lines. It says what it leaves out."""
     notation = _notation(definition)
     sections = _leading_sections(definition, notation)
-    sections["Inputs"] = _inputs(definition, notation, with_unused=False)
+    sections["Inputs"] = _inputs(definition, notation, is_brief=True)
     (title, main), *others = sections.items()
     room = limit - len(sections)
     if room < 2 * len(sections):
@@ -74,23 +74,21 @@ def _prose(sentences: Iterable[str]) -> list[str]:
 
 
 def _leading_sections(definition: Definition, notation: Notation) -> dict[str, list[str]]:
-    rows, helpers = wording.noted_equations(definition, notation)
-    lines = [(unbroken(written), note) for written, note in rows]
-    column = max((len(written) for written, _ in lines if len(written) <= _NOTE_COLUMN), default=0)
-    equations = [f"{written:<{column}}  # {note}" for written, note in lines] + _cut(helpers)
+    rows = wording.noted_equations(definition, notation)
+    widths = [len(unbroken(written)) for written, note in rows if note]
+    column = max((width for width in widths if width <= _NOTE_COLUMN), default=0)
+    equations = []
+    for written, note in rows:
+        equations += [f"{unbroken(written):<{column}}  # {note}"] if note else _cut([written])
     decision = ["  " * depth + rule for depth, rule in wording.decision(definition, notation)]
     return wording.leading_sections(definition, notation, equations, decision)
 
 
-def _inputs(definition: Definition, notation: Notation, with_unused: bool) -> list[str]:
-    uses = zip(notation.channels, wording.channel_uses(definition), strict=True)
-    lines = []
-    for name, use in uses:
-        if use or with_unused:
-            # The name is kept out of the wrapping, which would alter its spaces.
-            first, *more = _prose([f"{'_' * min(len(name), 40)}: {use or 'not used'}"])
-            lines += [name + first.lstrip("_"), *more]
-    return lines or ["none"]
+def _inputs(definition: Definition, notation: Notation, is_brief: bool) -> list[str]:
+    uses = zip(notation.channels, wording.channel_uses(definition, is_brief), strict=True)
+    if is_brief:
+        return [f"{name}: {use}" for name, use in uses if use] or ["none"]
+    return _cut(f"{name}: " + (use or "not used").replace(" ", f" {BREAK}") for name, use in uses)
 
 
 def _table(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -8,13 +8,10 @@ from evots.language.definition import Channel, Definition
 from evots.language.expression import Expr, walk
 from evots.language.pools import Feature
 from evots.language.readouts import CLIP, Leaf, Linear, Split, Tree, Vote
+from evots.language.system import needed_for
 
-RULES = (
-    "n counts samples from 0. Every signal is 0 before sample 0.",
-    "A gap in a channel repeats the value before it, or is 0 after scaling if there is none.",
-    "Scaling is in float64. All else is in float32, in the order written.",
-)
-LATE_START = "An equation is 0 until the sample at which it starts."
+_MOST_BRIEF_LAGS = 10
+
 TIES = "The class with the highest score wins; a tie goes to the first."
 SCORE = "score = bias + sum of weight*z, where z is each equation's pooled value, standardised"
 STANDARDISING = f"z = (feature - centre)*gain, held between {-CLIP:g} and {CLIP:g}."
@@ -23,7 +20,12 @@ FALLBACK = "A feature takes its fallback if its window saw no sample, or if pool
 
 def rules(definition: Definition) -> list[str]:
     starts_late = any(equation.start for equation in definition.equations)
-    return [RULES[0], *[LATE_START] * starts_late, *RULES[1:]]
+    return [
+        "n counts samples from 0. Every signal is 0 before sample 0.",
+        *["An equation is 0 until the sample at which it starts."] * starts_late,
+        "A gap in a channel repeats the value before it, or is 0 after scaling if there is none.",
+        "Equations read the scaled channels. Scaling is in float64, and all else is in float32.",
+    ]
 
 
 def pool_name(feature: Feature) -> str:
@@ -54,22 +56,24 @@ def leading_sections(
     return {title: lines for title, lines in sections.items() if lines}
 
 
-def noted_equations(
-    definition: Definition, notation: Notation
-) -> tuple[list[tuple[str, str]], list[str]]:
-    """The equations that have a weight, each with a note of it, and then all the others."""
+def noted_equations(definition: Definition, notation: Notation) -> list[tuple[str, str]]:
+    """Each equation with a note of its weight, if it has one, and then the helpers it needs."""
     unwritten = {equation.name: equation for equation in definition.equations}
     rows = []
     if isinstance(definition.readout, Linear):
+        helpers = unwritten.keys() - {feature.signal for feature in definition.features}
         for index, feature in enumerate(definition.features):
-            equation = unwritten.pop(feature.signal, None)
             weight = _leading_weight(definition, definition.readout, index)
             note = f"weight {weight}, {pool_name(feature)} over {window(feature)}"
-            if equation:
-                rows.append((notation.equation(equation), note))
-            else:
+            if feature.signal not in unwritten:
                 rows.append(("", f"{feature.signal} again: {note}"))
-    return rows, [*map(notation.equation, unwritten.values()), *notation.part_definitions()]
+                continue
+            rows.append((notation.equation(unwritten.pop(feature.signal)), note))
+            for used in needed_for(definition.equations, [feature.signal]) if helpers else ():
+                if used.name in helpers and used.name in unwritten:
+                    rows.append((notation.equation(unwritten.pop(used.name)), ""))
+    others = [*map(notation.equation, unwritten.values()), *notation.part_definitions()]
+    return rows + [(written, "") for written in others]
 
 
 def decision(definition: Definition, notation: Notation) -> list[tuple[int, str]]:
@@ -165,7 +169,7 @@ def _rule(definition: Definition, node: Split | Leaf | None, notation: Notation)
     return notation.words(f"class {label} ({share:.0%} of the training series here)")
 
 
-def channel_uses(definition: Definition) -> list[str | None]:
+def channel_uses(definition: Definition, is_brief: bool = False) -> list[str | None]:
     """For each channel, its lags and its scaling, or None if no equation reads it."""
     lags: list[set[int]] = [set() for _ in definition.channels]
     reaches = [0] * len(lags)
@@ -179,7 +183,7 @@ def channel_uses(definition: Definition) -> list[str | None]:
             lags[index].add(lag)
             reaches[index] = max(reaches[index], reach + lag)
     return [
-        _lags(sorted(used), reach) + _scaling(channel) if used else None
+        _lags(sorted(used), reach, is_brief) + _scaling(channel) if used else None
         for channel, used, reach in zip(definition.channels, lags, reaches, strict=True)
     ]
 
@@ -190,7 +194,9 @@ def _own_reach(expr: Expr) -> int:
     return int(expr.params[0] - (expr.op == "mean")) if expr.op in ("delay", "mean") else 0
 
 
-def _lags(lags: Sequence[int], reach: int) -> str:
+def _lags(lags: Sequence[int], reach: int, is_brief: bool) -> str:
+    if is_brief and len(lags) > _MOST_BRIEF_LAGS:
+        return f"lags between {lags[0]} and {reach}"
     written = []
     for _, pairs in groupby(enumerate(lags), lambda pair: pair[1] - pair[0]):
         run = [str(lag) for _, lag in pairs]

@@ -1,0 +1,142 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from evots.export.notation import LARGEST, number
+from evots.export.parse import parse_equations
+from evots.export.text import summary_lines, to_text
+from evots.language.definition import Channel
+from evots.language.expression import constant
+from evots.language.pools import Feature
+from evots.language.readouts import Leaf, Linear, Tree
+from tests import example_models as examples
+from tests.example_models import typed
+from tests.random_models import random_definition
+
+
+def section(text, title):
+    found = [block for block in text.split("\n\n") if block.startswith(title)]
+    return found[0].partition("\n")[2] if found else ""
+
+
+def test_a_serial_model_reads_like_the_paper():
+    model = typed("y[n] = y[n-1] + x[n]*x[n-3] for n >= 3", ["x", "spare"], ("low", "high"))
+    model = replace(model, channels=(Channel("x", -0.1, 3), Channel("spare")))
+    assert to_text(model).startswith(
+        "Equations\n  y[n] = y[n-1] + x[n]*x[n-3]  for n >= 3\n\n"
+        'Decision\n  class "high" if the last value of y[n] is above 0, otherwise class "low"\n\n'
+        "Inputs\n  x: lags 0, 3; scaled as (sample + 0.1) / 8\n  spare: not used\n\n"
+    )
+    for rule in ("0 before sample 0", "0 until the sample at which it starts", "A gap"):
+        assert rule in to_text(model)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "x[n] + (x[n-1] + x[n-2])",
+        "x[n] - x[n-1] - x[n-2]",
+        "x[n]*(x[n-1]/x[n-2])",
+        "-x[n]*n - (-2)",
+        "-(x[n]*n) + (-(2))",
+        "(-x[n])^2 - (x[n]^2)^2*(-0.1)^2",
+        "-x[n]^2*1e-7",
+    ],
+)
+def test_parentheses_are_those_that_the_order_needs(written):
+    assert f"y[n] = {written}\n" in to_text(typed(written))
+
+
+@settings(derandomize=True, max_examples=300)
+@given(st.floats(width=32, allow_nan=False, allow_infinity=False))
+@example(LARGEST)
+@example(float(np.float32(7.038531e-26)))
+def test_constants_read_back_exactly(value):
+    assert parse_equations(number(value), [])[0].expr is constant(value)
+
+
+def test_constants_have_the_fewest_digits():
+    values = [0.1, 3, 1e-7, 1 / 3, 1e20, -2.5]
+    assert list(map(number, values)) == ["0.1", "3", "1e-7", "0.33333334", "1e20", "-2.5"]
+
+
+def test_only_what_is_used_is_defined():
+    plain, divided = (section(to_text(typed(t)), "Definitions") for t in ("x[n]", "1/x[n]"))
+    assert set(divided.splitlines()) - set(plain.splitlines()) == {"  a/b is 0 where b is 0."}
+    assert not any(word in plain for word in ("if(", "sqrt", "distance", "mean", "starts"))
+
+
+def test_printed_equations_paste_back():
+    rng = np.random.default_rng(0)
+    models = [random_definition(rng, exact=False) for _ in range(200)]
+    models += [examples.odd(rng), examples.serial(examples.serial_tree(rng, 500), 9)]
+    models += [examples.nested_softsigns(60), examples.long_chain(400)]
+    for model in models:
+        text = to_text(model)
+        pasted = section(text, "Equations") + "\n" + section(text, "Shapelets")
+        assert len(text) < 20_000
+        assert set(parse_equations(pasted, [c.name for c in model.channels])) == set(
+            model.equations
+        )
+
+
+def test_a_linear_model_leads_with_weights_and_ends_with_numbers():
+    model = typed("s[n] = x[n]^2\ny1[n] = s[n] - s[n-2]\ny2[n] = distance(x[n-1], [1, -1], 4)")
+    features = (
+        Feature("y1", "mean"),
+        Feature("y2", "share_above", 5, 20, 0.5),
+        Feature("y1", "max"),
+    )
+    weights = ((1.23456, 0.1, 0.0), (0.0, -2.0, 0.1), (-1.0, 1.0, 0.3))
+    readout = Linear((0.0,) * 3, (1.0,) * 3, weights, (0.0,) * 3)
+    text = to_text(replace(model, features=features, readout=readout, labels=(3, 7, 42)))
+    assert [" ".join(line.split()) for line in section(text, "Equations").splitlines()] == [
+        "y1[n] = s[n] - s[n-2] # weight +1.23 for 3, mean over all n",
+        "s[n] = x[n]^2",
+        "y2[n] = distance(x[n-1], S1, 4) # weight -2 for 7, share above 0.5 over n = 5..19",
+        "# y1 again: weight +0.3 for 42, max over all n",
+    ]
+    assert "x: lags 0, 1 (back to 5 " in text
+    assert "1.23456" in section(text, "Weights")
+    places = [text.index(f"\n{title}\n") for title in ("Inputs", "Shapelets", "Standardising")]
+    assert places == sorted(places)
+
+
+def test_a_tree_prints_as_rules():
+    model = examples.shapelet_tree(np.random.default_rng(0), depth=1)
+    assert to_text(model).startswith(
+        'Decision\n  if f1 <= 0.75:\n    class "b" (100% of the training series here)\n'
+        '  else:\n    class "a" (100% of the training series here)\n\n'
+        "Features\n  f1 is the min of d1[n] over n = 11..end\n"
+    )
+    stump = replace(model, equations=(), features=(), readout=Tree(Leaf((0.25, 0.75))))
+    assert summary_lines(stump, 40)[1] == '  class "b" (75% of the training series here)'
+
+
+def test_odd_names_stay_text():
+    text = to_text(examples.odd(np.random.default_rng(0)))
+    assert all(name in text for name in ('*/ "a"', "01A", "temp %", "Fp1-F7", "温度", "żółć"))
+    assert r'"two\nlines"' in text
+    assert text.replace("\n", "").isprintable()
+
+
+def test_a_summary_keeps_its_limit_and_says_what_it_left_out():
+    rng = np.random.default_rng(0)
+    many = examples.pooled(rng, names=[f"c{index}" for index in range(30)])
+    for model in (
+        many,
+        examples.shapelet_tree(rng, 30),
+        *(random_definition(rng) for _ in range(8)),
+    ):
+        for limit in (0, 1, 2, 5, 9, 12, 20, 40):
+            lines = summary_lines(model, limit)
+            assert len(lines) <= limit
+            assert not any("\n" in line for line in lines)
+    lines = summary_lines(many, 40)
+    shown = sum("# weight" in line for line in lines)
+    assert shown >= 25
+    assert f"  ... and {64 - shown} more lines" in lines
+    assert not any("more lines" in line for line in summary_lines(many, 200))
