@@ -1,0 +1,1 @@
+"""Experiments: problem files, repeated runs, comparisons and reports."""

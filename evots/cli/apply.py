@@ -1,0 +1,95 @@
+"""The commands that use a saved model: `predict`, `export` and `stream`."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+
+import msgspec
+
+from evots.cli.inputs import data_for
+from evots.cli.output import checked_output, one_line, say, show
+from evots.data import Dataset, stream_samples, stream_windows
+from evots.data.atomic import write_atomically
+from evots.data.options import checked_options
+from evots.data.series import as_series
+from evots.model import Model, load_model
+
+# Below this many samples, counting the cores takes longer than threads could save.
+_WORTH_THREADS = 10**6
+
+
+def predict(arguments: Namespace) -> None:
+    model = load_model(arguments.model)
+    show(_decisions(model, data_for(model, arguments.data, scoring=False), arguments.jobs))
+
+
+def export(arguments: Namespace) -> None:
+    text = load_model(arguments.model).export(arguments.to, arguments.name)
+    if arguments.output is None:
+        show([text.removesuffix("\n")])
+    else:
+        write_atomically(checked_output(arguments.output, [arguments.model]), text)
+
+
+def stream(arguments: Namespace) -> None:
+    model = load_model(arguments.model)
+    window = arguments.window or model.layout.window
+    if window is None:
+        for line in _labels_so_far(model, arguments.step):
+            show([line])
+        return
+    step = arguments.step or (None if arguments.window else model.layout.step)
+    step = checked_options(window=window, step=step).step
+    layout = msgspec.structs.replace(model.layout, window=window, step=step)
+    has_decided = False
+    for windows in stream_windows(sys.stdin.buffer, layout, model.channel_names):
+        show(_decisions(model, windows, jobs=1))
+        has_decided = True
+    if not has_decided:
+        raise ValueError(f"The input ended before a whole window of {window} samples: send more.")
+
+
+def _decisions(model: Model, data: Dataset, jobs: int) -> list[str]:
+    """A label a line. A window's line goes on, after a tab, with the span that it covers."""
+    series = as_series(data.X)
+    model.check_long_enough(series)
+    names = [one_line(label) for label in model.definition.labels]
+    indices = model.predict_index(series, jobs if series.samples.size > _WORTH_THREADS else 1)
+    labels = [names[index] for index in indices.tolist()]
+    if data.spans is None:
+        return labels
+    owners = [""] * len(data) if data.ids is None else [f"{owner}: " for owner in data.ids]
+    return [
+        f"{label}\t{one_line(owners[index] + data.spans.describe(index))}"
+        for index, label in enumerate(labels)
+    ]
+
+
+def _labels_so_far(model: Model, step: int | None) -> Iterator[str]:
+    """The label of each series as it ends and, with a `step`, every so many samples before."""
+    if step is None:
+        say("Deciding when a series ends. To decide as samples come, pass --window or --step.")
+    running, count, has_samples = model.stream(), 0, False
+    needed = 1 + max((equation.start for equation in model.definition.equations), default=0)
+
+    def last_decision() -> Iterator[str]:
+        if 0 < count < needed:
+            raise ValueError(f"A series has only {count} sample(s): the model needs {needed}.")
+        if count and (step is None or count % step):
+            yield one_line(running.predict())
+
+    for chunk in stream_samples(sys.stdin.buffer, model.layout, model.channel_names):
+        if chunk.restarts:
+            yield from last_decision()
+            running.reset()
+            count = 0
+        samples, has_samples = chunk.samples, True
+        while samples.size:
+            taken = samples if step is None else samples[:, : step - count % step]
+            running.push(taken)
+            samples, count = samples[:, taken.shape[1] :], count + taken.shape[1]
+            if step is not None and count % step == 0 and count >= needed:
+                yield one_line(running.predict())
+    if not has_samples:
+        raise ValueError("The input is empty: send a line of numbers for each sample on stdin.")
+    yield from last_decision()

@@ -1,0 +1,193 @@
+"""The command line's grammar. It imports nothing heavy, so that help is instant."""
+
+import argparse
+import ast
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from evots.experiments.spelling import suggestion
+
+TABLE_OPTIONS = ("label", "id", "time", "group", "channels", "window", "step")
+_WORDS = {"none": None, "null": None, "true": True, "false": False}
+_DATA = "a file, a dataset's folder or zip, or a dataset's name such as psd-3 or GunPoint"
+_MODEL = "a model file, as written by 'evots fit -o'"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"evots: error: {message.rstrip('.')}. See '{self.prog} --help'.\n")
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    """The arguments, with the `module` of `evots.cli` that holds the function `command`."""
+    parser = _Parser(
+        prog="evots",
+        description="Evolve time series classifiers that a person can read and a "
+        "microcontroller can run.",
+        epilog="Try 'evots fit psd-3'. 'evots COMMAND --help' lists a command's options.",
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
+    for name, (module, summary, add_arguments) in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        command.set_defaults(module=module)
+        add_arguments(command)
+    arguments, unknown = parser.parse_known_args(argv)
+    if unknown:
+        chosen = commands.choices.get(arguments.command, parser)
+        options = [
+            word
+            for word in chosen.format_usage().replace("[", " ").replace("]", " ").split()
+            if word[:2] == "--"
+        ]
+        hint = suggestion(unknown[0], options, otherwise="leave it out")
+        chosen.error(f"Unexpected argument {unknown[0]!r}: {hint}")
+    if arguments.version:
+        from importlib.metadata import version
+
+        print("evots", version("evots"))
+        parser.exit()
+    if arguments.command is None:
+        parser.print_help()
+        parser.exit()
+    return arguments
+
+
+def _fit(parser: argparse.ArgumentParser) -> None:
+    _data(parser)
+    add = parser.add_argument
+    add("--method", choices=("equations", "serial", "shapelets"), help="default: equations")
+    add("-o", "--output", metavar="MODEL", help="save the model, as JSON")
+    add("--time-limit", type=_seconds, metavar="S", help="end with the best model after S seconds")
+    add("--primitives", action="append", default=[], metavar="FILE",
+        help="a Python file of extra primitives; may be repeated")  # fmt: skip
+    add("--set", action="append", default=[], type=_setting, metavar="NAME=VALUE", dest="settings",
+        help="a parameter of the classifier, such as n_equations=8; may be repeated")  # fmt: skip
+    add("--checkpoint", metavar="FILE", help="keep a serial run's state here, and resume from it")
+    add("--equation", metavar="TEXT", help="score this equation as it is, with no search")
+    _seed(parser)
+    _jobs_and_json(parser)
+
+
+def _predict(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help=_MODEL)
+    parser.add_argument("data", metavar="DATA", help="a file, or a dataset: then its test set")
+    _jobs(parser)
+
+
+def _export(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help=_MODEL)
+    add("--to", choices=("text", "latex", "python", "c"), default="text", help="default: text")
+    add("--name", default="model", help="the prefix of the names in C (default: model)")
+    add("-o", "--output", metavar="FILE", help="write here, not to stdout")
+
+
+def _stream(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help=_MODEL)
+    add("--window", type=_count, metavar="N",
+        help="decide on N samples at a time (default: the model's window, or the whole input)")  # fmt: skip
+    add("--step", type=_count, metavar="N", help="decide once every N samples")
+
+
+def _run(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("problem", metavar="PROBLEM.toml", help="a problem file; 'evots init' writes one")
+    add("--runs", type=_count, metavar="N", help="default: as the problem says")
+    add("--out", metavar="DIR", help="the results folder (default: results/PROBLEM)")
+    _scheduler(parser)
+    _jobs_and_json(parser)
+
+
+def _init(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", nargs="?", default=".", help="default: here")
+
+
+def _compare(parser: argparse.ArgumentParser) -> None:
+    _data(parser)
+    parser.add_argument("--time-limit", type=_seconds, metavar="S", help="seconds for each fit")
+    _seed(parser)
+    _scheduler(parser)
+    _jobs_and_json(parser)
+
+
+def _report(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a model file, or a results folder of 'evots run'")
+    add("data", metavar="DATA", help="a labelled file, or a dataset: then its test set")
+    add("-o", "--output", default="report.html", metavar="FILE", help="default: report.html")
+
+
+def _data(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help=_DATA)
+    parser.add_argument("--test", metavar="FILE", help="labelled series to score on")
+    about = "What is left out is inferred. 'none' says that there is no such column."
+    add = parser.add_argument_group("tables", about).add_argument
+    add("--label", metavar="COLUMN", help="the class")
+    add("--id", metavar="COLUMN", help="which series a row belongs to")
+    add("--time", metavar="COLUMN", help="when a row was sampled")
+    add("--group", metavar="COLUMN", help="a subject or machine, kept on one side of a split")
+    add("--channels", metavar="A,B|N", help="the signal columns, or how many lie end to end")
+    add("--window", type=_count, metavar="N", help="cut a recording into series of N rows")
+    add("--step", type=_count, metavar="N", help="rows between windows (default: the window)")
+
+
+def _seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=_natural, default=0, metavar="N", help="default: 0")
+
+
+def _scheduler(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
+
+
+def _jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--jobs", type=_cores, default=-1, metavar="N", help="default: every core")
+
+
+def _jobs_and_json(parser: argparse.ArgumentParser) -> None:
+    _jobs(parser)
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+
+
+def _number(kind: type, is_valid: Callable[[Any], bool], expected: str) -> Callable[[str], Any]:
+    def convert(text: str) -> Any:
+        try:
+            if is_valid(value := kind(text)):
+                return value
+        except ValueError:
+            pass
+        raise argparse.ArgumentTypeError(f"give {expected}, not {text!r}")
+
+    return convert
+
+
+_count = _number(int, lambda n: n > 0, "a whole number from 1")
+_natural = _number(int, lambda n: 0 <= n < 2**63, "a whole number from 0")
+_cores = _number(int, lambda n: 0 < abs(n) <= 4096, "from 1 to 4096 cores, or -1 for all")
+_seconds = _number(float, lambda s: 0 < s < math.inf, "a number of seconds above 0")
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    """The value is a Python literal, or else text."""
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise argparse.ArgumentTypeError(f"write NAME=VALUE, as in n_equations=8, not {text!r}")
+    try:
+        parsed = ast.literal_eval(value)
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        parsed = _WORDS.get(value.lower(), value)
+    return name.replace("-", "_"), parsed
+
+
+_COMMANDS = {
+    "fit": ("fit", "find a classifier, and print its equations and accuracy", _fit),
+    "predict": ("apply", "print a label for each series, or for each window", _predict),
+    "export": ("apply", "print a model as text, LaTeX, Python or C", _export),
+    "stream": ("apply", "read samples on stdin, and print decisions as they come", _stream),
+    "run": ("experiment", "repeat a problem's runs, and summarise them", _run),
+    "init": ("experiment", "write a template problem and primitive pack", _init),
+    "compare": ("experiment", "try the three classifiers and 1NN on the same data", _compare),
+    "report": ("report", "draw a model and its results as one HTML page", _report),
+}
