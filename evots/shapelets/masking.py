@@ -1,6 +1,7 @@
 """Random masking: which SAX words are common in some classes and rare in the others."""
 
 import itertools
+import math
 from functools import cache
 
 import numpy as np
@@ -19,6 +20,11 @@ _SPREAD = 0x9E3779B1
 
 
 def word_sample(data: TrainingSet) -> TrainingSet:
+    # Each class brings a series, and a counter for every word, so the cost is their square.
+    most_classes = max(2, math.isqrt(int(MAX_COUNTERS / data.lengths.mean())))
+    if len(data.class_sizes) > most_classes:
+        largest = data.class_sizes.argsort(kind="stable")[-most_classes:]
+        data = data.take(np.isin(data.classes, largest))
     return data.first(min(MAX_SAMPLES, MAX_COUNTERS // len(data.class_sizes)))
 
 

@@ -16,6 +16,8 @@ from evots.shapelets.training import Shapelet, TrainingSet
 LEAF_PURITY = 0.9
 # Each tree is grown from this many times the trials of the one before it.
 _GROWTH = 16
+# In a node of fewer samples, threads of the fast search mostly wait for Python's lock.
+_WORTH_THREADS = 6000
 
 
 @dataclass(eq=False)
@@ -118,9 +120,11 @@ class TreeSearch:
             search.run(trial)
             self._work_done += len(search.data)
 
-        if not self._is_stopped:
+        trials = self._trials[search.n_trials_done : n_trials]
+        if trials and not self._is_stopped:
+            is_light = trials[-1].n_candidates and search.data.lengths.sum() < _WORTH_THREADS
             with contextlib.suppress(_StoppedError):
-                in_threads(run, self._trials[search.n_trials_done : n_trials], self._threads)
+                in_threads(run, trials, 1 if is_light else self._threads)
                 search.n_trials_done = n_trials
 
     def _poll(self) -> None:

@@ -53,7 +53,7 @@ def test_the_model_splits_the_training_series_as_the_search_did():
 
 
 def test_neither_threads_nor_an_ample_time_limit_change_the_tree():
-    X, y = hard_data()
+    X, y = twin.planted(400, n_classes=3, noise=1.5)
     expected = fit(X, y).shapelets_
     assert fit(X, y, n_jobs=3).shapelets_ == expected
     assert fit(X, y, time_limit=3600).shapelets_ == expected

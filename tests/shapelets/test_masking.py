@@ -96,3 +96,10 @@ def test_the_words_of_a_large_node_come_from_a_sample_with_every_class(monkeypat
     monkeypatch.setattr(masking, "MAX_SAMPLES", 200)
     sample = masking.word_sample(twin.training_set(np.ones((401, 10)), [0] * 300 + [1] * 100 + [2]))
     assert sample.class_sizes == pytest.approx([15, 5, 1], abs=1)
+
+
+def test_very_many_classes_are_sampled_too(monkeypatch):
+    monkeypatch.setattr(masking, "MAX_COUNTERS", 1000)
+    sample = masking.word_sample(twin.training_set(np.ones((100, 10)), np.arange(100) % 50))
+    assert len(sample.class_sizes) == 10
+    assert sample.lengths.sum() <= 200

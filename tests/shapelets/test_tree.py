@@ -51,10 +51,10 @@ def test_the_root_is_split_even_if_one_class_is_rare():
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("plan", [list, made_exact])
 def test_a_stopped_search_gives_a_split_at_once_and_soon_a_whole_tree(threads, plan):
-    X, y = twin.planted(40, n_classes=4)
+    X, y = twin.planted(120, n_classes=4)
     assert grow(X, y, Countdown(0), threads, plan).split
     clock = Countdown(70)
-    assert grow(X, y, clock, threads, plan).hits() >= 36
+    assert grow(X, y, clock, threads, plan).hits() >= 100
     assert -3 <= clock.left < 0
 
 
