@@ -168,7 +168,8 @@ def _class_attribute(
     """The attribute named as the class or else, as in Weka, the last that is not a number."""
     named = [i for i, (name, _) in enumerate(attributes) if name in ("class", "target", "label")]
     worded = [i for i, (_, kind) in enumerate(attributes) if not _is_numeric(kind)]
-    label = (named or worded or [len(attributes) - 1 if relational and attributes else None])[-1]
+    candidates = named or worded or range(len(attributes) if relational else 0)
+    label = candidates[-1] if candidates else None
     if label is not None and _is_numeric(attributes[label][1]):
         raise regression_error(origin, f"the attribute {quote(attributes[label][0])} is numeric")
     return label

@@ -14,7 +14,7 @@ from evots.data.limits import check_values
 from evots.data.roles import Roles, changes, series_keys, values_at
 from evots.data.table import Table
 from evots.data.text import listed, quote
-from evots.data.times import are_gaps, check_rate, read_times, usual_interval
+from evots.data.times import SAMPLED_INTERVALS, are_gaps, check_rate, read_times, usual_interval
 from evots.data.windows import cut, have_samples, run_bounds, window_starts
 
 
@@ -37,7 +37,8 @@ def arrange(table: Table, roles: Roles, known: Layout, need_labels: bool) -> Dat
     for position in roles.signals:
         if table.content(position) == "nothing":
             raise ValueError(
-                f"{table.origin}: the channel {quote(table.names[position])} has no values: fill it in."
+                f"{table.origin}: the channel {quote(table.names[position])} has no values: "
+                "fill it in."
             )
     if roles.kind == "long":
         return _row_per_sample(table, roles, need_labels)
@@ -77,36 +78,31 @@ def _in_order_of_appearance(keys: Indices) -> Indices:
 
 
 def _row_per_sample(table: Table, roles: Roles, need_labels: bool) -> Dataset:
-    keys = _in_order_of_appearance(series_keys(table, roles))
+    keys = series_keys(table, roles)
     times = None if roles.time is None else read_times(table, roles.time)
     order: Any = slice(None)
-    steps = np.diff(keys)
-    if (steps < 0).any() or (times is not None and ((np.diff(times) < 0) & (steps == 0)).any()):
+    within = keys[1:] == keys[:-1]
+    bounds = run_bounds(~within)
+    scattered = len(np.unique(keys[bounds[:-1]])) < len(bounds) - 1
+    if scattered or (times is not None and (within & (times[1:] < times[:-1])).any()):
+        keys = _in_order_of_appearance(keys)
         order = np.lexsort((keys,) if times is None else (times, keys))
-        steps = np.diff(keys[order])
-    rows, within = np.arange(len(table))[order], steps == 0
+        within = np.diff(keys[order]) == 0
+        bounds = run_bounds(~within)
     if roles.label is not None:
-        if (mixed := within & (np.diff(table.categories(roles.label)[0][order]) != 0)).any():
+        labels = table.categories(roles.label)[0][order]
+        if (mixed := within & (labels[1:] != labels[:-1])).any():
             if need_labels:
-                fix = "give each series its own --id and one label, or cut it up with --window"
                 raise table.cell_error(
                     roles.label,
-                    rows[mixed.argmax() + 1],
+                    _rows(order, mixed.argmax() + 1),
                     "differs from the label of the series' earlier rows",
-                    fix,
+                    "give each series its own --id and one label, or cut it up with --window",
                 )
             roles = replace(roles, label=None)
     if times is not None and roles.time is not None:
-        _check_spacing(
-            table,
-            roles.time,
-            np.diff(times[order]),
-            within,
-            rows,
-            sorted_=not isinstance(order, slice),
-        )
-    bounds = run_bounds(~within)
-    lengths, firsts = np.diff(bounds), rows[bounds[:-1]]
+        _check_spacing(table, roles.time, times, within, order)
+    lengths, firsts = np.diff(bounds), _rows(order, bounds[:-1])
     series: Any
     if lengths.min() == lengths.max():
         series = np.empty((len(lengths), len(roles.signals), lengths[0]))
@@ -121,22 +117,26 @@ def _row_per_sample(table: Table, roles: Roles, need_labels: bool) -> Dataset:
     return _dataset(table, roles, X, firsts, length=int(lengths.max()))
 
 
+def _rows(order: Any, positions: Any) -> Any:
+    """The table's rows at `positions` in `order`, which is a slice if nothing had to move."""
+    return positions if isinstance(order, slice) else order[positions]
+
+
 def _check_spacing(
-    table: Table,
-    time: int,
-    intervals: Floats,
-    within: NDArray[np.bool_],
-    rows: Indices,
-    sorted_: bool,
+    table: Table, time: int, times: Floats, within: NDArray[np.bool_], order: Any
 ) -> None:
+    intervals = np.diff(times[order])
     # A coarse clock repeats its times too, but then the rows are already in order.
-    if sorted_ and (repeated := within & (intervals == 0)).any():
+    if not isinstance(order, slice) and (repeated := within & (intervals == 0)).any():
         fix = "give each series its own --id, or pass --group if ids repeat between subjects"
-        raise table.cell_error(time, rows[repeated.argmax() + 1], "occurs twice in one series", fix)
-    intervals = intervals[within]
-    if gaps := np.count_nonzero(are_gaps(intervals, usual_interval(intervals)[1])):
+        raise table.cell_error(time, order[repeated.argmax() + 1], "occurs twice in a series", fix)
+    longest = usual_interval(
+        np.where(within[:SAMPLED_INTERVALS], intervals[:SAMPLED_INTERVALS], 0)
+    )[1]
+    if gaps := np.count_nonzero(within & are_gaps(intervals, longest)):
         table.notes.append(
-            f"The time jumps at {gaps:,} place(s) inside series; the samples were taken as evenly spaced."
+            f"The time jumps at {gaps:,} place(s) inside series; "
+            "the samples were taken as evenly spaced."
         )
 
 
@@ -180,7 +180,7 @@ def _recording(table: Table, roles: Roles, known: Layout) -> Dataset:
         raise ValueError(
             f"{table.origin} has no window of {window:,} rows: its longest stretch without a gap "
             f"in time or a change of label or id has {np.diff(bounds).max():,}. "
-            + ("Give it more rows." if known.columns else "Pass a smaller --window.")
+            + ("Give it more rows." if known.length else "Pass a smaller --window, or --time none.")
         )
     check_values(len(starts) * len(roles.signals) * window, table.origin, "pass a larger --step")
     X = np.empty((len(starts), len(roles.signals), window))
@@ -190,10 +190,10 @@ def _recording(table: Table, roles: Roles, known: Layout) -> Dataset:
         table.notes.append(f"Left out {np.count_nonzero(~filled):,} window(s) without samples.")
         X, starts = X[filled], starts[filled]
     table.notes.append(
-        f"Cut {listed(roles.channel_names)} into {len(X):,} windows of {window} rows, one every {step}."
+        f"Cut {listed(roles.channel_names)} into {len(X):,} windows "
+        f"of {window} rows, one every {step}."
     )
-    ends = starts + window - 1
-    firsts, lasts = (starts, ends) if isinstance(order, slice) else (order[starts], order[ends])
+    firsts, lasts = _rows(order, starts), _rows(order, starts + window - 1)
     times = [] if roles.time is None else [table.texts(roles.time, at) for at in (firsts, lasts)]
     dataset = _dataset(
         table,
@@ -215,5 +215,6 @@ def _note_unused_labels(table: Table, position: int, labels: Indices, starts: In
     lost = np.delete(table.categories(position)[1], labels[starts])
     if len(lost):
         table.notes.append(
-            f"No window is labelled {listed(map(str, lost))}: its stretches are shorter than --window."
+            f"No window is labelled {listed(map(str, lost))}: "
+            "its stretches are shorter than --window."
         )

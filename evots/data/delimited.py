@@ -26,6 +26,7 @@ def read_delimited(data: bytes, origin: str, named: list[str], ragged: bool) -> 
     header = read_header(data, origin)
     body: Any = memoryview(data)[header.size :]
     if ragged and not header.is_named:
+        named = [*named, header.names[0]]
         try:
             return parse_rows(body, header, origin, named)
         except UnevenRowsError:
@@ -96,10 +97,10 @@ def _text_types(header: Header, named: list[str]) -> dict[str, Any]:
     wanted = {names.key(name) for name in named}
     types = {}
     for position, name in enumerate(header.names):
-        role = names.role(name)[0] if header.is_named else "label" * (position == 0)
+        role = names.role(name)[0]
         if role in ("label", "id", "group"):
             types[str(position)] = pa.dictionary(pa.int32(), pa.string())
-        elif role or names.key(name) in wanted:
+        elif role or names.key(name) in wanted or position in header.zero_padded:
             types[str(position)] = pa.large_string()
     return types
 

@@ -10,8 +10,7 @@ from statistics import median_low
 
 from evots.data import names
 from evots.data.limits import MAX_LINE_BYTES, check_columns, check_line
-from evots.data.table import THOUSANDS
-from evots.data.text import DATE_OR_CLOCK, NUMBER, decode, is_missing
+from evots.data.text import DATE_OR_CLOCK, NUMBER, decode, grouped_by, is_missing
 
 SPACES = " "
 _SEPARATORS = "\t;|,"
@@ -31,6 +30,7 @@ class Header:
     lines: int
     size: int
     decimal_comma: bool
+    zero_padded: set[int]
     notes: list[str]
 
 
@@ -61,7 +61,7 @@ def read_header(data: bytes, origin: str) -> Header:
     separator = _separator(lines)
     rows = list(split_rows(lines, separator, origin))
     check_columns(max((len(row) for _, row in rows), default=0), origin)
-    counts = [0 if row[0].startswith("# ") else sum(map(_is_value, row)) for _, row in rows]
+    counts = [0 if row[0].startswith("# ") else _count_values(row) for _, row in rows]
     if not any(counts):
         raise ValueError(f"{origin} has no rows of numbers: check that it is the right file.")
     usual = median_low([count for count in counts if count][-5:])
@@ -84,6 +84,12 @@ def read_header(data: bytes, origin: str) -> Header:
         lines=line - 1,
         size=sum(map(len, raw[: line - 1])) or 3 * raw[0].startswith(b"\xef\xbb\xbf"),
         decimal_comma=separator != "," and _has_decimal_commas(cells, separator),
+        zero_padded={
+            at
+            for _, row in rows[first:]
+            for at, cell in enumerate(row)
+            if cell[:1] == "0" and cell[1:].isdigit()
+        },
         notes=[note] if skipped else [],
     )
 
@@ -117,9 +123,12 @@ def _separator(lines: list[str]) -> str:
     return max((votes := Counter(map(sniff, islice(filled, 5)))) or SPACES, key=votes.__getitem__)
 
 
-def _is_value(cell: str) -> bool:
-    number = NUMBER.fullmatch(cell.replace("\N{MINUS SIGN}", "-").strip("()-"))
-    return bool(number or (cell and is_missing(cell)) or DATE_OR_CLOCK.match(cell[:60]))
+def _count_values(row: Row) -> int:
+    plain = (cell.replace("\N{MINUS SIGN}", "-").strip("()-") for cell in row)
+    numbers = sum(bool(cell and (NUMBER.fullmatch(cell) or is_missing(cell))) for cell in plain)
+    # Many dates or clock times in a row are the names of its columns.
+    times = 0 if numbers else sum(bool(DATE_OR_CLOCK.match(cell[:60])) for cell in row)
+    return numbers + (times if times < 3 else 0)
 
 
 def _names_row(rows: list[Row], counts: list[int], solid: int) -> int | None:
@@ -157,11 +166,12 @@ def _numbers_its_columns(row: Row, below: list[Row]) -> bool:
         if names.role(cell)[0] and not any(cell in other[index : index + 1] for other in below):
             return True
     following = numbers(below[0])
-    unlike = len(values) >= 8 or not all(value.is_integer() for value in following)
-    plain = all(cell.isdigit() for cell in row if NUMBER.fullmatch(cell))
-    return (
-        plain and values[0] in (0, 1) and counts_up(values) and unlike and not counts_up(following)
-    )
+    spelled_whole = all(cell.isdigit() for cell in row if NUMBER.fullmatch(cell))
+    if not (spelled_whole and values[0] in (0, 1) and counts_up(values)) or counts_up(following):
+        return False
+    # A short row such as 1,2,3 may well be data.
+    names_like = values[0] == 0 or len(values) < len(row)
+    return len(values) >= 8 or (names_like and not all(one.is_integer() for one in following))
 
 
 def _column_names(row: Row, sample: Row) -> list[str]:
@@ -181,6 +191,6 @@ def _has_decimal_commas(cells: Iterable[str], separator: str) -> bool:
     return any(
         "," in cell
         and NUMBER.fullmatch(cell)
-        and (separator == ";" or not re.fullmatch(THOUSANDS, cell))
+        and (separator == ";" or not re.fullmatch(grouped_by(","), cell))
         for cell in cells
     )

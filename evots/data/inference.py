@@ -1,29 +1,44 @@
 """Work out a table's layout: infer what is plain, and stop where it is ambiguous."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
-import numpy as np
-
-from evots.data import names
+from evots.data import clues, names
 from evots.data.dataset import default_channel_names
 from evots.data.options import Options
 from evots.data.roles import ROLES, Roles, changes
 from evots.data.table import Table
 from evots.data.text import listed, quote
 
-_SAMPLE_ROWS = 2000
-# Fewer rows than this say nothing about whether a column counts or holds still.
-_ENOUGH_ROWS = 16
-# This many numbered columns are samples, whatever else the table has.
-_PLAINLY_SAMPLES = 32
+Stems = dict[str, list[int]]
+
 _PURPOSES = {"label": "the label", "id": "the series id", "time": "the time", "group": "the group"}
 
 
 def infer_roles(table: Table, options: Options) -> Roles:
     """The role of each column. What was inferred is added to `table.notes`."""
-    return _Inference(table, options, Roles()).run()
+    roles = Roles()
+    for role in ROLES:
+        name = getattr(options, role)
+        if name is not None and (name.lower() != "none" or table.find(name) is not None):
+            position = table.require(name, f"for --{role}")
+            if position in roles.taken() and (role, position) != ("group", roles.id):
+                raise ValueError(f"The column {quote(name)} has two roles: check --{role}.")
+            setattr(roles, role, position)
+    inference = _Inference(table, options, roles)
+    if table.has_header or options.window or roles.id is not None:
+        inference.named_columns()
+    else:
+        inference.unnamed_series()
+    if table.has_header:  # New data is matched by name, so each name must find one column.
+        for position in roles.signals:
+            table.find(table.names[position])
+    used = roles.taken() | set(roles.signals)
+    unused = [name for at, name in enumerate(table.names) if at not in used and name]
+    if unused and roles.kind != "series":
+        table.notes.append(f"Left out {listed(unused)}; --channels chooses the signals.")
+    return roles
 
 
 @dataclass
@@ -31,28 +46,6 @@ class _Inference:
     table: Table
     options: Options
     roles: Roles
-
-    def run(self) -> Roles:
-        table, roles = self.table, self.roles
-        for role in ROLES:
-            name = getattr(self.options, role)
-            if name is not None and (name.lower() != "none" or table.find(name) is not None):
-                setattr(roles, role, table.require(name, f"for --{role}"))
-        if len(roles.taken()) < sum(getattr(roles, role) is not None for role in ROLES) - (
-            roles.id is not None and roles.id == roles.group
-        ):
-            raise ValueError(
-                "One column cannot have two roles: check --label, --id, --time and --group."
-            )
-        if not table.has_header and not self.options.window and roles.id is None:
-            self.unnamed_series()
-        else:
-            self.named_columns()
-        used = roles.taken() | set(roles.signals)
-        unused = [name for at, name in enumerate(table.names) if at not in used and name]
-        if unused and (table.has_header or self.options.channel_names):
-            table.notes.append(f"Left out {listed(unused)}; --channels chooses the signals.")
-        return roles
 
     def assign(self, role: str, position: int) -> None:
         setattr(self.roles, role, position)
@@ -62,190 +55,12 @@ class _Inference:
     def is_open(self, role: str) -> bool:
         return getattr(self.options, role) is None and getattr(self.roles, role) is None
 
-    def free(self, positions: Sequence[int]) -> list[int]:
+    def free(self, positions: Iterable[int]) -> list[int]:
         taken = self.roles.taken()
         return [position for position in positions if position not in taken]
 
     def stop(self, doubt: str, fix: str) -> ValueError:
         return ValueError(f"{self.table.origin}: {doubt}: {fix}.")
-
-    def distinct(self, position: int) -> int:
-        return len(self.table.categories(position)[1])
-
-    def could_be_label(self, position: int) -> bool:
-        if (content := self.table.content(position)) != "numbers":
-            return content == "text"
-        values = self.table.categories(position)[1]
-        return values.dtype.kind == "i" or not any(set(text) & set(".,") for text in values)
-
-    def unnamed_series(self) -> None:
-        """No header: a row per series, with the label first as in the UCR archive, or last."""
-        table, roles = self.table, self.roles
-        free = self.free(range(len(table.names)))
-        while len(free) > 1 and table.content(free[-1]) == "nothing":
-            free.pop()
-        if self.is_open("label") and len(free) > 1:
-            first, last = free[0], free[-1]
-            first_fits = self.could_be_label(first)
-            last_fits = self.could_be_label(last) and table.categories(last)[0].min() >= 0
-            if first_fits and last_fits and table.content(first) != "text":
-                if table.content(last) == "text":
-                    first_fits = False
-                elif 1 < self.distinct(last) < self.distinct(first):
-                    raise self.stop(
-                        "the label could be the first column or the last",
-                        f"pass --label {first + 1} or --label {last + 1}",
-                    )
-            if first_fits or last_fits:
-                self.assign("label", first if first_fits else last)
-            else:
-                table.notes.append(
-                    "Found no labels: neither end of the rows holds whole numbers or words."
-                )
-        roles.signals = self.free(range(len(table.names) if roles.label != free[-1] else free[-1]))
-        while len(roles.signals) > 1 and roles.signals[-1] > free[-1]:
-            roles.signals.pop()
-        if not self.options.channels and (len(roles.signals) < 2 or self.runs_like_recording()):
-            raise self.undecided()
-        self.lay_end_to_end(self.options.channel_names)
-
-    def lay_end_to_end(self, channel_names: Sequence[str]) -> None:
-        count = len(channel_names) or self.options.channel_count or 1
-        if len(self.roles.signals) % count or not self.roles.signals:
-            raise self.stop(
-                f"the {len(self.roles.signals)} samples of a row do not divide into {count} channels",
-                "check --channels and --label",
-            )
-        self.roles.channel_names = tuple(channel_names) or default_channel_names(count)
-
-    def named_columns(self) -> None:
-        table, roles, options = self.table, self.roles, self.options
-        wanted = options.channel_names
-        if options.channel_count and not table.has_header:
-            wanted = (str(options.channel_count),)
-        chosen = [at for name in wanted if (at := table.find(name)) is not None]
-        if clash := roles.taken() & set(chosen):
-            name = quote(table.names[clash.pop()])
-            raise self.stop(
-                f"{name} cannot be a channel and a label, id, time or group", "check --channels"
-            )
-        others = sorted(set(self.free(range(len(table.names)))) - set(chosen))
-        self.assign_by_name(others)
-        content = {
-            at: table.content(at)
-            for at in self.free(others)
-            if not names.role(table.names[at])[0] and not names.is_unnamed(table.names[at])
-        }
-        if self.is_open("time") and (dated := [at for at in content if content[at] == "times"]):
-            self.assign("time", max(dated, key=self.ticks))
-        stems = self.stems([at for at in content if content[at] in ("numbers", "nothing")])
-        in_stems = {at for columns in stems.values() for at in columns}
-        numeric = [at for at in content if content[at] == "numbers"]
-        is_wide = not options.window and self.is_wide(stems, numeric, chosen)
-        if self.is_open("label"):
-            spare = [
-                at
-                for at in numeric
-                if (is_wide and in_stems and at not in in_stems) or self.is_y(at)
-            ]
-            self.assign_label([at for at in content if content[at] == "text"], spare)
-        if is_wide:
-            self.wide(stems, chosen, self.free(numeric))
-        else:
-            chosen = [table.require(name, "for --channels") for name in wanted]
-            self.samples_in_rows(chosen or self.signals(self.free(numeric)))
-
-    def assign_by_name(self, positions: list[int]) -> None:
-        table = self.table
-        for role in ROLES:
-            found = [at for at in positions if names.role(table.names[at])[0] == role]
-            found = [at for at in found if table.content(at) != "nothing"]
-            found.sort(key=lambda at: names.role(table.names[at])[1])
-            if role == "group":
-                found = [at for at in found if self.distinct(at) > 1]
-            if role == "id" and self.options.window:
-                found = [at for at in found if 2 * self.distinct(at) <= len(table)]
-            if not found or not self.is_open(role):
-                continue
-            if role == "label" and len(found) > 1:
-                raise self.several_labels(found)
-            if role == "id" and len(found) > 1:
-                # A row number is no use as an id, and of the rest the finest tells series apart.
-                found = [at for at in found if self.distinct(at) < len(table)] or found
-                found.sort(key=self.distinct, reverse=True)
-            self.assign(role, max(found, key=self.ticks) if role == "time" else found[0])
-
-    def ticks(self, position: int) -> int:
-        """How often a time column moves on: more often in "time" than in the "date" beside it."""
-        cells = self.table.texts(position, np.arange(min(len(self.table), _SAMPLE_ROWS)))
-        return int(np.count_nonzero(cells[1:] != cells[:-1]))
-
-    def is_y(self, position: int) -> bool:
-        """Whether the column is scikit-learn's y, rather than the axis beside x or z."""
-        table = self.table
-        return (
-            names.key(table.names[position]) == "y" and table.find("x") is table.find("z") is None
-        )
-
-    def assign_label(self, worded: list[int], numeric: list[int]) -> None:
-        def repeats(position: int) -> bool:
-            codes, values = self.table.categories(position)
-            mostly_filled = 2 * np.count_nonzero(codes >= 0) > len(codes)
-            return bool(mostly_filled) and 1 < len(values) <= max(2, len(codes) / 2)
-
-        found = [at for at in worded + numeric if repeats(at) and self.could_be_label(at)]
-        if len(found) > 1:
-            raise self.several_labels(found)
-        if found:
-            self.assign("label", found[0])
-        else:
-            self.table.notes.append("Found no label column; --label names one.")
-
-    def several_labels(self, found: list[int]) -> ValueError:
-        choices = listed(self.table.names[at] for at in found)
-        return self.stop(f"the label could be any of {choices}", "choose one with --label")
-
-    def stems(self, positions: list[int]) -> dict[str, list[int]]:
-        """The longest runs of numbered columns, such as h0 to h23, each in order of number."""
-        runs = defaultdict(list)
-        spelling: dict[str, str] = {}
-        for position in positions:
-            if parts := names.numbered(self.table.names[position]):
-                stem = spelling.setdefault(names.key(parts[0]), parts[0])
-                runs[stem].append((parts[1], position))
-        longest = max(map(len, runs.values()), default=0)
-        return {
-            stem: [position for _, position in sorted(run)]
-            for stem, run in runs.items()
-            if 2 * len(run) > longest > 1
-        }
-
-    def is_wide(self, stems: dict[str, list[int]], numeric: list[int], chosen: list[int]) -> bool:
-        table, roles = self.table, self.roles
-        if self.options.channel_count:
-            return True
-        one_row_an_id = roles.id is not None and self.distinct(roles.id) == len(table)
-        length = max(map(len, stems.values()), default=0)
-        looks_wide = not chosen and length >= 3 and 2 * length * len(stems) > len(numeric)
-        if roles.id is not None and not one_row_an_id:
-            if looks_wide and roles.time is None and self.options.id is None:
-                raise self.stop(
-                    f"{quote(table.names[roles.id])} repeats, so a row could be a sample or a series",
-                    "pass --id for a row per sample, or --channels 1 for a row per series",
-                )
-            return False
-        sensors = len(stems) == 1 and names.is_sensor(next(iter(stems)))
-        crowded = roles.time is not None and length < _ENOUGH_ROWS
-        if not looks_wide or sensors or crowded:
-            raise self.undecided()
-        return True
-
-    def runs_like_recording(self) -> bool:
-        """Whether labels come and go in long runs, which sorting rows by class does not explain."""
-        if self.roles.label is None or len(self.roles.signals) >= _PLAINLY_SAMPLES:
-            return False
-        runs = np.count_nonzero(changes(self.table, [self.roles.label])) + 1
-        return bool(self.distinct(self.roles.label) < runs < len(self.table) / (2 * _ENOUGH_ROWS))
 
     def undecided(self) -> ValueError:
         return self.stop(
@@ -254,77 +69,192 @@ class _Inference:
             "names the series, or --channels 1 if each row is a series",
         )
 
-    def wide(self, stems: dict[str, list[int]], chosen: list[int], numeric: list[int]) -> None:
+    def unnamed_series(self) -> None:
+        """No header: a row per series, with the label first as in the UCR archive, or last."""
+        table, roles = self.table, self.roles
+        free = self.free(range(len(table.names)))
+        while len(free) > 1 and table.content(free[-1]) == "nothing":
+            free.pop()
+        if self.is_open("label") and len(free) > 1:
+            self.label_at_an_end(free[0], free[-1])
+        # Empty columns at the end are padding, which counts when channels lie end to end.
+        padded = range(len(table.names))
+        divides = not len(self.free(padded)) % (self.options.channel_count or 1)
+        keeps_padding = divides and self.options.channel_count and roles.label not in free[-1:]
+        roles.signals = self.free(padded if keeps_padding else free)
+        if len(roles.signals) < 2 and not self.options.channels:
+            raise self.undecided()
+        self.lay_end_to_end(self.options.channel_names)
+
+    def label_at_an_end(self, first: int, last: int) -> None:
+        table = self.table
+        ends = [at for at in (first, last) if clues.could_be_label(table, at)]
+        if last in ends and table.categories(last)[0].min() < 0:
+            ends.remove(last)
+        ends = [at for at in ends if table.content(at) == "text"] or ends
+        if len(ends) == 2 and 1 < clues.distinct(table, last) < clues.distinct(table, first):
+            raise self.stop(
+                "the label could be the first column or the last",
+                f"pass --label {first + 1} or --label {last + 1}",
+            )
+        if ends:
+            self.assign("label", ends[0])
+        else:
+            table.notes.append("Found no labels: neither end holds whole numbers or words.")
+
+    def lay_end_to_end(self, channel_names: Sequence[str]) -> None:
+        roles, width = self.roles, len(self.roles.signals)
+        if not self.options.channels and clues.runs_like_recording(self.table, roles.label, width):
+            raise self.undecided()
+        count = len(channel_names) or self.options.channel_count or 1
+        if width % count or not width:
+            raise self.stop(
+                f"the {width} samples of a row do not divide into {count} channel(s)",
+                "check --channels and --label",
+            )
+        roles.channel_names = tuple(channel_names) or default_channel_names(count)
+
+    def named_columns(self) -> None:
         table, roles, options = self.table, self.roles, self.options
-        roles.kind = "wide"
+        wanted = options.channel_names if table.has_header else options.channels
+        chosen = [at for name in wanted if (at := table.find(name)) is not None]
+        if len(roles.taken() | set(chosen)) < len(roles.taken()) + len(chosen):
+            raise self.stop("a channel is named twice, or has another role", "check --channels")
+        others = self.free(sorted(set(range(len(table.names))) - set(chosen)))
+        for role in ROLES:
+            self.assign_by_name(
+                role, [at for at in others if names.role(table.names[at])[0] == role]
+            )
+        others = [at for at in self.free(others) if not names.role(table.names[at])[0]]
+        content = {at: table.content(at) for at in others}
+        if self.is_open("time") and (dated := [at for at in others if content[at] == "times"]):
+            self.assign("time", max(dated, key=partial(clues.change_rate, table)))
+        others = [at for at in others if not names.is_unnamed(table.names[at])]
+        numeric = [at for at in others if content[at] == "numbers"]
+        worded = [at for at in others if content[at] == "text"]
+        stems = clues.numbered_runs(
+            table, numeric + [at for at in others if content[at] == "nothing"]
+        )
+        in_stems = {at for columns in stems.values() for at in columns}
+        if 2 * len(in_stems) <= len(numeric):
+            stems, in_stems = {}, set(numeric)
+        is_wide = not options.window and self.is_wide({} if chosen else stems)
+        if self.is_open("label"):
+            spare = [
+                at
+                for at in numeric
+                if (is_wide and at not in in_stems) or clues.is_label_y(table, at)
+            ]
+            self.assign_label([at for at in worded + spare if clues.holds_classes(table, at)])
+        if is_wide:
+            self.row_per_series(stems, self.free(numeric))
+        else:
+            self.check_one_row_a_time(self.free(worded))
+            chosen = [table.require(name, "for --channels") for name in wanted]
+            self.row_per_sample(chosen or self.signals(self.free(numeric)))
+
+    def assign_by_name(self, role: str, found: list[int]) -> None:
+        table, distinct = self.table, partial(clues.distinct, self.table)
+        if not self.is_open(role):
+            return
+        found = [at for at in found if table.content(at) != "nothing"]
+        found.sort(key=lambda at: names.role(table.names[at])[1])
+        if role == "label" and found:
+            self.assign_label(found)
+            return
+        if role == "group":
+            found = [at for at in found if distinct(at) > 1]
+        elif role == "id" and (self.options.window or len(found) > 1):
+            # A row number is no use as an id, and of the rest the finest tells series apart.
+            shared = [at for at in found if 2 * distinct(at) <= len(table)]
+            found = sorted(
+                shared if self.options.window else shared or found, key=distinct, reverse=True
+            )
+        elif role == "time":
+            for at in found:
+                if names.key(table.names[at]) == "t" and clues.often_falls(table, at):
+                    doubt = f"{quote(table.names[at])} could be the time or a signal"
+                    raise self.stop(doubt, "name it with --time or --channels")
+            # "time" moves on more often than the "date" beside it.
+            found.sort(key=partial(clues.change_rate, table), reverse=True)
+        if found:
+            self.assign(role, found[0])
+
+    def assign_label(self, found: list[int]) -> None:
+        if len(found) > 1:
+            choices = listed(self.table.names[at] for at in found)
+            raise self.stop(f"the label could be any of {choices}", "choose one with --label")
+        if found:
+            self.assign("label", found[0])
+        else:
+            self.table.notes.append("Found no label column; --label names one.")
+
+    def is_wide(self, stems: Stems) -> bool:
+        table, roles = self.table, self.roles
+        if self.options.channel_count and table.has_header:
+            return True
+        length = max(map(len, stems.values()), default=0)
+        is_short = length < clues.ENOUGH_ROWS
+        sensors = any(map(names.is_sensor, stems)) and (is_short or len(stems) == 1)
+        if roles.id is not None and clues.distinct(table, roles.id) < len(table):
+            if not (is_short or sensors) and roles.time is None and self.options.id is None:
+                raise self.stop(
+                    f"{quote(table.names[roles.id])} repeats, so a row may be a sample or a series",
+                    "pass --id for a row per sample, or --channels 1 for a row per series",
+                )
+            return False
+        if length < 3 or sensors or (is_short and roles.time is not None):
+            raise self.undecided()
+        return True
+
+    def row_per_series(self, stems: Stems, numeric: list[int]) -> None:
+        options = self.options
+        self.roles.kind = "wide"
         by_key = {names.key(stem): stem for stem in stems}
         wanted = [by_key.get(names.key(name)) for name in options.channel_names]
         if wanted and all(wanted):
             stems = {stem: stems[stem] for stem in wanted if stem}
         elif wanted and len(stems) > 1:
-            raise self.stop(
-                f"its channels are {listed(stems)}", "choose among them with --channels"
-            )
+            raise self.stop(f"its channels are {listed(stems)}", "choose from them with --channels")
         if len({len(columns) for columns in stems.values()}) > 1:
             raise self.stop(
                 f"the channels {listed(stems)} differ in length", "add the missing columns"
             )
-        roles.signals = [at for columns in stems.values() for at in columns] or numeric
-        if not options.channels and self.runs_like_recording():
-            raise self.undecided()
-        if len(stems) > 1 and options.channel_count in (None, len(stems)):
-            self.lay_end_to_end(list(stems))
-        else:
-            self.lay_end_to_end(options.channel_names)
-        self.check_names()
+        self.roles.signals = [at for columns in stems.values() for at in columns] or numeric
+        by_stem = len(stems) > 1 and options.channel_count in (None, len(stems))
+        self.lay_end_to_end(list(stems) if by_stem else options.channel_names)
 
-    def samples_in_rows(self, signals: list[int]) -> None:
+    def check_one_row_a_time(self, worded: list[int]) -> None:
+        """Stop where each time has several rows, which an unused column tells apart."""
+        table, time = self.table, self.roles.time
+        if time is None or len(table) < clues.ENOUGH_ROWS or self.options.channels:
+            return
+        for position in worded:
+            if clues.change_rate(table, position) > 0.9 and clues.change_rate(table, time) < 0.6:
+                raise self.stop(
+                    f"times repeat while {quote(table.names[position])} alternates",
+                    "name it with --id if it tells series apart, give each channel a column if it "
+                    "names channels, or name the signals with --channels to ignore it",
+                )
+
+    def row_per_sample(self, signals: list[int]) -> None:
         table, roles = self.table, self.roles
         if not signals:
             raise self.stop("no column holds a signal", "name the signals with --channels")
         if self.options.channel_count and table.has_header:
-            raise self.stop(
-                "a number of channels is for a row per series", "give --channels their names"
-            )
+            raise self.stop("a number of channels is for a row per series", "give --channels names")
         roles.kind = "recording" if self.options.window else "long"
         roles.signals = signals
-        roles.channel_names = default_channel_names(len(signals))
-        if table.has_header:
-            roles.channel_names = tuple(table.names[at] for at in signals)
-        self.check_names()
-
-    def check_names(self) -> None:
-        """New data is matched by name, so each name must find one column."""
-        for position in self.roles.signals:
-            self.table.find(self.table.names[position])
-        if len(set(self.roles.signals)) < len(self.roles.signals):
-            raise self.stop("a channel is named twice", "check --channels")
+        named = tuple(table.names[at] for at in signals)
+        roles.channel_names = named if table.has_header else default_channel_names(len(signals))
 
     def signals(self, numeric: list[int]) -> list[int]:
         """The numeric columns, less clocks and ids that their names did not give away."""
         table, roles = self.table, self.roles
         within = ~changes(table, [roles.label, roles.id, roles.group])
-        if np.count_nonzero(within) < _ENOUGH_ROWS:
-            return numeric
-        signals, clocks = [], []
-        for position in numeric:
-            head = table.numbers(position, rows=_SAMPLE_ROWS)
-            steps = np.diff(head)[within[: len(head) - 1]]
-            if len(steps) and (steps > 0).all():
-                if np.quantile(steps, 0.9) < 1.5 * np.quantile(steps, 0.1):
-                    clocks.append(position)
-            elif np.count_nonzero(steps) > len(steps) / _ENOUGH_ROWS or not _is_code(
-                table.numbers(position), within
-            ):
-                signals.append(position)
+        behaviours = {at: clues.behaviour(table, at, within) for at in numeric}
+        signals = [at for at in numeric if behaviours[at] == "signal"]
+        clocks = [at for at in numeric if behaviours[at] == "clock"]
         if signals and clocks and self.is_open("time"):
             self.assign("time", clocks[0])
         return signals or numeric
-
-
-def _is_code(values: np.ndarray, within: np.ndarray) -> bool:
-    """Whether whole numbers only count up now and then, or only change with the label or id."""
-    steps = np.diff(values)
-    if not steps.any() or (values != np.round(values)).any():
-        return False
-    return not steps[within].any() or bool(np.isin(steps, (0, 1)).all())

@@ -10,19 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evots.data.dataset import Indices, Where
-from evots.data.text import NUMBER, is_missing, quote
+from evots.data.text import MISSING, NUMBER, is_missing, quote
 
 # 1, -1, 1.0 and 1.0e+00, but not codes such as 007 or 1E3.
 _PLAIN_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})(\.[0-9]*)?([eE][-+][0-9]{1,3})?")
+_NEVER_A_CLASS = frozenset({"", "?", "nan"})
 _MOST_FRACTIONAL_CLASSES = 100
 
 
 def typed(spellings: Sequence[str]) -> NDArray[Any]:
     """Integers if every spelling is a whole number, otherwise the text."""
     if all(map(_PLAIN_NUMBER.fullmatch, spellings)):
-        numbers = [Decimal(text) for text in spellings]
+        numbers = [int(text) if text.isdigit() else Decimal(text) for text in spellings]
         if all(abs(number) < 2**63 and number == int(number) for number in numbers):
-            return np.array([int(number) for number in numbers], dtype=np.int64)
+            return np.array(list(map(int, numbers)), dtype=np.int64)
     return np.array(spellings, dtype=np.str_)
 
 
@@ -30,10 +31,10 @@ def factorise(codes: Indices, spellings: Sequence[str]) -> tuple[Indices, NDArra
     """Each row's index into the distinct values that `spellings[codes]` mean; -1 if missing."""
     texts = [unicodedata.normalize("NFC", text.strip().strip("\0")) for text in spellings]
     # Beside words, "None" or "NA" may well be a class.
-    numeric = all(is_missing(text) or NUMBER.fullmatch(text) for text in texts)
-    known = np.array(
-        [not (is_missing(t) if numeric else t.lower() in ("", "?", "nan")) for t in texts], bool
-    )
+    missing = MISSING.intersection(map(str.lower, texts))
+    if missing - _NEVER_A_CLASS and not all(is_missing(t) or NUMBER.fullmatch(t) for t in texts):
+        missing &= _NEVER_A_CLASS
+    known = np.array([text.lower() not in missing for text in texts], dtype=np.bool_)
     present = typed([text for text, keep in zip(texts, known, strict=True) if keep])
     values, inverse = np.unique(present, return_inverse=True)
     renumbered = np.full(len(texts), -1)

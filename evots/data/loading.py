@@ -2,11 +2,11 @@
 
 import os
 import re
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from evots.data.atomic import write_atomically
 from evots.data.dataset import Dataset
 from evots.data.limits import check_bytes
 from evots.data.options import Options, checked_options
@@ -111,10 +111,7 @@ def _keep(data: bytes, name: str) -> str:
     target = _cache() / f"{name}.zip"
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-            whole = Path(scratch, target.name)
-            whole.write_bytes(data)
-            whole.replace(target)
+        write_atomically(target, data)
     except OSError as error:
         return f"could not keep it ({error}), so set $EVOTS_CACHE to a writable folder"
     return f"kept it as {target}"

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from evots.data.text import DATE_OR_CLOCK
+
 # In each list, an earlier word wins over a later one.
 _WORDS = {
     "label": "label class target labels class_label classlabel class_name class_id label_id "
@@ -49,8 +51,8 @@ def is_unnamed(name: str) -> bool:
 
 
 def numbered(name: str) -> tuple[str, float] | None:
-    """ "acc_x_12" as ("acc_x", 12)."""
-    found = _NUMBERED.fullmatch(name)
+    """The stem and the number of a name such as acc_x_12."""
+    found = None if DATE_OR_CLOCK.match(name) else _NUMBERED.fullmatch(name)
     return (found[1], float((found[2] or "") + found[3])) if found else None
 
 

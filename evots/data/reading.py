@@ -12,6 +12,7 @@ import numpy as np
 
 from evots.data.archive import read_arff, read_ts
 from evots.data.dataset import Dataset, check_channels
+from evots.data.labels import typed
 from evots.data.layout import Layout
 from evots.data.npz import read_npz
 from evots.data.options import Channels, Column, Options, checked_options
@@ -110,9 +111,11 @@ def _read_like(
     origin = source.origin if isinstance(source, File) else "The DataFrame"
     check_channels(dataset.channel_names, channel_names, origin)
     y = dataset.y
+    # A test file may hold only some of the classes, which need not look like the rest.
     if y is not None and layout.text_labels:
-        # A test file may hold only the classes that look like integers.
         y = y.astype(np.str_)
+    elif y is not None and layout.length and y.dtype.kind == "U" and np.char.isdigit(y).all():
+        y = typed([label.lstrip("0") or "0" for label in y.tolist()])
     return replace(dataset, y=y, channel_names=channel_names)
 
 

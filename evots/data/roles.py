@@ -53,7 +53,7 @@ def series_keys(table: Table, roles: Roles) -> NDArray[np.intp]:
             codes, values = table.categories(position)
             if codes.min() < 0:
                 raise table.cell_error(position, int(codes.argmin()), "is missing", "fill it in")
-            keys = keys * len(values) + codes
+            keys = keys * len(values) + codes if keys.any() else codes
     return keys
 
 

@@ -35,7 +35,8 @@ def folds(dataset: Dataset, n: int, seed: int | None = 0) -> list[Split]:
     """`n` splits that hold out each series once; scikit-learn takes the list as `cv`."""
     if not 2 <= n <= len(dataset):
         raise ValueError(
-            f"Cannot make {n} folds of {len(dataset)} series: ask for 2 or more, and at most one a series."
+            f"Cannot make {n} folds of {len(dataset)} series: ask for 2 or more, "
+            "and at most one a series."
         )
     random, classes = np.random.default_rng(seed), _classes(dataset)
     groups = _groups(dataset, classes, enough=n)
@@ -110,7 +111,8 @@ def _deal_groups(groups: Indices, classes: Indices, n: int, random: np.random.Ge
     counts = _counts(groups, classes)
     if len(counts) < n:
         raise ValueError(
-            f"Cannot make {n} folds of {len(counts)} group(s): ask for fewer folds, or pass --group none."
+            f"Cannot make {n} folds of {len(counts)} group(s): ask for fewer folds, "
+            "or pass --group none."
         )
     order = random.permutation(len(counts))
     order = order[np.argsort(-counts[order].sum(axis=1).round(9), kind="stable")]
@@ -127,7 +129,8 @@ def _overlapping(dataset: Dataset, candidates: Indices, held: Indices) -> Mask:
         return np.zeros(len(candidates), dtype=np.bool_)
     window = np.shape(dataset.X[0])[-1]
     held_at, at = np.sort(dataset.spans.positions[held]), dataset.spans.positions[candidates]
-    return np.searchsorted(held_at, at + window) > np.searchsorted(held_at, at - window, "right")
+    near: Mask = held_at.searchsorted(at + window) > held_at.searchsorted(at - window, "right")
+    return near
 
 
 def _checked(dataset: Dataset, classes: Indices, is_held: Mask) -> Split:
@@ -139,7 +142,7 @@ def _checked(dataset: Dataset, classes: Indices, is_held: Mask) -> Split:
     if dataset.groups is not None:
         cause = "the classes do not each occur in two groups: add groups, or pass --group none"
     elif dataset.spans is not None:
-        cause = "the classes have too few windows that do not overlap: record more, or pass a smaller --window"
+        cause = "too few windows of a class do not overlap: record more, or use a smaller --window"
     else:
         cause = "the classes have too few series: add more"
     raise ValueError(f"No honest validation split exists, since {cause}.")

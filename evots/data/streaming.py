@@ -89,7 +89,7 @@ def stream_samples(
                     samples[:, start:stop], n_rows + start - known, begin >= known, times, id
                 )
         n_rows += len(table) - known
-        last_row = _last_row(block)
+        last_row = _last_row(block, header)
 
 
 def stream_windows(file: Binary, layout: Layout, channel_names: Sequence[str]) -> Iterator[Dataset]:
@@ -135,16 +135,20 @@ def _times(table: "Table", position: int, start: int, indices: Indices) -> NDArr
     return table.texts(position, start + np.asarray(indices))
 
 
-def _last_row(block: bytes) -> bytes:
+def _last_row(block: bytes, header: "Header") -> bytes:
     """The last line of data, given that there is one."""
     from evots.data.delimited import is_filler
 
     end = len(block)
-    while True:
-        start = max(block.rfind(b"\n", 0, end), block.rfind(b"\r", 0, end)) + 1
-        if not start or not is_filler(block[start:end].decode(errors="replace")):
+    while end > 0:
+        start = block.rfind(b"\n", 0, end) + 1
+        start = max(start, block.rfind(b"\r", start, end) + 1)
+        line = block[start:end].decode(errors="replace")
+        is_full = line.count(header.separator) == len(header.names) - 1
+        if not is_filler(line.lstrip("#") if is_full else line):
             return block[start:end] + b"\n"
         end = start - 1
+    return b""
 
 
 def _count_lines(block: bytes) -> int:

@@ -19,9 +19,8 @@ from evots.data import names
 from evots.data.dataset import Floats, Indices, Where
 from evots.data.labels import factorise
 from evots.data.limits import check_columns, check_values
-from evots.data.text import DATE_OR_CLOCK, MISSING, NUMBER, is_missing, listed, quote
+from evots.data.text import DATE_OR_CLOCK, MISSING, NUMBER, grouped_by, is_missing, listed, quote
 
-THOUSANDS = r"[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+"
 # Also (1.5), $1,200 and 3.3 V: a column of these is a signal to correct, not text to ignore.
 _QUANTITY = re.compile(r"\W{0,2}(\d[\d.,']*(e[-+]?\d+)?(\W{0,2}| \S{1,5})|\d+[.,]\d+\S{1,5})", re.I)
 _MISSING = "(?i)^(" + "|".join(map(re.escape, sorted(MISSING))) + ")$"
@@ -120,16 +119,15 @@ class Table:
         text = pc.replace_substring_regex(text, _MISSING, "nan")
         if (odd := ~_matches(text, f"^(nan|{NUMBER.pattern})$", True)).any():
             raise self.cell_error(position, int(odd.argmax()), "is not a number")
-        if (commas := _matches(text, ",")).any() or self.decimal_comma:
-            points = _matches(text, r"\.")
-            if points.any() and commas.any():
-                row = int(min(points, commas, key=np.count_nonzero).argmax())
-                raise self.cell_error(position, row, "mixes decimal points with commas")
-            if not self.decimal_comma and _matches(text, f"^{THOUSANDS}$")[commas].all():
-                problem = "may have a decimal comma or a thousands separator"
-                raise self.cell_error(
-                    position, int(commas.argmax()), problem, "write 1.234 or 1234"
-                )
+        commas, points = _matches(text, ","), _matches(text, r"\.")
+        if points.any() and commas.any():
+            row = int(min(points, commas, key=np.count_nonzero).argmax())
+            raise self.cell_error(position, row, "mixes decimal points with commas")
+        doubtful, mark = (points, r"\.") if self.decimal_comma else (commas, ",")
+        if doubtful.any() and _matches(text, f"^{grouped_by(mark)}$")[doubtful].all():
+            problem = "may have a decimal mark or a thousands separator"
+            fix = "save the file with decimal points and no thousands separators"
+            raise self.cell_error(position, int(doubtful.argmax()), problem, fix)
         return pc.replace_substring(text, ",", ".")
 
     def cell_error(
@@ -163,7 +161,9 @@ def _is_number(kind: Any) -> bool:
 
 
 def as_text(column: Any) -> Any:
-    return column.cast(pa.large_string())
+    text = column.cast(pa.large_string())
+    # True and False, as pandas writes them to a CSV file.
+    return pc.ascii_capitalize(text) if pa.types.is_boolean(column.type) else text
 
 
 def _matches(text: Any, pattern: str, if_empty: bool = False) -> NDArray[np.bool_]:
@@ -191,8 +191,18 @@ def to_numpy(
 
 
 def take(column: Any, rows: Indices) -> Any:
+    """Rising rows are taken chunk by chunk, since pyarrow would first copy the whole column."""
+    if column.num_chunks < 2 or (rows[1:] < rows[:-1]).any():
+        return column.take(_as_arrow(rows))
+    firsts = np.cumsum([0, *map(len, column.chunks[:-1])])
+    parts = zip(column.chunks, firsts, np.split(rows, rows.searchsorted(firsts[1:])), strict=True)
+    taken = [chunk.take(_as_arrow(some - first)) for chunk, first, some in parts if len(some)]
+    return pa.chunked_array(taken, column.type)
+
+
+def _as_arrow(rows: Indices) -> Any:
     buffer = pa.py_buffer(np.ascontiguousarray(rows, dtype=np.int64))
-    return column.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, buffer]))
+    return pa.Array.from_buffers(pa.int64(), len(rows), [None, buffer])
 
 
 def filled_rows(columns: list[Any]) -> Indices | None:

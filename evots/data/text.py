@@ -6,7 +6,6 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-
 MISSING = frozenset({"", "?", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none"})
 NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 DATE_OR_CLOCK = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b|.*\b\d\d?:\d\d|\d\d? \w{3,9} \d{4}")
@@ -18,6 +17,11 @@ def decode(data: bytes, origin: str) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ValueError(f"{origin}, line {line}: not UTF-8 text: save it as UTF-8.") from None
+
+
+def grouped_by(mark: str) -> str:
+    """The pattern of numbers in which `mark` may separate thousands."""
+    return f"[-+]?[1-9][0-9]{{0,2}}({mark}[0-9]{{3}})+"
 
 
 def is_missing(cell: str) -> bool:

@@ -14,7 +14,7 @@ from evots.data.table import Table, as_text, to_numpy
 from evots.data.text import NUMBER
 
 _NO_TIME = np.iinfo(np.int64).min
-_SAMPLED_INTERVALS = 100_000
+SAMPLED_INTERVALS = 100_000
 # Fewer intervals than this say too little about the sampling rate to refuse a file.
 ENOUGH_INTERVALS = 32
 
@@ -105,7 +105,7 @@ def usual_interval(intervals: Floats) -> tuple[float, float] | tuple[None, None]
 
     With a steady clock, one dropped sample is a gap. A clock that jitters gets more room.
     """
-    forward = intervals[:_SAMPLED_INTERVALS]
+    forward = intervals[:SAMPLED_INTERVALS]
     if not (forward > 0).any():
         forward = intervals
     if not len(forward := forward[forward > 0]):
