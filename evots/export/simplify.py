@@ -52,15 +52,19 @@ def _rewritten(
 ) -> list[Equation]:
     for _ in range(_MOST_PASSES):
         before = equations
-        equations = needed_for(rewrite_system(_without_aliases(equations), rule), read)
+        equations = needed_for(rewrite_system(_without_aliases(equations, read), rule), read)
         if equations == before:
             break
     return equations
 
 
-def _without_aliases(equations: list[Equation]) -> list[Equation]:
+def _without_aliases(equations: list[Equation], read: Sequence[str]) -> list[Equation]:
     """References to an equation that is 0, or only a copy of a signal, go to the source."""
-    aliases = {equation.name: equation.expr for equation in equations if _is_alias(equation)}
+    aliases = {
+        equation.name: equation.expr
+        for equation in equations
+        if equation.expr is ZERO or (_is_copy(equation) and equation.name not in read)
+    }
 
     def rule(expr: Expr) -> Expr:
         if expr.op != "ref" or (source := aliases.get(expr.params[0])) is None:
@@ -73,12 +77,12 @@ def _without_aliases(equations: list[Equation]) -> list[Equation]:
     return rewrite_system(equations, rule) if aliases else equations
 
 
-def _is_alias(equation: Equation) -> bool:
-    expr = equation.expr
-    if expr.op in ("input", "ref"):
-        # A start beyond the lag hides values that the source has.
-        return bool(expr.params[0] != equation.name and equation.start <= expr.params[1])
-    return expr is ZERO
+def _is_copy(equation: Equation) -> bool:
+    if equation.expr.op not in ("input", "ref"):
+        return False
+    source, lag = equation.expr.params
+    # A start beyond the lag hides values that the source has.
+    return bool(source != equation.name and equation.start <= lag)
 
 
 def _with_named_repeats(equations: list[Equation]) -> list[Equation]:

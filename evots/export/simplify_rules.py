@@ -43,6 +43,10 @@ def algebraic_rule(expr: Expr) -> Expr:
         return args[2]
     if op == "if4" and _is_negative(args[1]) and _is_never_negative(args[0]):
         return args[3]
+    if op == "if4" and args[0].op == "sub" and args[1] is ZERO:
+        return exact_rule(Expr(op, (*args[0].args, *args[2:])))
+    if op == "if4" and args[0] is ZERO and args[1].op == "sub":
+        return exact_rule(Expr(op, (*args[1].args[::-1], *args[2:])))
     if op == "abs" and _is_never_negative(args[0]):
         return args[0]
     if op == "neg" and args[0].op == "sub":

@@ -168,7 +168,7 @@ def _scores(definition: Definition, features: list[Any], system: _System) -> lis
         votes = zip(features, readout.if_positive, readout.otherwise, strict=True)
         return [either(feature > 0, as_sympy(yes), as_sympy(no)) for feature, yes, no in votes]
     if isinstance(readout, Linear):
-        clip, z = as_sympy(CLIP), []
+        clip, z = as_sympy(CLIP), list[Any]()
         for feature, centre, gain in zip(features, readout.centres, readout.gains, strict=True):
             value = sympy.Mul(as_sympy(gain), feature - as_sympy(centre), evaluate=False)
             z.append(system.define(f"z{len(z) + 1}", smallest_of(largest_of(value, -clip), clip)))
@@ -183,7 +183,8 @@ def _tree_scores(tree: Tree, features: list[Any], system: _System) -> list[Any]:
     """Each split gives the number of the leaf that is reached from it."""
     nodes = [node for _, node in tree_steps(tree) if node is not None]
     leaves = [node for node in nodes if isinstance(node, Leaf)]
-    reached, splits, leaves_left = [], len(nodes) - len(leaves), len(leaves)
+    reached: list[Any] = []
+    splits, leaves_left = len(nodes) - len(leaves), len(leaves)
     for node in reversed(nodes):
         if isinstance(node, Split):
             is_near = features[node.feature] <= as_sympy(node.threshold)

@@ -1,7 +1,7 @@
 """The base operations in sympy, and a form of a system that sympy handles quickly."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -46,7 +46,7 @@ def _unless_zero(a: Any, value: Any) -> Any:
     return either(sympy.Eq(a, 0, evaluate=a.is_Number), 0, value)
 
 
-OPERATIONS: dict[str, Callable[..., Any]] = {
+OPERATIONS: dict[str, Any] = {
     "add": lambda a, b: a + b,
     "sub": lambda a, b: a - b,
     "mul": lambda a, b: a * b,

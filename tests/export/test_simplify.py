@@ -51,6 +51,8 @@ def run_python(code, **environment):
         ("if(0 <= abs(a[n]), b[n], c[n])", "b[n]"),
         ("if(a[n] + c[n] <= c[n] + b[n], 1, n)", "if(a[n] <= b[n], 1, n)"),
         ("if(a[n] <= 0, if(a[n] <= 0, 1, 2), 3)", "if(a[n] <= 0, 1, 3)"),
+        ("if(a[n] - b[n] <= 0, 1, n)", "if(a[n] <= b[n], 1, n)"),
+        ("if(0 <= a[n] - b[n], 1, n)", "if(b[n] <= a[n], 1, n)"),
         ("a[n] + b[n] - a[n]", "b[n]"),
         ("a[n] + a[n] + a[n] + b[n]", "3*a[n] + b[n]"),
         ("0.1*a[n] + 0.2*a[n]", "0.3*a[n]"),

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -71,6 +72,12 @@ def test_numpy_numbers_are_saved_as_plain_ones():
     model = replace(TREE, labels=tuple(np.array([3, 7])), channels=(Channel("x", np.float32(0.5)),))
     assert loads(dumps(model))[0] == model
     assert loads(dumps(replace(TREE, labels=tuple(np.array(["a", "b"])))))[0] == TREE
+
+
+def test_the_file_in_the_manual_loads():
+    manual = (Path(__file__).parents[2] / "docs" / "model-file.md").read_text(encoding="utf-8")
+    text = manual.split("```")[1].removeprefix("json\n")
+    assert dumps(*loads(text)) == text
 
 
 def test_reformatting_is_not_altering():
