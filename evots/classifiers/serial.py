@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from random import Random
 from typing import Any
 
 import numpy as np
 
 from evots.classifiers.base import Classifier, Training
+from evots.classifiers.checkpoint import Checkpoint
 from evots.classifiers.watch import Watch
 from evots.engine.templates import OUTPUT
 from evots.gp.checks import check_real, check_whole
@@ -48,6 +50,8 @@ class SerialGPClassifier(Classifier):
     shapelets : how many shapelets to find and offer as terminals.
     seed_equations : typed equations to put in the first generation.
     time_limit : seconds, after which the best tree so far is the model.
+    checkpoint : a file that keeps the search's state. If it exists, the search goes on from it
+        and ends exactly as an unbroken one would.
 
     Attributes
     ----------
@@ -75,6 +79,7 @@ class SerialGPClassifier(Classifier):
         primitives: Iterable[Callable[..., Any]] | None = None,
         shapelets: int = 0,
         seed_equations: str | Sequence[str] | None = None,
+        checkpoint: str | Path | None = None,
         random_state: Any = None,
         n_jobs: int = 1,
         time_limit: float | None = None,
@@ -95,13 +100,17 @@ class SerialGPClassifier(Classifier):
         self.primitives = primitives
         self.shapelets = shapelets
         self.seed_equations = seed_equations
+        self.checkpoint = checkpoint
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.time_limit = time_limit
         self.verbose = verbose
 
     def _search(self, training: Training, watch: Watch) -> Definition:
-        breeding, rng = self._checked_breeding(), Random(training.seed)
+        breeding, checkpoint = self._checked_breeding(), None
+        if self.checkpoint is not None:
+            checkpoint = Checkpoint(self.checkpoint, training, self.get_params(deep=False))
+        rng = Random(checkpoint.seed if checkpoint else training.seed)
         problem = SerialProblem(
             training.series, training.channels, training.y, self.input_delays, self.output_delays,
             self.primitives, self.shapelets, rng, training.threads,
@@ -119,7 +128,7 @@ class SerialGPClassifier(Classifier):
                 Evolution(problem.pset, fitness, self.population_size, breeding, generator, seeds)
             )
             hits.append(fitness if self.fitness == "hits" else share)
-        self._evolve(runs, hits, watch)
+        self._evolve(runs, hits, watch, checkpoint)
 
         self.logbooks_ = [run.logbook for run in runs]
         self.halls_of_fame_ = [run.hall_of_fame for run in runs]
@@ -130,7 +139,10 @@ class SerialGPClassifier(Classifier):
         trees = {f"y{index + 1}": tree for index, tree in enumerate(self.trees_)}
         return _with_votes(problem.definition(trees, Sign(), training.labels), training)
 
-    def _evolve(self, runs: list[Evolution], hits: list[Evaluator], watch: Watch) -> None:
+    def _evolve(
+        self, runs: list[Evolution], hits: list[Evaluator], watch: Watch,
+        checkpoint: Checkpoint | None,
+    ) -> None:  # fmt: skip
         """The classes take turns, so that a time limit finds each as far along as the others."""
 
         def is_done(run: Evolution, evaluator: Evaluator) -> bool:
@@ -141,10 +153,14 @@ class SerialGPClassifier(Classifier):
             share = evaluator.scores(run.champions[-1:])[0] or 0.0
             return self.stop_at is not None and share >= self.stop_at
 
+        if checkpoint:
+            checkpoint.restore(runs)
         while active := [run for run, h in zip(runs, hits, strict=True) if not is_done(run, h)]:
             for run in active:
                 if not (run.champions and watch.should_stop()):
                     run.step(watch.should_stop)
+            if checkpoint and not watch.was_cut_short:  # a generation cut short is not resumable
+                checkpoint.mark(runs)
             done = max(len(run.logbook) for run in runs)
             best, size = (
                 np.mean([run.logbook[-1][key] for run in runs]) for key in ("best", "size")
@@ -153,6 +169,8 @@ class SerialGPClassifier(Classifier):
                 done / max(self.generations, 1),
                 f"generation {done}/{self.generations}: best fitness {best:.4f}, mean size {size:.0f}",
             )
+        if checkpoint:
+            checkpoint.save()
 
     def _checked_breeding(self) -> Breeding:
         check_whole("population_size", self.population_size, 1, MAX_POPULATION)
