@@ -89,7 +89,7 @@ def read_ts(data: bytes, origin: str, need_labels: bool) -> Dataset:
     fixed = _is_true(header.get("@equallength", [])) and length.isdecimal() and not stamped
     for where, line in lines:
         # The colons of a timestamp are inside its brackets.
-        fields = re.split(r":(?![^()]*\))", line) if stamped else line.split(":")
+        fields = re.split(r":(?![^()]{0,100}\))", line) if stamped else line.split(":")
         label = fields.pop() if labelled else ""
         if stamped:
             channels = _aligned(fields, where)

@@ -16,6 +16,8 @@ SPACES = " "
 _SEPARATORS = "\t;|,"
 _HEAD_LINES = 200
 _HEAD_BYTES = 2**16
+# So many numbers rarely rise all the way by chance.
+_LONG_ROW = 8
 
 Row = list[str]
 
@@ -133,8 +135,9 @@ def _count_values(row: Row) -> int:
 
 def _names_row(rows: list[Row], counts: list[int], solid: int) -> int | None:
     """The row of column names. Titles, units and group names have fewer distinct words."""
-    if _numbers_its_columns(rows[solid], rows[solid + 1 :]):
-        return solid
+    for index in range(solid + 1):
+        if _numbers_its_columns(rows[index], rows[index + 1 :]):
+            return index
     width = sum(map(bool, rows[solid]))
     wordy = [
         index
@@ -159,19 +162,25 @@ def _numbers_its_columns(row: Row, below: list[Row]) -> bool:
     def counts_up(values: list[float]) -> bool:
         return len(values) > 2 and all(b - a == 1 for a, b in pairwise(values))
 
-    values = numbers(row)
-    if not below or len(values) < 2 or not all(a < b for a, b in pairwise(values)):
+    def rises(values: list[float]) -> bool:
+        return len(values) > 1 and all(a < b for a, b in pairwise(values))
+
+    if not below or not rises(values := numbers(row)):
         return False
-    for index, cell in enumerate(row):
-        if names.role(cell)[0] and not any(cell in other[index : index + 1] for other in below):
-            return True
     following = numbers(below[0])
+    like_an_axis = len(values) >= _LONG_ROW and not rises(following)
+    for index, cell in enumerate(row):
+        is_name = names.role(cell)[0] or (like_an_axis and cell.isalpha() and not is_missing(cell))
+        if is_name and not any(cell in other[index : index + 1] for other in below):
+            return True
     spelled_whole = all(cell.isdigit() for cell in row if NUMBER.fullmatch(cell))
     if not (spelled_whole and values[0] in (0, 1) and counts_up(values)) or counts_up(following):
         return False
     # A short row such as 1,2,3 may well be data.
     names_like = values[0] == 0 or len(values) < len(row)
-    return len(values) >= 8 or (names_like and not all(one.is_integer() for one in following))
+    return len(values) >= _LONG_ROW or (
+        names_like and not all(one.is_integer() for one in following)
+    )
 
 
 def _column_names(row: Row, sample: Row) -> list[str]:

@@ -22,7 +22,7 @@ _ROLES = {
     word: (role, rank) for role, words in _WORDS.items() for rank, word in enumerate(words.split())
 }
 _TIME_WITH_UNIT = re.compile(r"(time|timestamp|t|elapsed)_(s|secs?|seconds|ms|us|μs|ns|min|utc)")
-_NUMBERED = re.compile(r"(.*?)[\s_.\-\[(]*?((?<![^\s_])-)?(\d+(?:\.\d+)?)[\])]?")
+_NUMBERED = re.compile(r"(.*?)[\s_.\-\[(]{0,3}?((?<![^\s_])-)?(\d{1,18}(?:\.\d{1,20})?)[\])]?")
 _SENSOR = re.compile(r"(ch|chan|channel|sensor|electrode|axis|acc|accel|gyro|eeg|emg|adc|ai)")
 
 

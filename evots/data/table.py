@@ -74,7 +74,7 @@ class Table:
         if column.null_count == len(column):
             return "nothing"
         if _is_number(column.type):
-            return "numbers"
+            return "text" if pa.types.is_boolean(column.type) else "numbers"
         if pa.types.is_temporal(column.type):
             return "times"
         if pa.types.is_nested(column.type):
@@ -82,17 +82,15 @@ class Table:
                 f"{self.origin}: the column {quote(self.names[position])} holds a list in each "
                 "cell: give each sample a row or a column of its own."
             )
-        for part in (column[:_SAMPLE_ROWS], column):
-            cells = pc.unique(as_text(part)).drop_null()[:_SAMPLE_ROWS].to_pylist()
-            if cells := [cell.strip() for cell in cells if not is_missing(cell)]:
-                for content, pattern in (
-                    ("times", DATE_OR_CLOCK.match),
-                    ("numbers", _QUANTITY.fullmatch),
-                ):
-                    if 2 * sum(bool(pattern(cell[:60])) for cell in cells) > len(cells):
-                        return content
-                return "text"
-        return "nothing"
+        cells = _present(as_text(column[:_SAMPLE_ROWS]))
+        if not (cells := cells or _present(pc.unique(as_text(column))[:_SAMPLE_ROWS])):
+            return "nothing"
+        for content, fits in (("times", DATE_OR_CLOCK.match), ("numbers", _QUANTITY.fullmatch)):
+            fitting = [cell for cell in cells if fits(cell[:60])]
+            # By distinct cells too, since a sensor may repeat one error word for long.
+            if 2 * len(fitting) >= len(cells) or 2 * len(set(fitting)) > len(set(cells)):
+                return content
+        return "text"
 
     def numbers(self, position: int, out: Floats | None = None, rows: int | None = None) -> Floats:
         """A column, or its first `rows`, as samples. A missing one is NaN."""
@@ -153,6 +151,10 @@ class Table:
         """Some cells, as they are spelled."""
         cells = as_text(take(self.columns[position], rows)).to_pylist()
         return np.array([(cell or "").strip() for cell in cells], dtype=np.str_)
+
+
+def _present(text: Any) -> list[str]:
+    return [cell.strip() for cell in text.drop_null().to_pylist() if not is_missing(cell)]
 
 
 def _is_number(kind: Any) -> bool:

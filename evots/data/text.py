@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 MISSING = frozenset({"", "?", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none"})
-NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
+NUMBER = re.compile(r"[-+]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 DATE_OR_CLOCK = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b|.*\b\d\d?:\d\d|\d\d? \w{3,9} \d{4}")
 
 

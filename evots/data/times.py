@@ -44,13 +44,12 @@ def _numbers(table: Table, position: int) -> Floats:
 
 
 def _seconds(column: Any) -> Floats:
-    return _from_nanoseconds(to_numpy(column, np.int64, _NO_TIME))
-
-
-def _from_nanoseconds(ticks: Any) -> Floats:
     # From the first row, since float64 cannot hold the nanoseconds since 1970.
-    seconds: Floats = (ticks - ticks[0]) * 1e-9
-    seconds[ticks == _NO_TIME] = np.nan
+    ticks = to_numpy(column, np.int64, _NO_TIME)
+    unknown = ticks == _NO_TIME
+    ticks -= ticks[0]
+    seconds: Floats = ticks * 1e-9
+    seconds[unknown] = np.nan
     return seconds
 
 
@@ -70,7 +69,7 @@ def _spelled_dates(text: Any, first: str) -> Floats:
     def seconds(moments: Any) -> Floats:
         return np.asarray((moments - moments.iloc[0]).dt.total_seconds(), dtype=np.float64)
 
-    if ":" in first and not first.strip("0123456789:.,"):
+    if ":" in first and not first.replace(" days ", "").strip("0123456789:.,"):
         return seconds(pd.to_timedelta("0:" * (first.count(":") == 1) + text, errors="coerce"))
     readings = []
     with warnings.catch_warnings(action="ignore"):

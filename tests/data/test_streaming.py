@@ -1,0 +1,104 @@
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from evots.data import read, read_like, stream_samples, stream_windows
+from tests.data.tables import CHANNELS, SAVED_AS, X, long, recording, text
+
+SAMPLES = np.concatenate(X, axis=1)
+
+
+class Pipe(io.BytesIO):
+    """Gives a few bytes at a time."""
+
+    def __init__(self, content, size):
+        super().__init__(content.encode())
+        self.size = size
+
+    def read1(self, size=-1):
+        return super().read1(self.size)
+
+
+def assert_streams_like_the_file(path, train, size):
+    expected = read_like(path, train.layout, train.channel_names)
+    pipe = Pipe(path.read_bytes().decode(), size)
+    batches = list(stream_windows(pipe, train.layout, train.channel_names))
+    assert_array_equal(np.concatenate([batch.X for batch in batches]), expected.X)
+    spans = [batch.spans.describe(index) for batch in batches for index in range(len(batch))]
+    assert spans == [expected.spans.describe(index) for index in range(len(expected))]
+
+
+@pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
+def test_streams_as_people_save_them(write, save):
+    train = read(write(text(recording())), window=7, step=3)
+    assert_streams_like_the_file(write(save(recording())), train, size=41)
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(
+    st.integers(1, 12),
+    st.integers(1, 15),
+    st.sets(st.integers(20, 120), max_size=6),
+    st.integers(50, 2000),
+)
+def test_streamed_windows_equal_those_of_the_file(tmp_path_factory, window, step, dropped, size):
+    path = tmp_path_factory.getbasetemp() / "stream.csv"
+    path.write_text(text(recording()))
+    train = read(path, window=window, step=step)
+    rows = [row for n, row in enumerate(recording()) if n not in dropped]
+    rows[5][1:4] = ["", "", ""]
+    path.write_text(text(rows))
+    assert_streams_like_the_file(path, train, size)
+
+
+@pytest.mark.parametrize("separator", [",", " ", "\t", ";", ", "])
+def test_bare_numbers(separator):
+    content = text(SAMPLES.T.astype(str).tolist(), separator)
+    chunks = list(stream_samples(Pipe(content, 500), None, CHANNELS))
+    assert_array_equal(np.concatenate([chunk.samples for chunk in chunks], axis=1), SAMPLES)
+    assert [chunk.restarts for chunk in chunks] == [True] + [False] * (len(chunks) - 1)
+
+
+def test_a_line_is_yielded_before_the_next_is_asked_for():
+    pipe = Pipe("0.5\nnan\n2.5\n", 4)
+    for row, (chunk, value) in enumerate(
+        zip(stream_samples(pipe, None, ["x"]), [0.5, np.nan, 2.5], strict=True)
+    ):
+        assert_array_equal(chunk.samples, [[value]])
+        assert (chunk.start, pipe.tell()) == (row, 4 * (row + 1))
+
+
+def test_a_new_id_restarts(write):
+    train = read(write(text(long())))
+    chunks = stream_samples(Pipe(text(long()), 300), train.layout, CHANNELS)
+    assert [(c.id, c.start) for c in chunks if c.restarts] == [(f"t{n}", 20 * n) for n in range(6)]
+
+
+def test_a_model_without_column_names_takes_any_as_many_signals():
+    (chunk,) = stream_samples(Pipe(text(recording()), 10**6), None, ["x1", "x2", "x3"])
+    assert_array_equal(chunk.samples, SAMPLES)
+
+
+def test_nothing_in_gives_nothing_out():
+    assert list(stream_samples(Pipe("\n", 10), None, ["x"])) == []
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("1,2\n", "found 2 values, but the model takes 3"),
+        ("1,2,4\r\n" * 99 + "1,x,3\r\n", "line 100: 'x'"),
+        ("1,2,4\n" * 99 + "1,2\n", "line 100: found 2 cell"),
+        ("acc_x,acc_y,volts\n1,2,3\n", "no column 'temp'"),
+        (text(recording()[::2]), "between rows is 0.2"),
+    ],
+    ids=["width", "word", "short", "name", "rate"],
+)
+def test_errors(write, content, message):
+    layout = read(write(text(recording())), window=5).layout
+    with pytest.raises(ValueError, match=message):
+        list(stream_samples(Pipe(content, 20), layout, CHANNELS))
