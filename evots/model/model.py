@@ -139,6 +139,13 @@ class Model:
         definition = self.definition
         return f"<Model: {len(definition.features)} features, {len(definition.labels)} classes>"
 
+    def _repr_latex_(self) -> str:
+        """How a notebook displays the model."""
+        from evots.export.latex import equation_latex
+
+        lines = r" \\ ".join(f"& {line}" for line in equation_latex(self.definition))
+        return rf"$$\begin{{aligned}} {lines} \end{{aligned}}$$"
+
     def __reduce__(self) -> tuple[Any, ...]:
         # Through the model file's text, which later versions read and which has no deep nesting.
         from evots.model import file
