@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from evots.classifiers.watch import Watch
@@ -30,12 +30,12 @@ class Training:
     channels: tuple[Channel, ...]
     y: NDArray[np.intp]  # positions in `labels`
     labels: tuple[Label, ...]
-    weights: NDArray[np.float64] | None
+    weights: NDArray[np.float64]
     seed: int
     threads: int
 
 
-class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A subclass has `random_state`, `n_jobs`, `time_limit` and `verbose`, and a `_search`.
 
     Ctrl-C during `fit` leaves the best model so far in place, then raises KeyboardInterrupt.
@@ -57,17 +57,18 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if y is not None and np.asarray(y).shape[1:] == (1,):
                 y = column_or_1d(y, warn=True)
             classes, indices = encode_labels(y, len(series))
+            used, indices, weights = self._weigh(series, classes, indices, sample_weight)
             training = Training(
-                series,
-                choose_scaling(series, _checked_names(channel_names, series.n_channels)),
+                used,
+                choose_scaling(used, _checked_names(channel_names, series.n_channels)),
                 indices,
                 as_labels(classes),
-                self._weights(classes, indices, sample_weight),
+                weights,
                 _as_seed(self.random_state),
                 count_threads(self.n_jobs),
             )
             found = self._search(training, watch)
-            self.model_ = simplified(found, series, training.threads, cheap=watch.was_cut_short)
+            self.model_ = simplified(found, used, training.threads, cheap=watch.was_cut_short)
         self.classes_ = classes
         self.n_features_in_ = int(series.lengths.max())
         self.stopped_early_ = watch.was_cut_short
@@ -75,10 +76,11 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise KeyboardInterrupt
         return self
 
-    def _weights(
-        self, classes: NDArray[Any], y: NDArray[np.intp], sample_weight: Any
-    ) -> NDArray[np.float64] | None:
-        return None
+    def _weigh(
+        self, series: SeriesSet, classes: NDArray[Any], y: NDArray[np.intp], sample_weight: Any
+    ) -> tuple[SeriesSet, NDArray[np.intp], NDArray[np.float64]]:
+        """The series to fit on, with their labels and weights."""
+        return series, y, np.ones(len(y))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The label of each series."""
@@ -93,9 +95,6 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> NDArray[np.float64]:
         """`(series, feature)`: the numbers that the model decides by."""
         return self._fitted_model().transform(self._usable(X), self.n_jobs).astype(np.float64)
-
-    def fit_transform(self, X: Any, y: Any, **settings: Any) -> NDArray[np.float64]:
-        return self.fit(X, y, **settings).transform(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """A name for each column of `transform`: its pool and its equation."""

@@ -17,8 +17,8 @@ def draw(choices: list[Any], rng: Any = random) -> Any:
     node = choices[int(rng.random() * len(choices))]
     if isinstance(node, type):
         return node()
-    redraw = getattr(node, "redraw", None)
-    return node if redraw is None else redraw(rng)
+    family = getattr(node, "family", None)
+    return node if family is None else family.member([rng.random() for _ in node.shares])
 
 
 def random_nodes(pset: Any, depth: int, leaf_chance: float, rng: Any = random) -> list[Any]:

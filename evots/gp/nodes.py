@@ -1,21 +1,36 @@
 """DEAP's nodes and trees, as subclasses that know the expression they stand for."""
 
-from collections.abc import Callable, Iterable
-from random import Random
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from deap import base, gp
 
 from evots.language.expression import Expr
 
-Draw = Callable[[Random], "Node"]
+
+class Evolvable:
+    """A node with evolved parameters is one of a `family`, which makes a node from `shares`.
+
+    Each share, from 0 to 1, is how far a parameter is through its range.
+    """
+
+    family: "Family | None" = None
+    shares: Sequence[float] = ()
 
 
-class Function(gp.Primitive):  # type: ignore[misc]
+class Family:
+    def __init__(self, make: Callable[..., "Node"]) -> None:
+        self._make = make
+
+    def member(self, shares: Sequence[float]) -> "Node":
+        node = self._make(*shares)
+        if node.family is None:
+            node.family, node.shares = self, shares
+        return node
+
+
+class Function(gp.Primitive, Evolvable):  # type: ignore[misc]
     """An inner node. The channels of `expr` are its arguments."""
-
-    # If the node has evolved parameters, this gives one of its kind with fresh values.
-    redraw: Draw | None = None
 
     def __init__(self, name: str, arity: int, expr: Expr) -> None:
         super().__init__(name, [object] * arity, object)
@@ -25,9 +40,8 @@ class Function(gp.Primitive):  # type: ignore[misc]
         return Function, (self.name, self.arity, self.expr)
 
 
-class Terminal(gp.Terminal):  # type: ignore[misc]
+class Terminal(gp.Terminal, Evolvable):  # type: ignore[misc]
     arity = 0  # DEAP's is a property, which breeding would call for every node
-    redraw: Draw | None = None
 
     def __init__(self, name: str, expr: Expr) -> None:
         self.name = self.value = name

@@ -4,14 +4,13 @@ import functools
 import itertools
 import numbers
 from collections.abc import Callable, Iterable, Sequence
-from random import Random
 from typing import Any
 
 import numpy as np
 from deap import gp
 
 from evots.engine.templates import OUTPUT
-from evots.gp.nodes import Draw, Function, Node, Terminal, make_node
+from evots.gp.nodes import Family, Function, Node, Terminal, make_node
 from evots.language.expression import Expr, channel, constant, delayed, rewrite, walk
 from evots.language.operations import OPERATIONS, calculate
 from evots.language.primitives import Primitive, primitive, trace
@@ -25,23 +24,30 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
         super().__init__("MAIN", 0)
         self.primitives[object], self.terminals[object] = [], []
 
-    def add(self, item: Primitive) -> None:
+    def add(self, item: Primitive, weight: int = 1) -> None:
         self._refuse_twin(item.name)
-        if not item.parameters:
-            self.include(self._bind(item, {}))
-            return
+        spans = item.parameters.items()
 
-        def draw(rng: Random) -> Node:
-            spans = item.parameters.items()
-            return self._bind(item, {name: span.at(rng.random()) for name, span in spans})
+        def make(*shares: float) -> Node:
+            pairs = zip(spans, shares, strict=True)
+            return self._bind(item, {name: span.at(share) for (name, span), share in pairs})
 
-        middle = {name: span.at(0.5) for name, span in item.parameters.items()}
+        if spans:
+            self.context[item.name] = item
+            self.add_family(item.name, make, len(spans), weight)
+        else:
+            self._offer(make(), weight)
+
+    def add_family(self, name: str, make: Callable[..., Node], n_shares: int, weight: int) -> None:
+        """Offer the nodes that `make` gives for `n_shares` numbers from 0 to 1."""
+        family, middle = Family(make), [0.5] * n_shares
+        member = family.member(middle)
         # DEAP's own generators know nothing of parameters, and get the middle values.
-        typical = make_node(item.name, item.arity, self._bind(item, middle).expr)
-        self.context[item.name] = item
-        self.include(typical, draw)
+        typical = make_node(name, member.arity, member.expr)
+        typical.family, typical.shares = family, middle
+        self._offer(typical, weight)
 
-    def add_all(self, functions: Iterable[Callable[..., Any]] | None) -> None:
+    def add_all(self, functions: Iterable[Callable[..., Any]] | None, weight: int = 1) -> None:
         """Add primitives or plain functions, but not again one that the set has."""
         for function in [functions] if callable(functions) else functions or ():
             if not callable(function):
@@ -54,18 +60,16 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
                 if not item.parameters:
                     expr = trace(item, item.name, item.arity, {})
                     _check_against_numbers(item, item.name, item.arity, expr)
-                self.add(item)
+                self.add(item, weight)
                 self.context[item.name] = function
 
-    def add_signal(self, name: str, expr: Expr) -> None:
+    def add_signal(self, name: str, expr: Expr, weight: int = 1) -> None:
         self._refuse_twin(name)
         self.arguments.append(name)
-        self.include(Terminal(name, expr))
+        self._offer(Terminal(name, expr), weight)
 
-    def include(self, node: Node, draw: Draw | None = None, weight: int = 1) -> None:
-        """Offer `node`, or what `draw` makes in its place, `weight` times as often as others."""
-        if draw is not None:
-            node.redraw = functools.partial(_redraw, draw)
+    def _offer(self, node: Node, weight: int = 1) -> None:
+        """Have `node` drawn `weight` times as often as a plain one."""
         self.mapping[node.name] = node
         (self.primitives if node.arity else self.terminals)[object].extend([node] * weight)
         self.prims_count += weight * bool(node.arity)
@@ -97,7 +101,7 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
         expr = trace(primitive, name, arity, {})
         _check_against_numbers(primitive, name, arity, expr)
         self.context[name] = primitive
-        self.include(make_node(name, arity, expr))
+        self._offer(make_node(name, arity, expr))
 
     def addTerminal(self, terminal: Any, name: str | None = None) -> None:
         if isinstance(terminal, Signal) and name:
@@ -135,13 +139,6 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
             arguments = [stack.pop() for _ in range(node.arity)]
             stack.append(_instantiate(self.meaning(node), arguments, output, position))
         return stack[0]
-
-
-def _redraw(draw: Draw, rng: Random) -> Node:
-    node = draw(rng)
-    if node.redraw is None:
-        node.redraw = functools.partial(_redraw, draw)
-    return node
 
 
 def _instantiate(expr: Expr, arguments: list[Expr], output: str, position: int) -> Expr:

@@ -13,6 +13,7 @@ from evots.gp.initialisation import draw, grow
 
 MAX_DEPTH = 17
 _FUNCTION_POINTS = 0.9
+_NUDGES = (0.1, 0.3, 1.0)
 _arity = attrgetter("arity")
 # DEAP's own assignment checks each branch node by node, which these operators make needless.
 _assign = list.__setitem__
@@ -90,11 +91,16 @@ def mutate(
 
 
 def mutate_parameter(individual: Any, rng: Any = random) -> tuple[Any]:
-    """Draw anew the evolved parameters of one node, if any node has them."""
-    places = [i for i, node in enumerate(individual) if getattr(node, "redraw", None)]
+    """Nudge one evolved parameter, such as a lag, if any node has one."""
+    places = [i for i, node in enumerate(individual) if getattr(node, "family", None)]
     if places:
         place = places[int(rng.random() * len(places))]
-        _assign(individual, place, individual[place].redraw(rng))
+        node = individual[place]
+        shares = list(node.shares)
+        index = int(rng.random() * len(shares))
+        moved = shares[index] + rng.choice(_NUDGES) * (rng.random() - 0.5)
+        shares[index] = 1 - abs(1 - abs(moved))  # reflected at both ends
+        _assign(individual, place, node.family.member(shares))
     return (individual,)
 
 

@@ -31,7 +31,8 @@ class Sign:
         return [0.0, features[0]]
 
     def probabilities(self, scores: Scores) -> NDArray[np.float64]:
-        return np.eye(2)[(scores[:, 1] > 0).astype(int)]
+        is_second = scores[:, 1] > 0
+        return np.column_stack([~is_second, is_second]).astype(np.float64)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from evots.engine.streaming import Running
 from evots.language.definition import Channel, Definition
 from evots.language.expression import constant
 from evots.language.pools import STATISTICS, Feature
-from evots.language.system import Equation, needed_for
+from evots.language.system import Equation, name_loops, needed_for
 
 # Floats that one thread packs at a time: few enough to stay in its cache.
 _CHUNK = 2**17
@@ -70,7 +70,7 @@ def signals_of(
     equations: Sequence[Equation], name: str, series: SeriesSet, channels: Sequence[Channel]
 ) -> list[Floats]:
     """The equation called `name` at every sample of each series."""
-    runner = Runner(lower_systems([(needed_for(equations, [name]), [name])]))
+    runner = Runner(lower_systems([(needed_for(name_loops(equations), [name]), [name])]))
     return runner.signals(Packed(series, scaling_table(channels), runner.lanes, runner.reach))
 
 

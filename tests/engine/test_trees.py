@@ -1,0 +1,105 @@
+import random
+
+import numpy as np
+import pytest
+from deap import gp
+
+from evots.data.series import as_series
+from evots.engine.templates import OUTPUT
+from evots.gp import ramped_half_and_half
+from evots.gp.problem import SerialProblem
+from evots.language import Integer, Real, moving_mean, primitive, recurrence, tanh, time
+from evots.language.definition import Channel
+from evots.language.readouts import Sign
+from tests import naive
+from tests.random_models import awkward_values
+
+PAPER = {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": lambda a, b: np.where(b == 0, np.float32(0), a / b),
+    "if4": lambda a, b, c, d: np.where(a <= b, c, d),
+}
+
+
+@np.errstate(all="ignore")
+def serial_twin(tree, x, lengths, input_delays):
+    """The paper's loop, from the nodes' names alone. `x` is `(channel, time, series)`."""
+    y = np.zeros(x.shape[1:], np.float32)
+    for n in range(input_delays, x.shape[1]):
+        stack = []
+        for node in reversed(tree):
+            if node.arity:
+                stack.append(PAPER[node.name](*(stack.pop() for _ in range(node.arity))))
+            elif node.name[0] == "y":
+                lag = int(node.name[1:])
+                stack.append(y[n - lag] if n >= lag else np.zeros_like(y[0]))
+            else:
+                channel, _, lag = node.name[1:].rpartition("_")
+                stack.append(x[int(channel or 1) - 1, n - int(lag)])
+        y[n] = stack[0]
+    return y[lengths - 1, np.arange(len(lengths))]
+
+
+def make_problem(rng, count, n_channels, is_ragged, primitives=(), shapelets=0):
+    x = awkward_values(rng, (n_channels, 18, count)).astype(np.float32)
+    lengths = rng.integers(4, 19, count) if is_ragged else np.full(count, 18)
+    series = as_series([x[:, :length, index] for index, length in enumerate(lengths)])
+    channels = tuple(Channel(str(index)) for index in range(n_channels))
+    y = np.arange(count) % 2
+    problem = SerialProblem(series, channels, y, 3, 6, primitives, shapelets, random.Random(0), 2)
+    return problem, x, lengths
+
+
+def last_outputs(problem, trees):
+    return problem.outputs([problem.outputs.encoder.genome(tree) for tree in trees])
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 16, 17, 64, 100, 129, 300])
+@pytest.mark.parametrize("is_ragged", [False, True])
+def test_the_engine_equals_the_papers_loop(count, is_ragged):
+    rng = np.random.default_rng(count)
+    problem, x, lengths = make_problem(rng, count, 1 + count % 3, is_ragged)
+    trees = ramped_half_and_half(problem.pset, 200, 1, 6, random.Random(count + is_ragged))
+    for tree, outputs in zip(trees, last_outputs(problem, trees), strict=True):
+        assert naive.same_bits(outputs, serial_twin(tree, x, lengths, 3)), str(tree)
+
+
+@primitive
+def leaky(a, decay=Real(0.1, 0.9)):
+    return recurrence(lambda s: decay * s.delay(2) + a)
+
+
+@primitive
+def echo(a, b, lag=Integer(1, 5)):
+    return (a * b).delay(lag) - a.delay(1) + moving_mean(b, lag + 1)
+
+
+@primitive
+def first(a, b):
+    return a
+
+
+@primitive
+def ramp():
+    return tanh(time / 8)
+
+
+@pytest.mark.parametrize("count", [1, 6, 40, 150])
+@pytest.mark.parametrize("is_ragged", [False, True])
+def test_trees_with_memory_equal_their_models(count, is_ragged):
+    rng = np.random.default_rng(count)
+    extra = [leaky, echo, first, ramp]
+    problem, x, lengths = make_problem(rng, count, 2, is_ragged, extra, 2 * (count == 40))
+    trees = ramped_half_and_half(problem.pset, 60, 1, 4, random.Random(count))
+    for tree, outputs in zip(trees, last_outputs(problem, trees), strict=True):
+        signal = naive.run(problem.definition({OUTPUT: tree}, Sign(), (0, 1)).equations, x)[OUTPUT]
+        assert naive.same_bits(outputs, signal[lengths - 1, np.arange(count)]), str(tree)
+
+
+@pytest.mark.parametrize("text", ["add(x0)", "add(x0, add(x1))"])
+def test_an_incomplete_tree_is_refused(text):
+    problem, *_ = make_problem(np.random.default_rng(0), 4, 1, False)
+    with pytest.raises(ValueError, match="malformed"):
+        last_outputs(problem, [gp.PrimitiveTree.from_string(text, problem.pset)])
