@@ -1,6 +1,5 @@
 """Turn a table whose columns have roles into series."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -14,8 +13,11 @@ from evots.data.limits import check_values
 from evots.data.roles import Roles, changes, series_keys, values_at
 from evots.data.table import Table
 from evots.data.text import listed, quote
+from evots.data.threads import in_shares
 from evots.data.times import SAMPLED_INTERVALS, are_gaps, check_rate, read_times, usual_interval
 from evots.data.windows import cut, have_samples, run_bounds, window_starts
+
+_COLUMNS_AT_ONCE = 32
 
 
 def arrange(table: Table, roles: Roles, known: Layout, need_labels: bool) -> Dataset:
@@ -59,7 +61,7 @@ def _dataset(table: Table, roles: Roles, X: Any, rows: Indices, **facts: Any) ->
 def _row_per_series(table: Table, roles: Roles) -> Dataset:
     series_keys(table, roles)  # Refuses a missing id or group.
     count = len(roles.channel_names)
-    series = table.matrix(roles.signals).T.reshape(len(table), count, -1)
+    series = _rows_of(table, roles.signals).reshape(len(table), count, -1)
     length = series.shape[2]
     first, last = (quote(table.names[roles.signals[end]]) for end in (0, -1))
     channels = f"{count} channels of " * (count > 1)
@@ -68,6 +70,23 @@ def _row_per_series(table: Table, roles: Roles) -> Dataset:
     )
     X = public_form(series, table.where)
     return _dataset(table, roles, X, np.arange(len(table)), length=length)
+
+
+def _rows_of(table: Table, positions: list[int]) -> Floats:
+    """The columns as `(rows, columns)`, turned a few at a time to save a second full copy."""
+    check_values(len(table) * len(positions), table.origin)
+    rows = np.empty((len(table), len(positions)))
+
+    def copy(columns: range) -> None:
+        scratch = np.empty((min(_COLUMNS_AT_ONCE, len(columns)), len(table)))
+        for begin in columns[::_COLUMNS_AT_ONCE]:
+            stop = min(begin + _COLUMNS_AT_ONCE, columns.stop)
+            for position, out in zip(positions[begin:stop], scratch, strict=False):
+                table.numbers(position, out)
+            rows[:, begin:stop] = scratch[: stop - begin].T
+
+    in_shares(copy, len(positions), rows.size)
+    return rows
 
 
 def _in_order_of_appearance(keys: Indices) -> Indices:
@@ -105,9 +124,7 @@ def _row_per_sample(table: Table, roles: Roles, need_labels: bool) -> Dataset:
     lengths, firsts = np.diff(bounds), _rows(order, bounds[:-1])
     series: Any
     if lengths.min() == lengths.max():
-        series = np.empty((len(lengths), len(roles.signals), lengths[0]))
-        for channel, samples in enumerate(_channels(table, roles, order)):
-            series[:, channel] = samples.reshape(len(lengths), -1)
+        series = _gather(table, roles, order, bounds[:-1], lengths[0])
     else:
         series = np.split(table.matrix(roles.signals)[:, order], bounds[1:-1], axis=1)
     table.notes.append(
@@ -140,11 +157,18 @@ def _check_spacing(
         )
 
 
-def _channels(table: Table, roles: Roles, order: Any) -> Iterator[Floats]:
-    """One channel after another, in the same memory."""
+def _gather(table: Table, roles: Roles, order: Any, starts: Indices, length: int) -> Floats:
+    """The stretches of `length` rows from each start, as `(series, channels, time)`."""
     check_values(len(table) * len(roles.signals), table.origin)
-    scratch = np.empty(len(table))
-    return (table.numbers(position, scratch)[order] for position in roles.signals)
+    X = np.empty((len(starts), len(roles.signals), length))
+
+    def copy(channels: range) -> None:
+        scratch = np.empty(len(table))
+        for channel in channels:
+            cut(table.numbers(roles.signals[channel], scratch)[order], starts, X[:, channel])
+
+    in_shares(copy, len(roles.signals), X.size)
+    return X
 
 
 def _recording(table: Table, roles: Roles, known: Layout) -> Dataset:
@@ -183,9 +207,8 @@ def _recording(table: Table, roles: Roles, known: Layout) -> Dataset:
             + ("Give it more rows." if known.length else "Pass a smaller --window, or --time none.")
         )
     check_values(len(starts) * len(roles.signals) * window, table.origin, "pass a larger --step")
-    X = np.empty((len(starts), len(roles.signals), window))
-    for channel, samples in enumerate(_channels(table, roles, order)):
-        X[:, channel] = cut(samples, starts, window)
+    X = _gather(table, roles, order, starts, window)
+
     if not (filled := have_samples(X)).all():
         table.notes.append(f"Left out {np.count_nonzero(~filled):,} window(s) without samples.")
         X, starts = X[filled], starts[filled]

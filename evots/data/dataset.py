@@ -11,7 +11,7 @@ from evots.data.layout import Layout
 from evots.data.text import listed
 
 Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+Indices = NDArray[np.signedinteger[Any]]
 Where = Callable[[int], str]
 
 

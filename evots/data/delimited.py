@@ -63,9 +63,10 @@ def parse_rows(body: Any, header: Header, origin: str, named: list[str]) -> Tabl
 
 def _parse(body: Any, header: Header, named: list[str]) -> list[Any]:
     separator, width = header.separator, len(header.names)
+    has_quotes = b'"' in (head := bytes(body[:_BLOCK_BYTES]))
     if separator == SPACES:
         body = b"\n".join(b" ".join(line.split()) for line in bytes(body).splitlines())
-    elif re.search(b'[,;|] +"', bytes(body[:_BLOCK_BYTES])):
+    elif has_quotes and re.search(b'[,;|] +"', head):  # pyarrow sees no quote after a space.
         body = re.sub(b'([,;|]) +"', rb'\1"', body)
     block = min(max(_BLOCK_BYTES, width * _BLOCK_BYTES_A_COLUMN), 8 * MAX_LINE_BYTES)
     positions = [str(position) for position in range(width)]
@@ -77,7 +78,7 @@ def _parse(body: Any, header: Header, named: list[str]) -> list[Any]:
         ),
         csv.ParseOptions(
             delimiter=separator,
-            newlines_in_values=b'"' in bytes(body[:_BLOCK_BYTES]),
+            newlines_in_values=has_quotes,
             invalid_row_handler=lambda row: "skip" if is_filler(row.text) else "error",
         ),
         csv.ConvertOptions(

@@ -21,8 +21,10 @@ _MOST_FRACTIONAL_CLASSES = 100
 def typed(spellings: Sequence[str]) -> NDArray[Any]:
     """Integers if every spelling is a whole number, otherwise the text."""
     if all(map(_PLAIN_NUMBER.fullmatch, spellings)):
-        numbers = [int(text) if text.isdigit() else Decimal(text) for text in spellings]
-        if all(abs(number) < 2**63 and number == int(number) for number in numbers):
+        numbers: list[int | Decimal] = [
+            int(text) if text.isdigit() else Decimal(text) for text in spellings
+        ]
+        if all(-(2**63) < number < 2**63 and number == int(number) for number in numbers):
             return np.array(list(map(int, numbers)), dtype=np.int64)
     return np.array(spellings, dtype=np.str_)
 
@@ -37,7 +39,7 @@ def factorise(codes: Indices, spellings: Sequence[str]) -> tuple[Indices, NDArra
     known = np.array([text.lower() not in missing for text in texts], dtype=np.bool_)
     present = typed([text for text, keep in zip(texts, known, strict=True) if keep])
     values, inverse = np.unique(present, return_inverse=True)
-    renumbered = np.full(len(texts), -1)
+    renumbered = np.full(len(texts), -1, dtype=np.int32)
     renumbered[known] = inverse
     return renumbered[codes], values
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from evots.data.dataset import Indices
 from evots.data.layout import Kind, Layout
 from evots.data.table import Table
 
@@ -45,16 +46,16 @@ def changes(table: Table, positions: Sequence[int | None]) -> NDArray[np.bool_]:
     return changed
 
 
-def series_keys(table: Table, roles: Roles) -> NDArray[np.intp]:
+def series_keys(table: Table, roles: Roles) -> Indices:
     """A number a row that tells series apart. Trial 1 of two subjects is two series."""
-    keys = np.zeros(len(table), dtype=np.intp)
+    keys: Indices | None = None
     for position in (roles.group, roles.id):
         if position is not None:
             codes, values = table.categories(position)
             if codes.min() < 0:
                 raise table.cell_error(position, int(codes.argmin()), "is missing", "fill it in")
-            keys = keys * len(values) + codes if keys.any() else codes
-    return keys
+            keys = codes if keys is None else keys.astype(np.int64) * len(values) + codes
+    return np.zeros(len(table), dtype=np.int32) if keys is None else keys
 
 
 def values_at(table: Table, position: int | None, rows: Any) -> NDArray[Any] | None:

@@ -2,9 +2,11 @@
 
 import io
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, pairwise
+from select import select
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,7 +25,8 @@ if TYPE_CHECKING:
 Binary = IO[bytes] | io.BufferedIOBase
 
 _ORIGIN = "The input"
-_READ_BYTES = 2**20
+_READ_BYTES = 2**21
+_BACKLOG_BYTES, _BACKLOG_SECONDS = 2**12, 0.001
 _BATCH_VALUES = 2**22
 # How long to wait for a usable header, below whatever a logger prints as it starts.
 _PREAMBLE_LINES = 50
@@ -109,7 +112,9 @@ def stream_windows(file: Binary, layout: Layout, channel_names: Sequence[str]) -
         times = partial(_held_times, held_times, chunk)
         for begin in range(0, len(starts), batch):
             some = starts[begin : begin + batch]
-            X = np.stack([cut(samples, some, window) for samples in held], axis=1)
+            X = np.empty((len(some), len(names), window))
+            for channel, samples in enumerate(held):
+                cut(samples, some, X[:, channel])
             stamps = [] if chunk.times is None else [times(some), times(some + window - 1)]
             spans = Spans(origin + some, origin + some + window, origin + some, *stamps)
             ids = None if chunk.id is None else np.full(len(X), chunk.id)
@@ -155,11 +160,25 @@ def _count_lines(block: bytes) -> int:
     return block.count(b"\n") or block.count(b"\r")
 
 
-def _whole_lines(file: Binary) -> Iterator[bytes]:
-    """Whatever complete lines have arrived; `read1` does not wait for a full buffer."""
+def _arrived(file: Binary) -> bytes:
+    """The bytes that are ready; `read1` does not wait for a full buffer."""
     read: Any = getattr(file, "read1", file.read)
+    parts = [read(_READ_BYTES)]
+    # A pipe holds little, so a backlog is gathered into a block that is worth parsing.
+    with suppress(OSError):  # Not every stream can be polled.
+        while (
+            len(parts[-1]) >= _BACKLOG_BYTES
+            and sum(map(len, parts)) < _READ_BYTES
+            and select([file], [], [], _BACKLOG_SECONDS)[0]
+        ):
+            parts.append(read(_READ_BYTES))
+    return b"".join(parts)
+
+
+def _whole_lines(file: Binary) -> Iterator[bytes]:
+    """Whatever complete lines have arrived."""
     rest, after_return = b"", False
-    while arrived := read(_READ_BYTES):
+    while arrived := _arrived(file):
         # The two bytes of a Windows line end may arrive apart.
         rest += arrived.removeprefix(b"\n") if after_return else arrived
         after_return = arrived.endswith(b"\r")

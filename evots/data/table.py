@@ -143,7 +143,7 @@ class Table:
                 column = as_text(column).dictionary_encode()
             merged = column.unify_dictionaries().combine_chunks()
             spellings = [text or "" for text in as_text(merged.dictionary).to_pylist()]
-            codes = to_numpy(merged.indices.cast(pa.int64()), np.int64, len(spellings))
+            codes = to_numpy(merged.indices.cast(pa.int32()), np.int32, len(spellings))
             self._categories[position] = factorise(codes, [*spellings, ""])
         return self._categories[position]
 

@@ -12,8 +12,10 @@ from evots.data.dataset import Floats
 from evots.data.layout import Layout
 from evots.data.table import Table, as_text, to_numpy
 from evots.data.text import NUMBER
+from evots.data.threads import in_shares
 
 _NO_TIME = np.iinfo(np.int64).min
+_ROWS_AT_ONCE = 2**15
 SAMPLED_INTERVALS = 100_000
 # Fewer intervals than this say too little about the sampling rate to refuse a file.
 ENOUGH_INTERVALS = 32
@@ -24,9 +26,9 @@ def read_times(table: Table, position: int) -> Floats:
     column = table.columns[position]
     first = str(table.texts(position, np.array([0]))[0])
     if pa.types.is_duration(column.type):
-        times = _seconds(column.cast(pa.duration("ns")))
+        times = _seconds(column, pa.duration("ns"))
     elif pa.types.is_timestamp(column.type):
-        times = _seconds(column.cast(pa.timestamp("ns", column.type.tz), safe=False))
+        times = _seconds(column, pa.timestamp("ns", column.type.tz))
     elif NUMBER.fullmatch(first):
         times = _numbers(table, position)
     else:
@@ -43,21 +45,26 @@ def _numbers(table: Table, position: int) -> Floats:
     return table.numbers(position)
 
 
-def _seconds(column: Any) -> Floats:
-    # From the first row, since float64 cannot hold the nanoseconds since 1970.
-    ticks = to_numpy(column, np.int64, _NO_TIME)
-    unknown = ticks == _NO_TIME
-    ticks -= ticks[0]
-    seconds: Floats = ticks * 1e-9
-    seconds[unknown] = np.nan
+def _seconds(column: Any, kind: Any) -> Floats:
+    """A column that casts to `kind`, which counts nanoseconds, in seconds from its first row."""
+    seconds = np.empty(len(column))
+    # The first row is taken off in integers: float64 cannot hold the nanoseconds since 1970.
+    origin = to_numpy(column[:1].cast(kind), np.int64, _NO_TIME)
+
+    def convert(rows: range) -> None:
+        for begin in rows[::_ROWS_AT_ONCE]:
+            part = slice(begin, min(begin + _ROWS_AT_ONCE, rows.stop))
+            ticks = to_numpy(column[part].cast(kind), np.int64, _NO_TIME)
+            seconds[part] = np.where(ticks == _NO_TIME, np.nan, (ticks - origin) * 1e-9)
+
+    in_shares(convert, len(column), len(column))
     return seconds
 
 
 def _dates(text: Any, first: str) -> Floats:
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
-            text[:1].cast(pa.timestamp("ns", zone))  # A whole column is slow to fail.
-            return _seconds(text.cast(pa.timestamp("ns", zone)))
+            return _seconds(text, pa.timestamp("ns", zone))
     text = pc.replace_substring_regex(pc.utf8_trim_whitespace(text), r"(:\d\d),(\d)", r"\1.\2")
     return _spelled_dates(text.to_pandas(), first)
 

@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 
 from evots.data.dataset import Floats, Indices
 
+_CACHED_VALUES = 2**14
+
 
 def run_bounds(breaks: NDArray[np.bool_]) -> Indices:
     """Where each run of rows starts, then the number of rows. `breaks[i]` ends one at row `i`."""
@@ -20,10 +22,13 @@ def window_starts(bounds: Indices, window: int, step: int) -> Indices:
     return starts
 
 
-def cut(samples: Floats, starts: Indices, window: int) -> Floats:
-    """The windows of one channel, as `(windows, time)`."""
-    windows: Floats = sliding_window_view(samples, window)[starts]
-    return windows
+def cut(samples: Floats, starts: Indices, out: Floats) -> None:
+    """Copy one channel's windows into `out`, a `(windows, time)` view."""
+    windows = sliding_window_view(samples, out.shape[1])
+    # A few at a time, so that the copy in between stays in cache.
+    batch = max(1, _CACHED_VALUES // out.shape[1])
+    for begin in range(0, len(starts), batch):
+        out[begin : begin + batch] = windows[starts[begin : begin + batch]]
 
 
 def have_samples(windows: Floats) -> NDArray[np.bool_]:

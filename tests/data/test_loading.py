@@ -71,7 +71,7 @@ def test_a_dataset_is_downloaded_once(archive, tmp_path):
     assert_is_toy(load_dataset("Toy"))
     assert_is_toy(load_data("Toy"))
     assert archive.requests == ["/sets/Toy.zip"]
-    assert os.listdir(tmp_path / "cache") == ["Toy.zip"]
+    assert [path.name for path in (tmp_path / "cache").iterdir()] == ["Toy.zip"]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import io
+import os
 
 import numpy as np
 import pytest
@@ -102,3 +103,12 @@ def test_errors(write, content, message):
     layout = read(write(text(recording())), window=5).layout
     with pytest.raises(ValueError, match=message):
         list(stream_samples(Pipe(content, 20), layout, CHANNELS))
+
+
+def test_a_real_pipe_that_stays_open_does_not_stall():
+    reader, writer = os.pipe()
+    with os.fdopen(reader, "rb") as source, os.fdopen(writer, "wb", buffering=0) as sink:
+        chunks = stream_samples(source, None, ["x"])
+        for count in (1, 1024, 2):
+            sink.write(b"0.5\n" * count)
+            assert next(chunks).samples.shape == (1, count)

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from evots.data import delimited, limits, read, read_like
+from evots.data import delimited, limits, read, read_like, threads
 from evots.data.layout import Layout
 from tests.data.tables import CHANNELS, SAVED_AS, X, Y, long, recording, text, wide, with_column
 
@@ -316,3 +316,10 @@ def test_a_small_file_imports_nothing_heavy(write):
 def test_a_very_long_cell_is_refused_like_any_other(write):
     with pytest.raises(ValueError, match=r"line 2: '1111.*' in column 't0' is not a number"):
         read(write(f"label,t0,t1,t2\na,{'1' * 100_000}x,2,3\nb,1,2,3\n"))
+
+
+@each_layout
+def test_tables_copied_on_threads(write, monkeypatch, rows, options):
+    monkeypatch.setattr(threads, "_VALUES_A_THREAD", 1)
+    monkeypatch.setattr(threads.pa, "cpu_count", lambda: 3)
+    assert_is_the_data(read(write(text(rows())), **options))
