@@ -1,6 +1,5 @@
 """A serial search's state on disk, from which it goes on exactly as if it had never stopped."""
 
-import functools
 import hashlib
 import math
 import os
@@ -45,8 +44,8 @@ class _State(msgspec.Struct):
     seed: int
     data: str
     settings: dict[str, str]
-    # The primitive and the parameter values behind each node that has evolved parameters.
-    bound: dict[str, tuple[str, dict[str, int | float]]]
+    # For each primitive with evolved parameters, the shares that made each of its nodes.
+    families: dict[str, list[list[float]]]
     runs: list[_Run]
 
 
@@ -81,9 +80,9 @@ class Checkpoint:
         if not self._state.runs:
             return
         try:
-            for name, values in self._state.bound.values():
-                node = pset._bind(primitive(pset.context[name]), values)
-                node.redraw = pset.mapping[name].redraw
+            for name, members in self._state.families.items():
+                for shares in members:
+                    pset.mapping[name].family.member(shares)
             for run, saved in zip(runs, self._state.runs, strict=True):
                 _restore(run, saved)
         except (KeyError, TypeError, ValueError, OverflowError):
@@ -106,7 +105,7 @@ class Checkpoint:
         if not self._marked:
             return
         began = time.monotonic()
-        self._state.bound = _bound_nodes(self._pset)
+        self._state.families = _families(self._pset)
         self._state.runs = [_saved(*parts) for parts in self._marked]
         state = msgspec.json.encode(self._state)
         file = _File(FORMAT, hashlib.sha256(state).hexdigest(), msgspec.Raw(state))
@@ -126,14 +125,14 @@ class Checkpoint:
             raise ValueError(f"{self._path} comes from a newer evots: upgrade, or {_REMEDY}.")
         if state is None:
             raise ValueError(f"{self._path} is damaged, or is no checkpoint: name another file.")
-        if state.data != fresh.data:
-            raise ValueError(f"{self._path} is of a search on other data: {_REMEDY}.")
         for name, before in state.settings.items():
             if fresh.settings.get(name) != before:
                 raise ValueError(
                     f"{self._path} is of a search with {name}={before}, not "
                     f"{fresh.settings.get(name)}: set that back, or {_REMEDY}."
                 )
+        if state.data != fresh.data:
+            raise ValueError(f"{self._path} is of a search on other data: {_REMEDY}.")
         return state
 
 
@@ -163,11 +162,13 @@ def _restore(run: Evolution, saved: _Run) -> None:
         run.logbook.record(**{k: v if isinstance(v, int) else float(v) for k, v in row.items()})
 
 
-def _bound_nodes(pset: SignalSet) -> dict[str, tuple[str, dict[str, Any]]]:
+def _families(pset: SignalSet) -> dict[str, list[list[float]]]:
+    offered = [*pset.primitives[object], *pset.terminals[object]]
+    nodes = list(pset.mapping.values())
     return {
-        name: (name.rsplit("__", len(function.keywords))[0], function.keywords)
-        for name, function in pset.context.items()
-        if isinstance(function, functools.partial) and function.keywords
+        typical.name: [list(node.shares) for node in nodes if node.family is typical.family]
+        for typical in offered
+        if typical.family
     }
 
 

@@ -20,7 +20,8 @@ _WORTH_THREADS = 10**6
 
 def predict(arguments: Namespace) -> None:
     model = load_model(arguments.model)
-    show(_decisions(model, data_for(model, arguments.data, scoring=False), arguments.jobs))
+    data, _ = data_for(model, arguments.data, scoring=False)
+    show(_decisions(model, data, arguments.jobs))
 
 
 def export(arguments: Namespace) -> None:

@@ -3,6 +3,7 @@
 import argparse
 import ast
 import math
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
@@ -36,11 +37,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     arguments, unknown = parser.parse_known_args(argv)
     if unknown:
         chosen = commands.choices.get(arguments.command, parser)
-        options = [
-            word
-            for word in chosen.format_usage().replace("[", " ").replace("]", " ").split()
-            if word[:2] == "--"
-        ]
+        options = re.findall("--[a-z-]+", chosen.format_usage())
         hint = suggestion(unknown[0], options, otherwise="leave it out")
         chosen.error(f"Unexpected argument {unknown[0]!r}: {hint}")
     if arguments.version:
@@ -88,7 +85,7 @@ def _stream(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help=_MODEL)
     add("--window", type=_count, metavar="N",
-        help="decide on N samples at a time (default: the model's window, or the whole input)")  # fmt: skip
+        help="samples in a decision (default: the model's window, or all)")  # fmt: skip
     add("--step", type=_count, metavar="N", help="decide once every N samples")
 
 
@@ -187,7 +184,7 @@ _COMMANDS = {
     "export": ("apply", "print a model as text, LaTeX, Python or C", _export),
     "stream": ("apply", "read samples on stdin, and print decisions as they come", _stream),
     "run": ("experiment", "repeat a problem's runs, and summarise them", _run),
-    "init": ("experiment", "write a template problem and primitive pack", _init),
+    "init": ("template", "write a template problem and primitive pack", _init),
     "compare": ("experiment", "try the three classifiers and 1NN on the same data", _compare),
     "report": ("report", "draw a model and its results as one HTML page", _report),
 }

@@ -14,8 +14,9 @@ from evots.cli.output import checked_output, say, show
 from evots.cli.summary import LEADING, Score, summary
 from evots.data import Dataset, split
 from evots.data.series import as_series
+from evots.experiments.datasets import HELD_OUT
 from evots.experiments.methods import load_packs, make_classifier
-from evots.experiments.scoring import HELD_OUT, accuracy, count_nodes
+from evots.experiments.scoring import accuracy, count_nodes
 from evots.model import Model
 from evots.model.typed import typed_model
 
@@ -25,12 +26,12 @@ _ESTIMATE_TIME = 0.4
 
 def fit(arguments: Namespace) -> None:
     inputs = [arguments.data, arguments.test, *arguments.primitives]
-    output = None
-    if arguments.output is not None:
-        output = checked_output(arguments.output, inputs)
-    if arguments.checkpoint is not None:
-        if checked_output(arguments.checkpoint, inputs).resolve() == (output and output.resolve()):
-            raise ValueError("--checkpoint and -o are the same file: give each its own.")
+    output, checkpoint = (
+        None if name is None else checked_output(name, inputs)
+        for name in (arguments.output, arguments.checkpoint)
+    )
+    if output and checkpoint and output.resolve() == checkpoint.resolve():
+        raise ValueError("--checkpoint and -o are the same file: give each its own.")
     if arguments.equation is None:
         _search(arguments, output)
     else:

@@ -1,12 +1,12 @@
 """The data that a command's arguments name."""
 
 from argparse import Namespace
-from pathlib import Path
 
 from evots.cli.arguments import TABLE_OPTIONS
 from evots.cli.output import one_line, say
-from evots.data import Dataset, load_data, read_like
-from evots.experiments.scoring import check_test_labels, load_labelled
+from evots.data import Dataset
+from evots.experiments.datasets import load_labelled, load_unseen
+from evots.experiments.scoring import check_test_labels
 from evots.model import Model
 
 
@@ -20,13 +20,8 @@ def training_and_test(arguments: Namespace) -> tuple[Dataset, Dataset | None]:
     return train, test
 
 
-def data_for(model: Model, source: str, *, scoring: bool) -> Dataset:
-    """A file read as the model's training data was, or a dataset's test set if it has one."""
-    path = Path(source).expanduser()
-    if path.exists() and not path.is_dir() and path.suffix.lower() != ".zip":
-        return read_like(path, model.layout, model.channel_names, scoring=scoring)
-    test = load_data(source)[1]
-    if test is None:
-        return read_like(path, model.layout, model.channel_names, scoring=scoring)
-    say(f"Using the test set of {source}.")
-    return test
+def data_for(model: Model, source: str, *, scoring: bool) -> tuple[Dataset, Dataset | None]:
+    """The series to apply `model` to and, if those are a dataset's test set, its training set."""
+    data, train = load_unseen(source, model.layout, model.channel_names, scoring=scoring)
+    say(*map(one_line, data.notes))
+    return data, train

@@ -1,6 +1,5 @@
-"""Labelled data, and how well and how briefly a model does on it."""
+"""How well and how briefly a model classifies."""
 
-import os
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -8,32 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evots.data import Dataset, load_data, read_like
+from evots.data import Dataset
 from evots.data.series import as_series
 from evots.data.text import NUMBER, listed
 from evots.language.expression import walk
+from evots.language.system import needed_for
 from evots.model import Model
-
-# The share of the series that stands in for a missing test set.
-HELD_OUT = 0.25
-
-Source = str | os.PathLike[str]
-
-
-def load_labelled(
-    data: Source, test: Source | None = None, **options: Any
-) -> tuple[Dataset, Dataset | None]:
-    """A training set, and the file `test` or else the test set that comes with it."""
-    train, held = load_data(data, **options)
-    if train.y is None:
-        raise ValueError(
-            f"{data} has no labels: use labelled data, or name the column with --label."
-        )
-    if test is not None:
-        held = read_like(test, train.layout, train.channel_names, scoring=True)
-        if held.y is None:
-            raise ValueError(f"{test} has no labels to score on: use 'evots predict' for it.")
-    return train, None if held is None or held.y is None else held
 
 
 def class_indices(labels: Any, classes: Sequence[Any] | NDArray[Any]) -> NDArray[np.intp]:
@@ -81,7 +60,15 @@ def accuracy(model: Model, X: Any, y: Any, n_jobs: int = 1) -> float:
     return float(np.mean(predicted == class_indices(y, model.definition.labels)))
 
 
-def count_nodes(model: Model) -> int:
-    """A model's size: its distinct operations and terminals, and its shapelets' values."""
-    nodes = walk(equation.expr for equation in model.definition.equations)
+def count_nodes(model: Model, n_features: int | None = None) -> int:
+    """The distinct operations, terminals and shapelet values behind the first features, or all."""
+    used = (feature.signal for feature in model.definition.features[:n_features])
+    nodes = walk(equation.expr for equation in needed_for(model.definition.equations, used))
     return sum(1 + (len(node.params[0]) if node.op == "distance" else 0) for node in nodes)
+
+
+def confusion(model: Model, X: Any, y: Any) -> NDArray[np.intp]:
+    """Counts of `(true class, predicted class)`. Labels that the model lacks are left out."""
+    truth, size = class_indices(y, model.definition.labels), len(model.definition.labels)
+    cells = (truth * size + model.predict_index(X))[truth >= 0]
+    return np.bincount(cells, minlength=size * size).reshape(size, size)

@@ -39,7 +39,7 @@ class Fitness:
 
 def classifier(**changes):
     usual = dict(population_size=20, generations=8, stop_at=None, input_delays=3, random_state=1)
-    return SerialGPClassifier(**usual | changes)
+    return SerialGPClassifier(tournament_size=2, **usual | changes)
 
 
 def outcome(clf):

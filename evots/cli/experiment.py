@@ -1,0 +1,65 @@
+"""The commands `run` and `compare`."""
+
+import json
+from argparse import Namespace
+from dataclasses import asdict
+from pathlib import Path
+
+import msgspec
+
+from evots.cli.inputs import training_and_test
+from evots.cli.output import show
+from evots.experiments import comparison, statistics, tables
+from evots.experiments.results import COLUMNS
+from evots.experiments.runs import run_problem
+
+
+def run(arguments: Namespace) -> None:
+    out = arguments.out or Path("results", Path(arguments.problem).stem)
+    experiment = run_problem(
+        arguments.problem, out, runs=arguments.runs, n_jobs=arguments.jobs,
+        scheduler=arguments.scheduler, verbose=True,
+    )  # fmt: skip
+    if not arguments.json:
+        show(tables.summary(experiment))
+        return
+    runs, test = experiment.runs, statistics.wilcoxon(experiment.runs)
+    result = {
+        "runs": [{name: getattr(run, name) for name in COLUMNS} for run in runs],
+        "test_accuracy": statistics.spread([run.test_accuracy for run in runs])._asdict(),
+        "published_percent": msgspec.to_builtins(experiment.problem.published),
+        "wilcoxon": test and test._asdict(),
+        "recommended": str(experiment.model_path),
+        "folder": str(out),
+    }
+    show([json.dumps(result)])
+
+
+def compare(arguments: Namespace) -> None:
+    found = comparison.compare(
+        *training_and_test(arguments), seed=arguments.seed, time_limit=arguments.time_limit,
+        n_jobs=arguments.jobs, scheduler=arguments.scheduler, verbose=True,
+    )  # fmt: skip
+    show([json.dumps(asdict(found))] if arguments.json else _comparison_lines(found))
+
+
+def _comparison_lines(found: comparison.Comparison) -> list[str]:
+    rows = [["method", "accuracy", "fit (s)", "predict (ms)", "size (kB)"]]
+    for one in found.outcomes:
+        figures = (one.accuracy, one.fit_seconds, one.predict_seconds, one.model_bytes)
+        forms = ((100, "{:.1f}%"), (1, "{:.2f}"), (1e3, "{:.1f}"), (1e-3, "{:.1f}"))
+        cells = zip(figures, forms, strict=True)
+        rows.append([one.method, *("-" if f is None else t.format(f * k) for f, (k, t) in cells)])
+    lines = [f"Default settings, scored on {found.scored_on}.", "", *tables.aligned(rows)]
+    lines += [f"{one.method}: {one.error}" for one in found.outcomes if one.error]
+    if (ratio := found.expected_ratio) is None:
+        return [*lines, "", "No expected ratio: the training set does not allow two folds."]
+    verdict = "beat" if ratio > 1.005 else "lose to" if ratio < 0.995 else "match"
+    lines += [
+        "",
+        f"Expected ratio of shapelets to 1NN, from two folds of the training set: {ratio:.2f}. "
+        f"Shapelets should {verdict} 1NN.",
+    ]
+    if found.actual_ratio is not None:
+        lines.append(f"Actual ratio, on the test set: {found.actual_ratio:.2f}.")
+    return lines

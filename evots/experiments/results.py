@@ -1,0 +1,143 @@
+"""A results folder. Every file in it is written whole or not at all.
+
+experiment.json     the settings, a fingerprint of the data, and the versions
+runs/NNN.json       a finished run; it is written last, so its model is there too
+models/NNN.json     that run's model
+checkpoints/        the state of unfinished serial runs
+runs.csv            a row for each finished run
+convergence.csv     percentiles of the runs' best fitness
+"""
+
+import platform
+from collections.abc import Iterable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from evots.data.atomic import write_atomically
+from evots.experiments.statistics import PERCENTILES, Run, percentile_curves, recommended
+from evots.model import Model
+
+FORMAT = 1
+COLUMNS = (
+    "run",
+    "seed",
+    "train_accuracy",
+    "test_accuracy",
+    "fit_seconds",
+    "nodes",
+    "stopped_early",
+)
+_PACKAGES = ("evots", "deap", "numba", "numpy", "scikit-learn", "scipy")
+_PARTS = ("runs", "models", "checkpoints")
+_DRAFTS = ".evots-*.tmp"
+_ELSEWHERE = "pass another --out, or move that folder away"
+
+T = TypeVar("T")
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+class _Experiment(_Header):
+    title: str
+    # All that decides a run's result, and so may not change within a folder.
+    settings: dict[str, Any]
+    versions: dict[str, str]
+
+
+class _RunFile(_Header):
+    result: Run
+
+
+class Results:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).expanduser()
+        self._manifest = self.folder / "experiment.json"
+
+    def exists(self) -> bool:
+        return self._manifest.exists()
+
+    def claim(self, title: str, settings: dict[str, Any]) -> None:
+        """Begin an experiment here, or make sure that the one here is the same."""
+        settings = msgspec.json.decode(msgspec.json.encode(settings))
+        if self.exists():
+            before = _read(self._manifest, _Experiment).settings
+            for name in (name for name in settings if before.get(name) != settings[name]):
+                raise ValueError(
+                    f"{self.folder} holds results with {name} = {before.get(name)}, not "
+                    f"{settings[name]}: {_ELSEWHERE}."
+                )
+        elif self.folder.is_file() or set(self.folder.glob("*")) - set(self.folder.glob(_DRAFTS)):
+            raise ValueError(f"{self.folder} holds other files: {_ELSEWHERE}.")
+        else:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            versions = {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES}
+            experiment = msgspec.json.encode(_Experiment(FORMAT, title, settings, versions))
+            write_atomically(self._manifest, msgspec.json.format(experiment) + b"\n")
+        for part in _PARTS:
+            (self.folder / part).mkdir(exist_ok=True)
+
+    def release_if_empty(self) -> None:
+        """Undo `claim`, unless some run has left its work here."""
+        parts = [self.folder / part for part in _PARTS]
+        if not any(any(part.iterdir()) for part in parts):
+            for part in parts:
+                part.rmdir()
+            self._manifest.unlink()
+
+    def path(self, part: str, run: int) -> Path:
+        """A run's file among the "runs", "models" or "checkpoints"."""
+        return self.folder / part / f"{run:03}.json"
+
+    def finished(self) -> list[Run]:
+        if not self.exists():
+            raise ValueError(
+                f"{self.folder} is no results folder: give one that 'evots run' wrote."
+            )
+        runs = (_read(path, _RunFile).result for path in self.folder.glob("runs/[0-9]*.json"))
+        return sorted((r for r in runs if self.path("models", r.run).exists()), key=lambda r: r.run)
+
+    def add(self, run: Run, model: Model) -> None:
+        model.save(self.path("models", run.run))
+        record = msgspec.json.encode(_RunFile(FORMAT, run))
+        write_atomically(self.path("runs", run.run), record + b"\n")
+        self.path("checkpoints", run.run).unlink(missing_ok=True)
+
+    def write_tables(self) -> None:
+        """They hold only numbers, so nothing in them can pass for a spreadsheet's formula."""
+        if not self.exists() or not (runs := self.finished()):
+            return
+        best = recommended(runs)
+        rows = [[*(getattr(run, name) for name in COLUMNS), run is best] for run in runs]
+        self._write_csv("runs.csv", [*COLUMNS, "recommended"], rows)
+        if runs[0].best:
+            curves = percentile_curves([run.best for run in runs]).T.tolist()
+            steps = ([step, *row] for step, row in enumerate(curves, 1))
+            self._write_csv("convergence.csv", ["step", *(f"p{p}" for p in PERCENTILES)], steps)
+
+    def tidy(self) -> None:
+        """Remove what a killed process left behind."""
+        for run in self.finished():
+            self.path("checkpoints", run.run).unlink(missing_ok=True)
+        for draft in [*self.folder.glob(_DRAFTS), *self.folder.glob(f"*/{_DRAFTS}")]:
+            draft.unlink(missing_ok=True)
+
+    def _write_csv(self, name: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        lines = (",".join(map(str, row)) + "\n" for row in [header, *rows])
+        write_atomically(self.folder / name, "".join(lines))
+
+
+def _read(path: Path, kind: type[T]) -> T:
+    try:
+        text = path.read_bytes()
+        if (found := msgspec.json.decode(text, type=_Header).format) == FORMAT:
+            return msgspec.json.decode(text, type=kind)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(
+            f"{path} is damaged ({error}): delete it, or pass another --out."
+        ) from None
+    raise ValueError(f"{path} has format {found}, and this evots reads {FORMAT}: upgrade evots.")

@@ -1,0 +1,150 @@
+"""An experiment: a problem's independent runs, of which only the unfinished are done."""
+
+import sys
+import time
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evots.classifiers.checkpoint import digest_data, digest_primitives
+from evots.classifiers.watch import Watch
+from evots.data import Dataset, split
+from evots.data.layout import Layout
+from evots.data.series import SeriesSet, as_series
+from evots.experiments.datasets import HELD_OUT, Source
+from evots.experiments.methods import load_packs, make_classifier
+from evots.experiments.parallel import in_parallel
+from evots.experiments.problem import MAX_RUNS, Problem, load_problem, load_problem_data
+from evots.experiments.results import Results
+from evots.experiments.scoring import accuracy, check_test_labels, count_nodes
+from evots.experiments.statistics import Run, padded, recommended
+from evots.language import Primitive
+from evots.model import Model
+
+_PER_RUN = ("random_state", "n_jobs", "verbose", "checkpoint", "primitives")
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """The finished runs of `problem`, in order. `notes` says what was inferred on the way."""
+
+    problem: Problem
+    runs: list[Run]
+    results: Results
+    notes: list[str]
+
+    @property
+    def model_path(self) -> Path:
+        """The recommended model's file."""
+        return self.results.path("models", recommended(self.runs).run)
+
+
+@dataclass(frozen=True)
+class _Shared:
+    """All that every run needs, which travels to a worker once."""
+
+    problem: Problem
+    primitives: list[Primitive]
+    train: tuple[SeriesSet, Any]
+    test: tuple[SeriesSet, Any]
+    channel_names: tuple[str, ...]
+    layout: Layout
+    # None on a cluster, whose workers may not see the folder.
+    results: Results | None
+    verbose: bool
+
+
+def run_problem(
+    problem: Problem | Source, out: str | Path, *, runs: int | None = None, n_jobs: int = 1,
+    scheduler: str | None = None, verbose: bool = False,
+    data: tuple[Dataset, Dataset | None] | None = None,
+) -> Experiment:  # fmt: skip
+    """Do the runs that the folder `out` lacks. `data` stands in for the problem's own."""
+    problem = problem if isinstance(problem, Problem) else load_problem(problem)
+    count = problem.runs if runs is None else runs
+    if not 1 <= count <= MAX_RUNS:
+        raise ValueError(f"The number of runs must be from 1 to {MAX_RUNS:,}, not {count}.")
+    primitives = load_packs(problem.primitives)
+    parameters = make_classifier(problem.method, problem.settings, primitives).get_params()
+    train, test, notes = _with_test(*(data or load_problem_data(problem)), problem.seed)
+    if verbose and notes:
+        print(*notes, sep="\n", file=sys.stderr)
+
+    results = Results(Path(out).expanduser())
+    shared = _Shared(
+        problem, primitives, (as_series(train.X), train.y), (as_series(test.X), test.y),
+        train.channel_names, train.layout, None if scheduler else results, verbose and count == 1,
+    )  # fmt: skip
+    results.claim(problem.title, _identity(shared, parameters))
+    done = {run.run: run for run in results.finished() if run.run <= count}
+    pending = [number for number in range(1, count + 1) if number not in done]
+    if verbose and done:
+        print(f"{len(done)} of {count} runs are finished already.", file=sys.stderr)
+    watch, skipped = Watch(None, verbose), len(done)
+    try:
+        with closing(in_parallel(_run, shared, pending, n_jobs, scheduler)) as finishing:
+            for run, model in finishing:
+                results.add(run, model)
+                done[run.run] = run
+                watch.report((len(done) - skipped) / len(pending), f"{len(done)}/{count} runs")
+    except KeyboardInterrupt:
+        advice = f"{len(done)} of {count} runs are in {out}; the same command goes on from there."
+        raise KeyboardInterrupt(advice) from None
+    except (ValueError, TypeError):
+        results.release_if_empty()  # so that a mistaken setting can be put right
+        raise
+    finally:
+        results.write_tables()
+    results.tidy()
+    return Experiment(problem, [done[number] for number in sorted(done)], results, notes)
+
+
+def _with_test(
+    train: Dataset, test: Dataset | None, seed: int
+) -> tuple[Dataset, Dataset, list[str]]:
+    notes = list(train.notes)
+    if test is None:
+        train, test = map(train.take, split(train, HELD_OUT, seed))
+        notes.append(f"No test data, so {len(test)} series are held out of every run as the test.")
+    return train, test, notes + check_test_labels(train.y, test)
+
+
+def _identity(shared: _Shared, parameters: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "method": shared.problem.method,
+        "seed": shared.problem.seed,
+        "training data": digest_data(*shared.train, shared.channel_names),
+        "test data": digest_data(*shared.test, ()),
+        "primitives": digest_primitives(shared.primitives),
+        **{name: value for name, value in parameters.items() if name not in _PER_RUN},
+    }
+
+
+def _run(shared: _Shared, number: int, threads: int) -> tuple[Run, Model]:
+    problem, seed = shared.problem, shared.problem.seed + number - 1
+    classifier = make_classifier(problem.method, problem.settings, shared.primitives)
+    classifier.set_params(random_state=seed, n_jobs=threads, verbose=shared.verbose)
+    if shared.results and hasattr(classifier, "checkpoint"):
+        classifier.checkpoint = shared.results.path("checkpoints", number)
+    began = time.perf_counter()
+    # Ctrl-C raises here, so a run that it cut short is never stored.
+    classifier.fit(*shared.train, channel_names=shared.channel_names)
+    seconds = round(time.perf_counter() - began, 3)
+    model: Model = classifier.model_
+    model.layout = shared.layout
+    in_training, in_test = (accuracy(model, *part, threads) for part in (shared.train, shared.test))
+    run = Run(
+        number, seed, in_training, in_test, seconds, count_nodes(model), classifier.stopped_early_,
+        *(fitness_curve(classifier, key) for key in ("best", "mean")),
+    )  # fmt: skip
+    return run, model
+
+
+def fitness_curve(classifier: Any, key: str = "best") -> tuple[float, ...]:
+    """A column of a fitted classifier's logbook, averaged if each class has a logbook."""
+    logbooks = getattr(classifier, "logbooks_", None) or [getattr(classifier, "logbook_", [])]
+    curves = [[row[key] for row in logbook if key in row] for logbook in logbooks]
+    return tuple(np.round(padded(curves).mean(axis=0), 6).tolist()) if all(curves) else ()

@@ -1,0 +1,174 @@
+import json
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+
+from evots import SerialGPClassifier, load_model
+from evots.classifiers.watch import Watch
+from tests.commands import (
+    COMMAND,
+    SMALL,
+    evots,
+    refusal,
+    succeeds,
+    waves,
+    write_recording,
+    write_series,
+)
+
+# Positive for the faster of `waves`.
+EQUATION = "y[n] = y[n-1] - x[n]*x[n-2]"
+
+
+@pytest.fixture
+def train(tmp_path):
+    return write_series(tmp_path / "train.tsv", *waves([1, 2]))
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """The series and the time limit of each serial fit."""
+    seen, fit = [], SerialGPClassifier.fit
+
+    def spy(self, X, y, **options):
+        seen.append((X, self.time_limit))
+        return fit(self, X, y, **options)
+
+    monkeypatch.setattr(SerialGPClassifier, "fit", spy)
+    return seen
+
+
+def test_help_imports_nothing_heavy():
+    command = [COMMAND[0], "-X", "importtime", *COMMAND[1:], "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "predict" in done.stdout
+    assert not any(name in done.stderr for name in ("numba", "sklearn", "numpy"))
+
+
+def test_json_gives_the_saved_models_accuracies(train, tmp_path):
+    X, y = waves([1, 2], seed=1)
+    test, path = write_series(tmp_path / "test.tsv", X, y), tmp_path / "m.json"
+    result = json.loads(succeeds("fit", train, "--test", test, *SMALL, "-o", path, "--json"))
+    assert result["test_accuracy"] == load_model(path).score(X, y)
+    assert result["train_accuracy"] == load_model(path).score(*waves([1, 2]))
+    assert result["estimated_accuracy"] is None
+    assert result["fit_seconds"] > 0
+
+
+def test_a_name_brings_its_test_set():
+    out = succeeds("fit", "psd-1", *SMALL)
+    assert all(words in out for words in ("y[n] =", "Training accuracy", "Test accuracy"))
+
+
+def test_the_default_method_fits_on_one_screen(tmp_path):
+    data = write_series(tmp_path / "d.tsv", *waves(["a", "b", "c"], count=30))
+    out = succeeds("fit", data, "--set", "n_equations=12", "--jobs", 1)
+    assert len(out.splitlines()) <= 40
+    assert "the first 8 alone" in out
+
+
+def test_the_estimate_is_from_unseen_series_and_the_model_from_all(train, fits):
+    assert "on 6 series held out" in succeeds("fit", train, *SMALL, "--time-limit", 100)
+    (part, first_limit), (whole, second_limit) = fits
+    assert (len(part), len(whole)) == (18, 24)
+    assert first_limit <= 40 < second_limit <= 100
+
+
+def test_the_estimate_shares_no_row_with_overlapping_windows(tmp_path, fits):
+    recording = write_recording(tmp_path / "r.csv")
+    status, out, err = evots("fit", recording, "--window", 20, "--step", 5, *SMALL)
+    assert (status, "'time'" in err, "on 18 series held out" in out) == (0, True, True)
+    assert len(fits[0][0]) < len(fits[1][0]) - 18
+
+
+def test_it_says_when_no_estimate_is_possible(tmp_path):
+    data = write_series(tmp_path / "two.tsv", *waves([1, 2], count=2))
+    assert "No estimate" in succeeds("fit", data, *SMALL)
+
+
+@pytest.mark.parametrize(
+    ("in_training", "in_test"), [(["7", "x"], "7"), (["07", "08"], "7"), (["07", "08"], "7.0")]
+)
+def test_test_labels_are_compared_by_meaning(tmp_path, in_training, in_test):
+    X, y = waves(in_training)
+    data = write_series(tmp_path / "a.tsv", X, y)
+    test = write_series(tmp_path / "b.tsv", X[::2], [in_test] * 12)
+    out = succeeds("fit", data, "--test", test, "--equation", EQUATION, "--json")
+    assert json.loads(out)["test_accuracy"] == 1
+
+
+def test_a_test_set_of_other_classes_is_refused(train, tmp_path):
+    test = write_series(tmp_path / "test.tsv", *waves([3, 4]))
+    assert "none of the classes" in refusal("fit", train, "--test", test, *SMALL)
+
+
+def test_a_typed_equation_is_scored_unscaled(tmp_path):
+    X, y = waves([1, 2])
+    data, path = write_series(tmp_path / "d.tsv", X * 1000, y), tmp_path / "m.json"
+    succeeds("fit", data, "--equation", "x[n] - 500", "-o", path)
+    assert np.array_equal(load_model(path).predict(X * 1000), 1 + (X[:, -1] > 0.5))
+
+
+@pytest.mark.parametrize("interrupted_fit", [1, 2])
+def test_ctrl_c_saves_the_best_model_so_far(train, tmp_path, monkeypatch, fits, interrupted_fit):
+    def report(*_):
+        if len(fits) == interrupted_fit:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(Watch, "report", report)
+    status, out, _ = evots("fit", train, *SMALL, "--set", "stop_at=none", "-o", tmp_path / "m.json")
+    assert (status, len(fits)) == (130, interrupted_fit)
+    assert "Ctrl-C ended the search" in out
+    assert load_model(tmp_path / "m.json").classes_.tolist() == [1, 2]
+
+
+def test_a_checkpoint_covers_the_estimate_too(train, tmp_path):
+    command = ("fit", train, *SMALL, "--checkpoint", tmp_path / "c.json")
+    assert succeeds(*command).splitlines()[1:] == succeeds(*command).splitlines()[1:]
+    assert "random_state=0" in refusal(*command, "--seed", 1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--method", "serial", "--set", "generation=3"], "write generations"),
+        (["--method", "shapelets", "--set", "generations=3"], "serial"),
+        (["--set", "generations"], "NAME=VALUE"),
+        ([*SMALL, "--set", "mutation=0.9"], "sum to"),
+        ([*SMALL, "--set", "generations=many"], "whole number"),
+        (["--tim-limit", "3"], "write --time-limit"),
+        (["--time-limit", "nan"], "seconds"),
+        (["--jobs", "0"], "cores"),
+        (["--test", "missing.tsv", *SMALL], "missing.tsv"),
+        (["--primitives", "missing.py"], "no primitive pack"),
+        (["--equation", "x[n] +"], "line 1"),
+        (["--equation", "x[n]", "--method", "serial"], "leave out --method"),
+    ],
+)
+def test_bad_arguments_get_one_line(train, arguments, cause):
+    assert cause.lower() in refusal("fit", train, *arguments).lower()
+
+
+def test_a_broken_pack_is_named_with_its_line(train, tmp_path):
+    pack = tmp_path / "pack.py"
+    pack.write_text("import evots\n@evots.primitive\ndef f(a):\n    return b\n")
+    assert "pack.py, line 4: NameError" in refusal("fit", train, "--primitives", pack)
+
+
+def test_the_output_is_checked_before_the_search(train, tmp_path, fits):
+    before, link = train.read_bytes(), tmp_path / "link.json"
+    link.symlink_to(train)
+    other = write_series(tmp_path / "other.tsv", *waves([1, 2]))
+    causes = {
+        train: "is an input",
+        link: "is an input",
+        other: "looks like data",
+        tmp_path: "is a folder",
+        tmp_path / "no" / "m.json": "create the folder",
+    }
+    for output, cause in causes.items():
+        assert cause in refusal("fit", train, *SMALL, "-o", output)
+    assert not fits
+    assert train.read_bytes() == other.read_bytes() == before

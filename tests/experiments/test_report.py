@@ -1,0 +1,103 @@
+import base64
+import re
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from evots import FastShapeletClassifier
+from evots.data import Dataset
+from evots.experiments import plots
+from evots.experiments.report import report
+from evots.experiments.runs import run_problem
+from evots.experiments.scoring import confusion, count_nodes
+from evots.experiments.sizes import accuracy_by_size
+from evots.model.typed import typed_model
+from tests.commands import refusal, succeeds, waves, write_problem, write_series
+
+LABELS = ["<script>alert(1)</script>", "=1+1", r"$\frac{$"]
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.texts, self.pictures = set(), [], {}
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        attributes = dict(attributes)
+        assert "href" not in attributes
+        if "src" in attributes:
+            svg = base64.b64decode(attributes["src"].removeprefix("data:image/svg+xml;base64,"))
+            self.pictures[attributes["alt"]] = list(ElementTree.fromstring(svg).itertext())
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+@pytest.fixture(scope="module")
+def tree():
+    X, y = waves(LABELS)
+    classifier = FastShapeletClassifier(random_state=0).fit(X, y, channel_names=["<b>温度 $"])
+    return classifier, Dataset(X, y)
+
+
+def test_labels_stay_text_in_the_page_and_its_pictures(tree):
+    page = Page(report(tree[0].model_, tree[1], title="<i>"))
+    assert not page.tags & {"script", "link", "i"}
+    assert set(LABELS) <= set(page.texts)
+    assert set(LABELS[1:]) <= set(page.pictures["The confusion matrix"])
+    assert "Shapelets on their series, with their orderlines" in page.pictures
+
+
+def test_a_shapelet_is_drawn_where_it_was_cut(tree):
+    classifier, data = tree
+    shapelet = classifier.shapelets_[0]
+    left, right = plots.plot_shapelets(classifier.model_, data.X, data.y).axes[:2]
+    series, shape = left.lines
+    assert shape.get_xdata()[0] == shapelet.position
+    assert np.allclose(shape.get_ydata(), series.get_ydata()[shape.get_xdata()], atol=1e-4)
+    ticks = np.concatenate([line.get_xdata() for line in right.lines[:-1]])
+    assert np.allclose(np.sort(ticks), np.sort(classifier.transform(data.X)[:, 0]))
+    assert right.lines[-1].get_xdata()[0] == pytest.approx(shapelet.threshold)
+
+
+def test_accuracy_grows_as_a_tree_gets_its_splits(tree):
+    classifier, data = tree
+    sizes, accuracies = zip(*accuracy_by_size(classifier.model_, data, data), strict=True)
+    assert accuracies == pytest.approx([1 / 3, 2 / 3, 1])
+    assert 0 == sizes[0] < sizes[1] < sizes[2] == count_nodes(classifier.model_)
+
+
+def test_signals_are_medians_by_class_with_unequal_lengths():
+    X = [[1, 1, 1], [3, 3], [8, 8], [-1, -1]]
+    lines = plots.plot_signals(typed_model("2*x[n]"), X, [1, 1, 1, 0]).axes[0].lines
+    assert [line.get_ydata().tolist() for line in lines[:2]] == [[-2, -2], [6, 6, 2]]
+
+
+def test_confusion_has_true_classes_in_rows():
+    counts = confusion(typed_model("x[n]"), [[1], [1], [-1], [1]], [0, 0, 0, 7])
+    assert counts.tolist() == [[1, 2], [0, 0]]
+
+
+def test_a_results_folder_brings_its_convergence(tmp_path):
+    run_problem(write_problem(tmp_path), tmp_path / "out")
+    succeeds("report", tmp_path / "out", tmp_path / "test.tsv", "-o", tmp_path / "r.html")
+    pictures = Page((tmp_path / "r.html").read_text("utf-8")).pictures
+    assert "median of 3 runs" in pictures["The best fitness as the search went on"]
+    assert any(re.match(r"\w+\[n\] =", alt) for alt in pictures)
+
+
+def test_the_default_model_has_a_report(tmp_path):
+    data, model = write_series(tmp_path / "d.tsv", *waves([1, 2, 3])), tmp_path / "m.json"
+    succeeds("fit", data, "--test", data, "--set", "n_equations=3", "-o", model)
+    succeeds("report", model, data, "-o", tmp_path / "r.html")
+    assert "weight" in (tmp_path / "r.html").read_text("utf-8")
+    assert "is an input" in refusal("report", model, data, "-o", model)
+
+
+def test_a_notebook_shows_the_equations():
+    latex = typed_model("y[n] = x[n]/x[n-1]")._repr_latex_()
+    assert latex == r"$$\begin{aligned} & y[n] = \frac{x[n]}{x[n-1]} \end{aligned}$$"
