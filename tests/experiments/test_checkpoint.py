@@ -38,7 +38,13 @@ class Fitness:
 
 
 def classifier(**changes):
-    usual = dict(population_size=20, generations=8, stop_at=None, input_delays=3, random_state=1)
+    usual = {
+        "population_size": 20,
+        "generations": 8,
+        "stop_at": None,
+        "input_delays": 3,
+        "random_state": 1,
+    }
     return SerialGPClassifier(tournament_size=2, **usual | changes)
 
 
@@ -51,7 +57,7 @@ def outcome(clf):
 @given(moment=st.floats(0.01, 1), n_classes=st.sampled_from([2, 3]), seed=st.integers(0, 99))
 def test_a_resumed_search_ends_as_an_unbroken_one(tmp_path_factory, moment, n_classes, seed):
     path, counter = tmp_path_factory.mktemp("resume") / "c.json", Fitness()
-    shared = dict(primitives=[echo], random_state=seed, crossover=0.3, mutation=0.3)
+    shared = {"primitives": [echo], "random_state": seed, "crossover": 0.3, "mutation": 0.3}
     unbroken = classifier(fitness=counter, **shared).fit(*data(n_classes))
     breaking = Fitness(max(int(moment * counter.calls), 1))
     with pytest.raises(KeyboardInterrupt):
@@ -61,7 +67,7 @@ def test_a_resumed_search_ends_as_an_unbroken_one(tmp_path_factory, moment, n_cl
 
 
 def test_a_finished_search_is_not_repeated_even_without_a_seed(tmp_path):
-    shared, counter = dict(checkpoint=tmp_path / "c.json", random_state=None), Fitness()
+    shared, counter = {"checkpoint": tmp_path / "c.json", "random_state": None}, Fitness()
     first = classifier(fitness=Fitness(), **shared).fit(*data())
     assert outcome(classifier(fitness=counter, n_jobs=2, **shared).fit(*data())) == outcome(first)
     assert counter.calls == 0
