@@ -87,9 +87,9 @@ def statistics(signal, start=0, stop=None, threshold=0.0):
         part += np.array([v, v * v, v > f32(threshold)], f32)
         s["last"], s["count"] = v, s["count"] + 1
         if v > s["largest"]:
-            s["largest"], s["largest_at"] = v, n
+            s["largest"] = v
         if v < s["smallest"]:
-            s["smallest"], s["smallest_at"] = v, n
+            s["smallest"] = v
     s["total"], s["squares"], s["above"] = whole + part
     return np.array([s[name] for name in STATISTICS], f32)
 

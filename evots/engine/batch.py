@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from evots.engine import pooling
 from evots.engine.interpreter import SLOTS
-from evots.engine.jit import in_threads, kernel, subkernel
+from evots.engine.jit import in_threads, kernel, subkernel, whole
 from evots.engine.linking import aligned_zeros, link, room_to_link, rows_at_once, run_rows
 from evots.engine.lowering import (
     BUFFERS,
@@ -38,6 +38,9 @@ class Runner:
         self.n_buffers, self.reach = int(most[BUFFERS]), int(most[REACH])
         # Feedback takes one sample at a time, so it needs a full width of series.
         self.lanes = WIDTH if most[FEEDBACK_LAG] else LINE
+
+    def part(self, share: slice) -> "Runner":
+        return Runner(self.programs._replace(facts=self.programs.facts[share]))
 
     def last_outputs(self, packed: Packed, threads: int = 1) -> Floats:
         """Each program's output at the last sample: `(program, series)`."""
@@ -117,8 +120,8 @@ def _run_blocks(
         members = order[first : first + blocks[block, SIZE]]
         longest, shortest = lengths[members[0]], lengths[members[-1]]
         row_zero = history * lanes
-        inputs = np.int64(values.ctypes.data) + 4 * (blocks[block, OFFSET] + row_zero)
-        output = np.int64(memory.ctypes.data) + 4 * row_zero
+        inputs = whole(values.ctypes.data) + 4 * (blocks[block, OFFSET] + row_zero)
+        output = whole(memory.ctypes.data) + 4 * row_zero
         for buffer in range(n_buffers):
             _clear(memory, buffer * stride, buffer * stride + row_zero)
         for program in range(len(facts)):
@@ -137,7 +140,7 @@ def _run_blocks(
                 begin = fact[START]
             _clear(memory, row_zero, row_zero + min(fact[START], longest) * lanes)
             link(instructions, fact, taps, linked, fixed, inputs, output, stride, lanes)
-            run_rows(linked, begin, end, step, lanes, np.int64(0))
+            run_rows(linked, begin, end, step, lanes, whole(0))
 
             for window in range(n_windows):
                 at = (program * n_windows + window) * pooling.WHOLE * n_series

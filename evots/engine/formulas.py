@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from evots.engine.batch import Floats
 from evots.engine.interpreter import SLOTS
-from evots.engine.jit import kernel
+from evots.engine.jit import kernel, whole
 from evots.engine.linking import aligned_zeros, link, room_to_link, run_rows
 from evots.engine.lowering import Table, lower_systems
 from evots.engine.vector import WIDTH
@@ -42,7 +42,7 @@ def _apply(
 ) -> None:  # fmt: skip
     """The columns take the place of time, and are copied in and out a `WIDTH` at a time."""
     n_tables, n_rows, n_columns = tables.shape
-    inputs, one, width = np.int64(memory.ctypes.data), np.int64(1), np.int64(WIDTH)
+    inputs, one, width = whole(memory.ctypes.data), whole(1), whole(WIDTH)
     fixed = memory[(n_rows + out.shape[1]) * WIDTH :]
     link(instructions, facts, taps, linked, fixed, inputs, inputs + 4 * n_rows * WIDTH, width, one)
     for table in range(n_tables):
@@ -51,7 +51,7 @@ def _apply(
             for row in used:
                 for i in range(count):
                     memory[np.uint64(row * WIDTH + i)] = tables[table, row, np.uint64(first + i)]
-            run_rows(linked, np.int64(0), count, width, one, np.int64(0))
+            run_rows(linked, whole(0), count, width, one, whole(0))
             for row in range(out.shape[1]):
                 source = (n_rows + row) * WIDTH
                 for i in range(count):

@@ -11,6 +11,7 @@ from evots.engine.vector import (
     INT32,
     INT64,
     LINE,
+    WIDTH,
     Variable,
     Vector,
     broadcast,
@@ -21,6 +22,8 @@ from evots.engine.vector import (
 )
 
 TRANSCENDENTAL = ("exp", "log", "sin", "cos", "tanh")
+# Enough independent sums to hide the latency of adding, and few enough to stay in registers.
+DISTANCE_WIDTH = WIDTH // 2 if WIDTH > 64 else LINE
 
 
 def distance(
@@ -29,13 +32,15 @@ def distance(
     """As `language.expression.distance`. At `taps` are 1 / count, their power, then themselves."""
 
     def tap(index: Any) -> Vector:
-        return broadcast(builder, read(builder, offset(builder, taps, index), FLOAT), LINE)
+        return broadcast(
+            builder, read(builder, offset(builder, taps, index), FLOAT), DISTANCE_WIDTH
+        )
 
-    total, squares, product = (Variable(zeros(builder, LINE)) for _ in range(3))
+    total, squares, product = (Variable(zeros(builder, DISTANCE_WIDTH)) for _ in range(3))
     oldest = offset(builder, newest, builder.sub(INT64(1), count), step)
-    shift = load(builder, newest, LINE)
+    shift = load(builder, newest, DISTANCE_WIDTH)
     with cgutils.for_range(builder, count) as loop:
-        sample = load(builder, offset(builder, oldest, loop.index, step), LINE)
+        sample = load(builder, offset(builder, oldest, loop.index, step), DISTANCE_WIDTH)
         value = tap(builder.add(loop.index, INT64(2)))
         difference = sample - (shift if normalised else value)
         squares.set(squares.get() + difference * difference)

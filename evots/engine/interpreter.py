@@ -84,10 +84,12 @@ class _Emitter:
 
     def slow(self, code: int, wanted_bytes: Any) -> None:
         builder, target, source = self.builder, self.place(0), self.place(1)
-        with cgutils.for_range_slice(builder, INT64(0), wanted_bytes, INT64(4 * LINE)) as (at, _):
+        is_distance = code in (DISTANCE, PLAIN_DISTANCE)
+        size = INT64(4 * (functions.DISTANCE_WIDTH if is_distance else LINE))
+        with cgutils.for_range_slice(builder, INT64(0), wanted_bytes, size) as (at, _):
             if code == CLOCK:
                 result = self.clock(at)
-            elif code in (DISTANCE, PLAIN_DISTANCE):
+            elif is_distance:
                 taps, count, step = self.field(5), self.field(7), self.field(9)
                 newest = builder.add(source, at)
                 result = functions.distance(builder, newest, taps, count, step, code == DISTANCE)

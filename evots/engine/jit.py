@@ -10,10 +10,14 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+# In a kernel, this keeps numba from compiling a callee once more for each literal argument.
+whole = cast(Callable[[Any], int], np.int64)
 
 
 def kernel(function: Function) -> Function:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evots.engine.interpreter import SLOTS, execute
-from evots.engine.jit import subkernel
+from evots.engine.jit import subkernel, whole
 from evots.engine.lowering import (
     CONSTANTS,
     DILATION,
@@ -42,13 +42,13 @@ def link(
 
     `stride` floats lie between one and the next. `fixed` holds temporaries, then constants.
     """
-    n_fixed, fixed_address = facts[TEMPORARIES], np.int64(fixed.ctypes.data)
+    n_fixed, fixed_address = facts[TEMPORARIES], whole(fixed.ctypes.data)
     bits = fixed.view(np.int32)
     for row in range(facts[END_INSTRUCTION] - facts[FIRST_INSTRUCTION]):
         at = facts[FIRST_INSTRUCTION] + row
         linked[row * SLOTS] = instructions[at, 0, 0]
         for operand in range(1, 6):
-            kind, value = instructions[at, operand, 0], np.int64(instructions[at, operand, 1])
+            kind, value = instructions[at, operand, 0], whole(instructions[at, operand, 1])
             mask = 0
             if INPUT <= kind <= PAST:
                 lag = instructions[at, operand, 2]
@@ -62,7 +62,7 @@ def link(
                 value = fixed_address + 4 * WIDTH * n_fixed
                 n_fixed += 1
             elif kind == TAPS:
-                value = np.int64(taps.ctypes.data) + 4 * value
+                value = whole(taps.ctypes.data) + 4 * value
             elif kind == DILATION:
                 value *= 4 * lanes
             linked[row * SLOTS + 2 * operand - 1], linked[row * SLOTS + 2 * operand] = value, mask
@@ -78,4 +78,4 @@ def rows_at_once(facts: Table, lanes: int) -> int:
 @subkernel
 def run_rows(linked: Table, begin: int, end: int, step: int, lanes: int, origin: int) -> None:
     size = 4 * lanes
-    execute((np.int64(linked.ctypes.data), begin * size, end * size, step * size, lanes, origin))
+    execute((whole(linked.ctypes.data), begin * size, end * size, step * size, lanes, origin))

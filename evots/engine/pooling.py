@@ -6,7 +6,7 @@ import numpy as np
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from evots.engine.jit import subkernel
+from evots.engine.jit import subkernel, whole
 from evots.engine.vector import FLOAT, LINE, Variable, broadcast, load, offset, procedure, read
 from evots.language.pools import STATISTICS, SUM_BLOCK
 
@@ -34,19 +34,13 @@ def _accumulate(builder: Any, state: Any, row: Any, row_bytes: Any, first: Any, 
         n = broadcast(builder, builder.sitofp(builder.add(first, loop.index), FLOAT), LINE)
         alive = n < lengths
         now = {name: variable.get() for name, variable in kept.items()}
-        is_largest, is_smallest = (
-            alive & (value > now["largest"]),
-            alive & (value < now["smallest"]),
-        )
         updates = {
             "last": (alive, value),
             "total": (alive, now["total"] + value),
             "squares": (alive, now["squares"] + value * value),
             "above": (alive & (value > threshold), now["above"] + 1),
-            "largest": (is_largest, value),
-            "smallest": (is_smallest, value),
-            "largest_at": (is_largest, n),
-            "smallest_at": (is_smallest, n),
+            "largest": (alive & (value > now["largest"]), value),
+            "smallest": (alive & (value < now["smallest"]), value),
         }
         for name, (condition, update) in updates.items():
             kept[name].set(condition.choose(update, now[name]))
@@ -74,7 +68,7 @@ def accumulate(state: NDArray[np.float32], row: int, row_bytes: int, begin: int,
                     state[(WHOLE + index) * LINE + lane] += state[(TOTAL + index) * LINE + lane]
                     state[(TOTAL + index) * LINE + lane] = 0
         count = min(end - begin, SUM_BLOCK - begin % SUM_BLOCK)
-        _accumulate((np.int64(state.ctypes.data), row, row_bytes, begin, count))
+        _accumulate((whole(state.ctypes.data), row, row_bytes, begin, count))
         row += count * row_bytes
         begin += count
 

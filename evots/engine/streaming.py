@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from evots.engine import pooling
 from evots.engine.batch import Floats, Runner
 from evots.engine.interpreter import SLOTS
-from evots.engine.jit import kernel
+from evots.engine.jit import kernel, whole
 from evots.engine.linking import aligned_zeros, link, rows_at_once, run_rows
 from evots.engine.lowering import BUFFERS, FEEDBACK_LAG, START, WARM_UP, Table
 from evots.engine.packing import scale
@@ -77,12 +77,12 @@ def _advance(
     count: int, rows: Floats, history: int, origin: int, filled: int, states: Floats,
     fixed: Floats, linked: Table, out: Floats,
 ) -> None:  # fmt: skip
-    stride, one, end = rows.shape[1], np.int64(1), origin + filled + count
+    stride, one, end = rows.shape[1], whole(1), origin + filled + count
     for channel in range(len(scaling)):
         offset, factor, at = scaling[channel, 0], scaling[channel, 1], history + filled
         held = rows[channel, at - 1]
         scale(samples, channel * count, count, offset, factor, held, rows[channel], at, one)
-    inputs = np.int64(rows.ctypes.data) + 4 * history
+    inputs = whole(rows.ctypes.data) + 4 * history
     output_row = len(scaling)
     for program in range(len(facts)):
         fact, state = facts[program], states[program]

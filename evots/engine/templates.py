@@ -5,6 +5,7 @@ then its settings.
 """
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,14 +41,14 @@ class _Growing:
     """An array to append to, at amortised constant cost."""
 
     def __init__(self, shape: tuple[int, ...], dtype: type) -> None:
-        self._room: NDArray[np.generic] = np.empty((64, *shape), dtype)
+        self._room: NDArray[Any] = np.empty((64, *shape), dtype)
         self._size = 0
-        self.pending: list[object] = []
+        self.pending: list[Any] = []
 
     def __len__(self) -> int:
         return self._size + len(self.pending)
 
-    def array(self) -> NDArray[np.generic]:
+    def array(self) -> NDArray[Any]:
         if self.pending:
             size = len(self)
             if size > len(self._room):

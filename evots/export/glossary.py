@@ -69,8 +69,6 @@ _POOLS = {
     "share_above": _simple(
         "The share above $t$ of $v$ is the share of the window's samples at which $v > t$."
     ),
-    "argmax": _simple("The argmax of $v$ is the first $n$ in the window at which $v$ is largest."),
-    "argmin": _simple("The argmin of $v$ is the first $n$ in the window at which $v$ is smallest."),
 }
 
 

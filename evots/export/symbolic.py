@@ -108,15 +108,10 @@ class _System:
         if pool == "share_above":
             return mean(either(v[n] > as_sympy(feature.threshold), 1, 0))
         # sympy has no maximum over a range, so the extreme so far is a signal.
-        extreme, beats = (largest_of, sympy.Gt) if pool.endswith("max") else (smallest_of, sympy.Lt)
+        extreme = largest_of if pool == "max" else smallest_of
         so_far = self._signal(f"{name}_so_far")
         self._state(so_far[n], either(n <= start, v[n], extreme(so_far[n - 1], v[n])))
-        if pool in ("max", "min"):
-            return so_far[stop - 1]
-        at = self._signal(f"{name}_at")
-        is_record = (n <= start) | beats(v[n], so_far[n - 1], evaluate=False)
-        self._state(at[n], either(is_record, n, at[n - 1]))
-        return at[stop - 1]
+        return so_far[stop - 1]
 
     def _value(self, expr: Expr, args: list[Any], equation: str) -> Any:
         if expr.op == "const":

@@ -33,25 +33,17 @@ class SerialProblem:
         shapelets: int, rng: Any, threads: int,
     ) -> None:  # fmt: skip
         check_whole("input_delays", input_delays, 0, MAX_DELAYS)
-        check_whole("output_delays", output_delays, 0, MAX_DELAYS)
-        check_whole("shapelets", shapelets, 0, MAX_SHAPELETS)
         self._channels, self._start = channels, int(input_delays)
         self.pset = SignalSet()
         for index in range(len(channels)):
             for lag in range(input_delays + 1):
                 name = f"x{lag}" if len(channels) == 1 else f"x{index + 1}_{lag}"
                 self.pset.add_signal(name, channel(index, lag))
-        for lag in range(1, output_delays + 1):
-            self.pset.add_signal(f"y{lag}", reference(OUTPUT, lag))
+        add_feedback(self.pset, output_delays)
         self.pset.add_all(standard.SERIAL)
         self.pset.add_all(primitives)
-        signals: dict[str, Signal] = {}
-        if shapelets:
-            found = find_shapelets(series, y, shapelets, rng.getrandbits(64), threads, channels)
-            signals = shapelet_terminals(found)
-        for name, signal in signals.items():
-            self.pset.add_signal(name, signal.expr)
-        shared = list(signals.values())
+        seed = rng.getrandbits(64) if shapelets else 0
+        shared = add_shapelets(self.pset, shapelets, series, y, channels, seed, threads)
         self.outputs = Outputs(self.pset, series, channels, self._start, shared, threads)
 
     def definition(
@@ -64,3 +56,23 @@ class SerialProblem:
         ]
         features = tuple(map(Feature, trees))
         return Definition(self._channels, tuple(name_loops(equations)), features, readout, labels)
+
+
+def add_feedback(pset: SignalSet, output_delays: int) -> None:
+    check_whole("output_delays", output_delays, 0, MAX_DELAYS)
+    for lag in range(1, output_delays + 1):
+        pset.add_signal(f"y{lag}", reference(OUTPUT, lag))
+
+
+def add_shapelets(
+    pset: SignalSet, count: int, series: SeriesSet, y: NDArray[np.intp],
+    channels: Sequence[Channel] | None, seed: int, threads: int,
+) -> list[Signal]:  # fmt: skip
+    """Find `count` shapelets, and offer the distance to each and its least so far."""
+    check_whole("shapelets", count, 0, MAX_SHAPELETS)
+    if not count:
+        return []
+    signals = shapelet_terminals(find_shapelets(series, y, count, seed, threads, channels))
+    for name, signal in signals.items():
+        pset.add_signal(name, signal.expr)
+    return list(signals.values())

@@ -12,8 +12,6 @@ expression of those, worked out when a decision is wanted.
 | `above`       | 0         | + 1 if v > threshold                            |
 | `largest`     | -inf      | v if v > largest                                |
 | `smallest`    | +inf      | v if v < smallest                               |
-| `largest_at`  | 0         | n if v > largest (as it was before this sample) |
-| `smallest_at` | 0         | n if v < smallest (likewise)                    |
 
 A plain float32 sum drifts over a million samples. So each of the three sums adds into a part,
 and just before a sample whose n is a multiple of `SUM_BLOCK`, the part is added to the whole
@@ -40,8 +38,6 @@ class Statistics(NamedTuple):
     above: Signal
     largest: Signal
     smallest: Signal
-    largest_at: Signal
-    smallest_at: Signal
 
 
 STATISTICS = Statistics._fields
@@ -65,8 +61,6 @@ POOLS: dict[str, Callable[[Statistics], Signal]] = {
     "deviation": _deviation,
     "log_energy": lambda s: log(s.squares / s.count + ENERGY_FLOOR),
     "share_above": lambda s: s.above / s.count,
-    "argmax": lambda s: s.largest_at,
-    "argmin": lambda s: s.smallest_at,
 }
 
 

@@ -55,6 +55,10 @@ class WindowedStream:
                 raise ValueError(f"{name} must be a whole number from 1 to {MAX_LENGTH:,}.")
         self._compiled, self._classes, self._n_channels = compiled, classes, n_channels
         self.window, self.step = window, step
+        self._pending: list[NDArray[np.float64]]
+        self._count: int
+        self._next_start: int
+        self._latest: Floats | None
         self.reset()
 
     def push(self, samples: Any) -> list[Decision]:
@@ -94,7 +98,7 @@ class WindowedStream:
         """Forget all samples, as after a break in the signal."""
         self._pending = [np.empty((self._n_channels, 0))]
         self._count = self._next_start = 0
-        self._latest: Floats | None = None
+        self._latest = None
 
     def _score(self, held: NDArray[np.float64], starts: NDArray[np.int64], length: int) -> Floats:
         samples = held.ravel()

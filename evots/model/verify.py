@@ -1,10 +1,15 @@
 """Replaying a model on its training data, before it or a simpler form of it is trusted."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from evots.data.series import SeriesSet
 from evots.export.simplify import simplified_forms
 from evots.language.definition import Definition
+from evots.language.expression import walk
+from evots.language.readouts import Leaf, Split, Tree
+from evots.language.system import needed_for
 from evots.model.model import Model
 
 # The share of labels that may differ between float32 and float64.
@@ -31,3 +36,18 @@ def hangs_on_rounding(definition: Definition, series: SeriesSet, threads: int) -
 
     labels = Model(definition).predict_index(series, threads)
     return bool(np.mean(labels != labels_in_float64(definition, series)) > ROUNDING_TOLERANCE)
+
+
+def steady_features(definition: Definition, series: SeriesSet) -> list[int]:
+    """The features, by index, less those whose feedback makes their values hang on rounding."""
+    steady = []
+    for index, feature in enumerate(definition.features):
+        equations = tuple(needed_for(definition.equations, [feature.signal]))
+        if any(expr.op == "ref" for expr in walk(equation.expr for equation in equations)):
+            alone = replace(definition, equations=equations, features=(feature,))
+            middle = np.median(Model(alone).transform(series).clip(-1e30, 1e30))
+            halves = Tree(Split(0, float(middle), Leaf((1.0, 0.0)), Leaf((0.0, 1.0))))
+            if hangs_on_rounding(replace(alone, readout=halves, labels=(0, 1)), series, 1):
+                continue
+        steady.append(index)
+    return steady

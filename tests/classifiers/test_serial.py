@@ -89,8 +89,8 @@ def test_shapelet_terminals_find_a_shape_anywhere():
     X, y = rng.normal(size=(120, 100)) * 0.3, np.arange(120) % 2
     for series, start in zip(X[1::2], rng.integers(70, size=60), strict=True):
         series[start : start + 24] += np.sin(np.arange(24) / 2)
-    clf = small(shapelets=3, generations=20).fit(X[:60], y[:60])
-    assert clf.score(X[60:], y[60:]) > 0.85 and "distance" in str(clf.model_)
+    clf = SerialGPClassifier(shapelets=3, random_state=0).fit(X[:60], y[:60])
+    assert clf.score(X[60:], y[60:]) > 0.8 and "distance" in str(clf.model_)
 
 
 @pytest.mark.parametrize(

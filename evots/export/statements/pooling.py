@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from evots.export.statements.writer import Span, Writer, code
 from evots.language.expression import Expr, rewrite, walk
 from evots.language.pools import STATISTICS, SUM_BLOCK, Feature, feature_values
-from evots.language.signal import Signal, if_at_most, maximum, minimum, time
+from evots.language.signal import Signal, maximum, minimum
 
 _SUMS = ("total", "squares", "above")
 
@@ -28,7 +28,6 @@ class Pooling:
         self._values = [value.expr for value in feature_values(features)]
         read = [_statistic(expr) for expr in walk(self._values) if expr.op == "input"]
         kept = {(feature, name) for feature, name in read if name != "count"}
-        kept |= {(feature, name.removesuffix("_at")) for feature, name in kept}
         # The sums' parts come first and their wholes last, so that one loop carries them all.
         ordered = sorted(kept, key=lambda key: (key[1] not in _SUMS, key))
         self._slots = {key: slot for slot, key in enumerate(ordered)}
@@ -60,17 +59,14 @@ class Pooling:
     def write_update(self, feature: int, v: Signal) -> None:
         s = {name: code(f"pools[{self._slots.get((feature, name))}]") for name in STATISTICS}
         # Comparisons are made through min and max, so that NaN changes nothing.
-        largest, smallest = maximum(v, s["largest"]), minimum(v, s["smallest"])
         threshold = self._features[feature].threshold
         updates = {
             "last": v,
             "total": s["total"] + v,
             "squares": s["squares"] + v * v,
             "above": s["above"] + (maximum(v, threshold) > threshold),
-            "largest_at": if_at_most(largest, s["largest"], s["largest_at"], time),
-            "smallest_at": if_at_most(s["smallest"], smallest, s["smallest_at"], time),
-            "largest": largest,
-            "smallest": smallest,
+            "largest": maximum(v, s["largest"]),
+            "smallest": minimum(v, s["smallest"]),
         }
         for name, update in updates.items():
             if (feature, name) in self._slots:

@@ -1,0 +1,46 @@
+"""Class and sample weights, such that a weight of two means exactly two copies."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.class_weight import compute_class_weight
+
+from evots.data.series import SeriesSet
+
+
+def weigh(
+    series: SeriesSet, classes: NDArray[Any], y: NDArray[np.intp], sample_weight: Any,
+    class_weight: Any,
+) -> tuple[SeriesSet, NDArray[np.intp], NDArray[np.float64]]:  # fmt: skip
+    """The distinct series that have weight, with their labels and total weights.
+
+    They are ordered by content, so the order of the rows has no bearing on a fit.
+    """
+    weights = np.ones(len(y)) if sample_weight is None else np.array(sample_weight, np.float64)
+    if weights.shape != y.shape:
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}: give one for each of {len(y)} series."
+        )
+    if isinstance(class_weight, dict):
+        weights *= compute_class_weight(class_weight, classes=classes, y=classes)[y]
+    elif class_weight not in (None, "balanced"):
+        raise ValueError(f"class_weight is {class_weight!r}: use None, 'balanced' or a dict.")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError("Weights must be finite and not negative.")
+    totals = np.bincount(y, weights)
+    if np.count_nonzero(totals) < 2:
+        raise ValueError("The weights are zero for all but at most one class: two need some.")
+
+    kept = np.flatnonzero(weights)
+    keys = np.array([(_fingerprint(series[index]), y[index]) for index in kept.tolist()])
+    _, first, groups = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    chosen, merged = kept[first], np.bincount(groups.ravel(), weights[kept]).astype(np.float64)
+    if class_weight == "balanced":
+        merged /= totals[y[chosen]]
+    return series.take(chosen), y[chosen], merged
+
+
+def _fingerprint(values: NDArray[np.float64]) -> int:
+    return int.from_bytes(hashlib.sha256(np.ascontiguousarray(values).data).digest()[:7])

@@ -1,0 +1,168 @@
+"""Evolve equations whose pooled features together imitate the teacher.
+
+Random trees make the teacher and stock the bank. Then each generation chooses a few more
+features from the bank, swaps out those that have been outdone, and breeds from the chosen and
+from those that would add most to them.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from random import Random
+
+import numpy as np
+from deap import tools
+from numpy.typing import NDArray
+
+from evots.data.series import SeriesSet, as_series
+from evots.engine.batch import Floats
+from evots.engine.jit import in_threads
+from evots.gp.encoding import Encoder
+from evots.gp.pooled.bank import Bank, Entries
+from evots.gp.pooled.candidates import Candidate, child_tree, cost, random_tree
+from evots.gp.pooled.features import SEARCHED_POOLS, Batch, Features
+from evots.gp.pooled.synthetic import Array, Indices, synthesise
+from evots.gp.pooled.teacher import teach
+from evots.gp.primitive_set import SignalSet
+
+# Made-up series bring the real ones up to the first number, and are at least the second.
+SERIES, LEAST_SYNTHETIC = 640, 256
+FIRST_GENERATION = 8  # in populations
+# Above this many samples in all, a search makes up fewer series and breeds fewer trees.
+SAMPLES_BUDGET = 2**20
+_MEMORY_BUDGET = 2**25
+# The share of the generations over which the equations are chosen. The rest only improve them.
+RAMP = 0.7
+SWAPS = 3
+PARENTS, CHOSEN_PARENTS = 40, 0.3
+PARSIMONY = 0.015
+# Mean, deviation and energy say much the same, so each counts for less in the teacher.
+EMPHASIS = {"mean": 0.25, "deviation": 0.25, "log_energy": 0.25}
+# Trees a task. It is fixed, so that results do not depend on the number of threads.
+_TASK = 32
+
+
+@dataclass(frozen=True)
+class Effort:
+    n_equations: int
+    population_size: int
+    generations: int
+    threads: int
+
+
+class PooledSearch:
+    """One search on scaled `series`. After `begin`, each `step` is a generation."""
+
+    def __init__(
+        self, pset: SignalSet, series: SeriesSet, y: Indices, n_classes: int, weights: Array,
+        length: int, effort: Effort, rng: np.random.Generator,
+    ) -> None:  # fmt: skip
+        self._pset, self._y, self._n_classes, self._effort = pset, y, n_classes, effort
+        self._rng, self._real_weights = Random(int(rng.integers(2**63))), weights
+        mean_length = float(series.lengths.mean())
+        room = min(2 * SAMPLES_BUDGET, _MEMORY_BUDGET / series.n_channels) / mean_length
+        count = min(max(SERIES - len(y), LEAST_SYNTHETIC), int(room) // 2)
+        count += -(len(y) + count) % 16  # lanes that would be idle
+        self.series = as_series([*series, *synthesise(series, y, weights, count, rng)])
+        self._weights = np.append(weights / weights.mean(), np.ones(count)).astype(np.float32)
+        self._weights /= self._weights.sum()
+        affordable = max(min(SAMPLES_BUDGET / self.series.lengths.sum(), 1), 1 / 6)
+        self._size = max(round(effort.population_size * affordable), 1)
+        self._features = Features(Encoder(pset), self.series, len(y), length, rng)
+        self.logbook = tools.Logbook()
+        self.logbook.header = ("gen", "equations", "explained")
+
+    def begin(self, should_stop: Callable[[], bool]) -> None:
+        """Make the teacher, whose scores for `series` are then in `scores`, and stock the bank."""
+        count = max(FIRST_GENERATION * self._size, self._effort.n_equations)
+        n_real, threads = len(self._y), self._effort.threads
+        emphasis = np.array([EMPHASIS.get(pool, 1) for pool in SEARCHED_POOLS], np.float32)
+        products = np.zeros((len(self.series), n_real))
+        evaluated: list[tuple[Batch, Floats]] = []
+
+        def evaluate(batch: Batch) -> tuple[Floats, Floats]:
+            values = self._features.evaluate(batch)
+            scaled = values * np.resize(emphasis, len(values))[:, None]
+            return values, scaled.T @ values[:, :n_real]
+
+        for first in range(0, count, self._size):
+            if evaluated and should_stop():
+                break
+            trees = [
+                random_tree(self._pset, self._rng) for _ in range(min(self._size, count - first))
+            ]
+            batches = self._tasks(self._features.prepare(trees))
+            for batch, (values, part) in zip(
+                batches, in_threads(evaluate, batches, threads), strict=True
+            ):
+                evaluated.append((batch, values))
+                products += part
+        self.scores = teach(products, self._y, self._n_classes, self._real_weights)
+        targets = self._centred(self.scores.T.astype(np.float32, order="C"))
+        targets = targets[1:] if self._n_classes == 2 else targets
+        self._bank = Bank(targets, 0, [])
+        entries = in_threads(lambda pair: self._best_of(*pair, keep=2), evaluated, threads)
+        self._bank = Bank(targets, self._effort.n_equations, entries)
+        self._record()
+
+    def step(self) -> None:
+        bank, rng, effort = self._bank, self._rng, self._effort
+        ranking = bank.ranking()
+        promising: list[Candidate] = [bank.candidates[place] for place in ranking[:PARENTS]]
+        chosen = [bank.candidates[place] for place in bank.chosen]
+
+        def pick() -> Candidate:
+            if chosen and (not promising or rng.random() < CHOSEN_PARENTS):
+                return rng.choice(chosen)
+            return promising[int(len(promising) * rng.random() ** 2)]
+
+        parents = [pick() for _ in range(self._size)]
+        trees = [child_tree(parent.tree, pick().tree, self._pset, rng) for parent in parents]
+        batches = self._tasks(self._features.prepare(trees, parents))
+        entries = in_threads(
+            lambda batch: self._best_of(batch, self._features.evaluate(batch)),
+            batches,
+            effort.threads,
+        )
+        bank.store(entries, ranking[::-1])
+        self._choose(effort.n_equations * len(self.logbook) / (RAMP * effort.generations))
+        self._record()
+
+    def finish(self) -> list[Candidate]:
+        """The chosen candidates, the most useful first. A search cut short fills up from its bank."""
+        self._choose(self._effort.n_equations)
+        return self._bank.in_order_of_use() if self._bank.chosen else []
+
+    def _choose(self, goal: float) -> None:
+        bank = self._bank
+        while len(bank.chosen) < min(goal, self._effort.n_equations) and bank.add_best():
+            pass
+        for _ in range(SWAPS):
+            if not bank.swap_best():
+                break
+
+    def _record(self) -> None:
+        bank = self._bank
+        self.logbook.record(
+            gen=len(self.logbook), equations=len(bank.chosen), explained=bank.explained()
+        )
+
+    def _tasks(self, batch: Batch) -> list[Batch]:
+        size = min(_TASK, -(-self._size // 4))
+        return [
+            batch.part(slice(first, first + size)) for first in range(0, len(batch.trees), size)
+        ]
+
+    def _centred(self, rows: Floats) -> Floats:
+        rows -= (rows @ self._weights)[:, None]
+        rows *= np.sqrt(self._weights)
+        return rows
+
+    def _best_of(self, batch: Batch, values: Floats, keep: int = 1) -> Entries:
+        """The best feature of each tree or, to keep two, of each of its windows."""
+        values, per_tree = self._centred(values), len(values) // len(batch.trees)
+        worth = np.array([1 - PARSIMONY * cost(tree) for tree in batch.trees], np.float32)
+        worth = worth.repeat(per_tree)
+        is_swap = len(self._bank.chosen) == self._effort.n_equations
+        merits = self._bank.merits(values, worth, is_swap).reshape(-1, per_tree // keep)
+        rows: NDArray[np.intp] = merits.argmax(axis=1) + np.arange(len(merits)) * merits.shape[1]
+        return Entries(batch.candidates(rows), values[rows], worth[rows])

@@ -1,0 +1,34 @@
+"""The teacher: kernel ridge regression on thousands of random features.
+
+A few features picked to fit a few labels mostly fit noise. The teacher averages that noise
+away, and can label any number of made-up series for the equations to be judged on.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+_PENALTIES = np.logspace(-4, 0.5, 10)
+# How far the kernel departs from a linear one.
+CURVATURE = 0.4
+
+
+def teach(products: Array, y: NDArray[np.intp], n_classes: int, weights: Array) -> Array:
+    """`(series, class)` scores near 0 and 1, from features' products with the labelled series'.
+
+    The labelled series come first. The penalty is the one with the least leave-one-out error.
+    """
+    similarity = products / max(np.trace(products) / len(y), 1e-30)
+    similarity = np.expm1(CURVATURE * similarity) / CURVATURE + 1
+    roots = np.sqrt(weights / weights.mean())[:, None]
+    values, vectors = np.linalg.eigh(roots * similarity[: len(y)] * roots.T)
+    rotated, squares = vectors.T @ (roots * np.eye(n_classes)[y]), vectors * vectors
+
+    def solve(penalty: float) -> tuple[float, Array]:
+        inverse = 1 / (values.clip(0) + penalty)[:, None]
+        dual = vectors @ (inverse * rotated)
+        return float(((dual / (squares @ inverse)) ** 2).mean()), dual
+
+    _, dual = min(map(solve, _PENALTIES), key=lambda solution: solution[0])
+    scores: Array = similarity @ (roots * dual)
+    return scores
