@@ -1,5 +1,7 @@
 """The `evots` command. Each subcommand is a function, whose module is imported only to run it."""
 
+import atexit
+import gc
 import os
 import sys
 import time
@@ -19,6 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     began = time.monotonic()
     arguments = parse(sys.argv[1:] if argv is None else argv)
     arguments.began = began
+    atexit.register(gc.freeze)  # a last search of the libraries' objects for garbage is slow
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"evots: warning: {message}")
