@@ -128,10 +128,8 @@ def plot_accuracy_by_size(
     return figure
 
 
-def plot_convergence(
-    curves: Sequence[Sequence[float]], step: str = "generation", figure: Figure | None = None
-) -> Figure:
-    """One run's best fitness by step, or the 10th, 50th and 90th percentiles of several."""
+def plot_convergence(curves: Sequence[Sequence[float]], figure: Figure | None = None) -> Figure:
+    """One run's best fitness by generation, or the 10th, 50th and 90th percentiles of several."""
     low, median, high = percentile_curves(curves)
     steps = np.arange(1, len(median) + 1)
     figure = _sized(figure, 3.2)
@@ -140,7 +138,7 @@ def plot_convergence(
     if len(curves) > 1:
         axes.fill_between(steps, low, high, alpha=0.2, lw=0, label="percentiles 10 to 90")
         axes.legend(frameon=False, loc="lower right")
-    axes.set(xlabel=step, ylabel="best fitness")
+    axes.set(xlabel="generation", ylabel="best fitness")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.grid(alpha=0.3)
     return figure

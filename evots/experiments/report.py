@@ -45,13 +45,12 @@ def report(
     """The page for `model` on the labelled `data`.
 
     `train` is the training set, if `data` is its test set. `runs` are an experiment's, and
-    `curves` are searches' best fitness by step, as from `runs.fitness_curve`.
+    `curves` are searches' best fitness by generation, as from `runs.fitness_curve`.
     """
     if data.y is None:
         raise ValueError(f"A report needs labels, and {data_name} has none: use labelled data.")
     definition, counts = model.definition, confusion(model, data.X, data.y)
     curves = curves or [run.best for run in runs if run.best]
-    step = "equation" if isinstance(definition.readout, Linear) else "generation"
     source = data if train is None else train
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser's fonts draw those
@@ -63,7 +62,7 @@ def report(
             "sizes": plots.plot_accuracy_by_size(
                 accuracy_by_size(model, data, train), [(r.nodes, r.test_accuracy) for r in runs]
             ),
-            "convergence": curves and plots.plot_convergence(curves, step),
+            "convergence": curves and plots.plot_convergence(curves),
             "confusion": plots.plot_confusion(model, data.X, data.y),
         }
         pictures = {name: _picture(f) for name, f in figures.items() if isinstance(f, Figure)}
@@ -77,6 +76,7 @@ def report(
         accuracy=accuracy(model, data.X, data.y),
         train_accuracy=None if train is None else accuracy(model, train.X, train.y),
         nodes=count_nodes(model),
+        n_equations=len(definition.features),
         equations=equations,
         open_equations=_OPEN_EQUATIONS,
         features=[f"{wording.pool_name(f)} of {f.signal}[n]" for f in definition.features]

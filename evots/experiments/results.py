@@ -117,7 +117,9 @@ class Results:
         if runs[0].best:
             curves = percentile_curves([run.best for run in runs]).T.tolist()
             steps = ([step, *row] for step, row in enumerate(curves, 1))
-            self._write_csv("convergence.csv", ["step", *(f"p{p}" for p in PERCENTILES)], steps)
+            self._write_csv(
+                "convergence.csv", ["generation", *(f"p{p}" for p in PERCENTILES)], steps
+            )
 
     def tidy(self) -> None:
         """Remove what a killed process left behind."""

@@ -146,5 +146,7 @@ def _run(shared: _Shared, number: int, threads: int) -> tuple[Run, Model]:
 def fitness_curve(classifier: Any, key: str = "best") -> tuple[float, ...]:
     """A column of a fitted classifier's logbook, averaged if each class has a logbook."""
     logbooks = getattr(classifier, "logbooks_", None) or [getattr(classifier, "logbook_", [])]
-    curves = [[row[key] for row in logbook if key in row] for logbook in logbooks]
+    # Pooled equations are judged together, by the share of their target that they explain.
+    keys = (key, "explained") if key == "best" else (key,)
+    curves = [[row[k] for row in logbook for k in keys if k in row] for logbook in logbooks]
     return tuple(np.round(padded(curves).mean(axis=0), 6).tolist()) if all(curves) else ()

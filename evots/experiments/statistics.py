@@ -16,7 +16,7 @@ _FEWEST_PAIRS = 6
 
 
 class Run(msgspec.Struct, frozen=True):
-    """`best` and `mean` are the fitness at each step of the search, where the method has them."""
+    """`best` and `mean` are the fitness in each generation, where the method has them."""
 
     run: int
     seed: int

@@ -54,11 +54,10 @@ def convergence_table(experiment: Experiment) -> list[str]:
         return []
     curves = percentile_curves([run.best for run in runs])
     steps = np.unique(np.linspace(0, curves.shape[1] - 1, _STEPS_SHOWN).round().astype(int))
-    has_generations = experiment.problem.method == "serial"
-    rows = [[f"Best fitness at {'generation' if has_generations else 'equation'}", *(steps + 1)]]
+    rows = [["Best fitness at generation", *(steps + 1)]]
     for percentile, curve in zip(PERCENTILES, curves, strict=True):
         rows.append([f"  percentile {percentile}", *(f"{value:.3f}" for value in curve[steps])])
-    return aligned(rows) + [_verdict(runs)] * has_generations
+    return aligned(rows) + [_verdict(runs)] * all(run.mean for run in runs)
 
 
 def _verdict(runs: Sequence[Run]) -> str:

@@ -97,6 +97,13 @@ def test_without_test_data_some_series_are_held_out(tmp_path):
     assert "6 series are held out" in run_problem(problem, tmp_path / "out").notes[-1]
 
 
+def test_pooled_equations_have_curves_but_no_population_mean(tmp_path):
+    problem = write_problem(tmp_path)
+    problem.write_text('data = "train.tsv"\nruns = 1\n[settings]\nn_equations = 3\ngenerations = 2')
+    out = succeeds("run", problem, "--out", tmp_path / "out")
+    assert ("percentile 50" in out, "Wilcoxon" in out) == (True, False)
+
+
 def test_a_run_cut_by_ctrl_c_is_not_finished_and_resumes(tmp_path, monkeypatch):
     problem, out, reports = write_problem(tmp_path), tmp_path / "out", []
 
