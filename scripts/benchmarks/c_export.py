@@ -1,13 +1,15 @@
-"""Speed and size of a model's C export: python scripts/benchmarks/c_export.py MODEL DATA"""
+"""Speed and size of a model's C export."""
 
 import shutil
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from benchmarks.common import print_head, print_row, short
+from evots import EquationClassifier, FastShapeletClassifier, SerialGPClassifier, load_dataset
 
 CORTEX_M4 = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]
 
@@ -48,6 +50,21 @@ int classify(const model_sample *samples, int length) {
 """
 
 
+def footprints() -> None:
+    """Real models' time on this machine, and their flash and RAM on a Cortex-M4."""
+    print_head("Model", "ns per sample", "Flash, B", "RAM, B")
+    for title, name, classifier in (
+        ("serial", "psd-3", SerialGPClassifier(random_state=0)),
+        ("shapelets", "GunPoint", FastShapeletClassifier(random_state=0)),
+        ("8 equations", "GunPoint", EquationClassifier(8, random_state=0)),
+        ("64 equations", "GunPoint", EquationClassifier(random_state=0)),
+        ("8 equations", "Epilepsy", EquationClassifier(8, random_state=0)),
+    ):
+        train, _ = load_dataset(name)
+        figures = measure(classifier.fit(train.X, train.y).model_, train.X[0]).values()
+        print_row(f"{name}, {title}", *("" if value is None else short(value) for value in figures))
+
+
 def measure(model: Any, series: Any) -> dict[str, float | None]:
     """Figures for a fitted `Model`, timed on one typical series, `(channels, time)` or 1-D.
 
@@ -81,11 +98,3 @@ def _cortex_m4_bytes(folder: Path) -> tuple[int, int]:
 def _run(folder: Path, *command: str, stdin: bytes = b"") -> bytes:
     done = subprocess.run(command, cwd=folder, input=stdin, stdout=subprocess.PIPE, check=True)
     return done.stdout
-
-
-if __name__ == "__main__":
-    if len(sys.argv) != 3:
-        sys.exit(__doc__)
-    from evots import load_model, read
-
-    print(measure(load_model(sys.argv[1]), read(sys.argv[2]).X[0]))

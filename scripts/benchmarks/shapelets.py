@@ -1,20 +1,14 @@
-"""Fast Shapelets' speed and accuracy: python scripts/benchmarks/shapelets.py TABLE [DATASET ...]
-
-TABLE is timings, starlight, growth, accuracy or exact.
-"""
+"""Fast Shapelets' speed and accuracy."""
 
 import os
-import resource
-import sys
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from benchmarks.common import SEEDS, print_head, print_means, print_row, timed, warm_up, with_peak_memory
 from evots import FastShapeletClassifier, load_dataset
 
-SEEDS = (0, 1, 2)
 # tsml's FastShapelets on one core of the machine that docs/benchmarks.md describes.
 JAVA_SECONDS = {
     "ECGFiveDays": 1.14, "GunPoint": 1.52, "ECG200": 1.90, "Coffee": 2.62, "Trace": 21.7,
@@ -52,14 +46,16 @@ def timings(*names: str) -> None:
 
 
 def starlight() -> None:
-    """Generated data of StarLightCurves' size, on every core. Run it first for a true peak."""
-    fitted, seconds = timed_fit(*light_curves(1000, 1024, seed=0), random_state=0, n_jobs=-1)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    """Generated data of StarLightCurves' size, on every core."""
+    (fitted, seconds), megabytes = with_peak_memory(_fit_starlight)
     accuracy = fitted.score(*light_curves(1000, 1024, seed=1))
     print_head("Data", "Cores", "Seconds", "Peak memory, MB", "Shapelets", "Test accuracy, %")
     cells = f"{seconds:.1f}", f"{megabytes:.0f}", len(fitted.shapelets_), f"{100 * accuracy:.1f}"
     print_row("1000 x 1024, 3 classes", os.cpu_count(), *cells)
+
+
+def _fit_starlight() -> tuple[Any, float]:
+    return timed_fit(*light_curves(1000, 1024, seed=0), random_state=0, n_jobs=-1)
 
 
 def growth() -> None:
@@ -105,8 +101,8 @@ def light_curves(count: int, length: int, seed: int) -> tuple[Any, Any]:
 
 
 def timed_fit(X: Any, y: Any, **settings: Any) -> tuple[Any, float]:
-    began = time.perf_counter()
-    return FastShapeletClassifier(**settings).fit(X, y), time.perf_counter() - began
+    warm_up(FastShapeletClassifier())
+    return timed(FastShapeletClassifier(**settings).fit, X, y)
 
 
 def mean_result(name: str, seeds: Sequence[int] = SEEDS, **settings: Any) -> Any:
@@ -114,33 +110,3 @@ def mean_result(name: str, seeds: Sequence[int] = SEEDS, **settings: Any) -> Any
     train, test = load_dataset(name)
     fits = [timed_fit(train.X, train.y, random_state=seed, **settings) for seed in seeds]
     return np.mean([(100 * fit.score(test.X, test.y), seconds) for fit, seconds in fits], axis=0)
-
-
-def print_means(titles: list[str], rows: Iterable[tuple[str, list[float]]]) -> None:
-    def show(name: str, values: Iterable[float]) -> None:
-        cells = zip(titles, values, strict=True)
-        print_row(name, *(f"{value:.{1 if '%' in title else 3}f}" for title, value in cells))
-
-    print_head("Dataset", *titles)
-    table = []
-    for name, values in rows:
-        show(name, values)
-        table.append(values)
-    show("Mean", np.mean(table, axis=0))
-
-
-def print_head(*titles: str) -> None:
-    print_row(*titles)
-    print_row(*["---"] * len(titles))
-
-
-def print_row(*cells: Any) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-if __name__ == "__main__":
-    TABLES = {table.__name__: table for table in (timings, starlight, growth, accuracy, exact)}
-    if len(sys.argv) < 2 or sys.argv[1] not in TABLES:
-        sys.exit(__doc__)
-    timed_fit(*light_curves(60, 300, seed=0))  # compiles the kernels, or loads them
-    TABLES[sys.argv[1]](*sys.argv[2:])

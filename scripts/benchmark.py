@@ -1,0 +1,39 @@
+"""Every figure in docs/benchmarks.md: python scripts/benchmark.py [TABLE [DATASET ...]]
+
+Real datasets are read from $EVOTS_DATA, or downloaded. Run nothing else meanwhile.
+"""
+
+import inspect
+import sys
+
+from benchmarks import c_export, engine, equations, interfaces, serial, shapelets
+
+TABLES = {
+    "engine": engine.rates,
+    "serial-runs": serial.runs,
+    "bloat": serial.bloat,
+    "shapelet-terminals": serial.shapelet_terminals,
+    "suite": equations.suite,
+    "fewer-equations": equations.fewer,
+    "cases": equations.cases,
+    "robustness": equations.robustness,
+    "shapelet-timings": shapelets.timings,
+    "shapelet-accuracy": shapelets.accuracy,
+    "shapelet-exact": shapelets.exact,
+    "shapelet-growth": shapelets.growth,
+    "starlight": shapelets.starlight,
+    "shapes": interfaces.shapes,
+    "latency": interfaces.latency,
+    "command": interfaces.command,
+    "scaling": interfaces.scaling,
+    "c": c_export.footprints,
+}
+
+if __name__ == "__main__":
+    name, *arguments = sys.argv[1:] or ["engine"]
+    if name not in TABLES:
+        print(__doc__)
+        for name, table in TABLES.items():
+            print(f"  {name:20}{inspect.getdoc(table).splitlines()[0]}")
+        sys.exit(2)
+    TABLES[name](*arguments)
