@@ -3,7 +3,7 @@
 import math
 import numbers
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random, SystemRandom
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from evots.classifiers.curves import fitness_curve
 from evots.classifiers.watch import Watch
 from evots.data.series import SeriesSet, as_series
 from evots.engine.jit import count_threads
@@ -57,10 +58,11 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
             if y is not None and np.asarray(y).shape[1:] == (1,):
                 y = column_or_1d(y, warn=True)
             classes, indices = encode_labels(y, len(series))
-            used, indices, weights = self._weigh(series, classes, indices, sample_weight)
+            names = _checked_names(channel_names, series.n_channels)
+            used, indices, weights = self._weigh(series, names, classes, indices, sample_weight)
             training = Training(
                 used,
-                choose_scaling(used, _checked_names(channel_names, series.n_channels)),
+                choose_scaling(used, names),
                 indices,
                 as_labels(classes),
                 weights,
@@ -68,6 +70,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
                 count_threads(self.n_jobs),
             )
             found = self._search(training, watch)
+            found = replace(found, convergence=fitness_curve(self))
             self.model_ = simplified(found, used, training.threads, cheap=watch.was_cut_short)
         self.classes_ = classes
         self.n_features_in_ = int(series.lengths.max())
@@ -77,8 +80,9 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         return self
 
     def _weigh(
-        self, series: SeriesSet, classes: NDArray[Any], y: NDArray[np.intp], sample_weight: Any
-    ) -> tuple[SeriesSet, NDArray[np.intp], NDArray[np.float64]]:
+        self, series: SeriesSet, names: Sequence[str], classes: NDArray[Any], y: NDArray[np.intp],
+        sample_weight: Any,
+    ) -> tuple[SeriesSet, NDArray[np.intp], NDArray[np.float64]]:  # fmt: skip
         """The series to fit on, with their labels and weights."""
         return series, y, np.ones(len(y))
 

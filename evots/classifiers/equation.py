@@ -22,7 +22,7 @@ from evots.gp.pooled.synthetic import sample
 from evots.gp.pooled.vocabulary import default_set
 from evots.gp.primitive_set import SignalSet
 from evots.gp.problem import add_feedback, add_shapelets
-from evots.language.definition import Channel, Definition
+from evots.language.definition import Channel, Definition, by_name
 from evots.language.pools import Feature
 from evots.language.readouts import Leaf, Tree
 from evots.language.system import Equation, name_loops, needed_for
@@ -93,7 +93,7 @@ class EquationClassifier(Classifier):
             return self._fit(X, y, sample_weight, channel_names)
 
     def first(self, count: int) -> Self:
-        """A fitted copy with only the first `count` equations, weighed anew. Nothing is searched."""
+        """A fitted copy with only the first `count` equations, weighed anew without a search."""
         check_whole("count", count, 1, MAX_EQUATIONS)
         model, cut = self._fitted_model(), copy.copy(self)
         cut.n_equations, cut.trees_ = count, self.trees_[:count]
@@ -102,9 +102,10 @@ class EquationClassifier(Classifier):
         return cut
 
     def _weigh(
-        self, series: SeriesSet, classes: NDArray[Any], y: NDArray[np.intp], sample_weight: Any
-    ) -> tuple[SeriesSet, NDArray[np.intp], NDArray[np.float64]]:
-        return weigh(series, classes, y, sample_weight, self.class_weight)
+        self, series: SeriesSet, names: Sequence[str], classes: NDArray[Any], y: NDArray[np.intp],
+        sample_weight: Any,
+    ) -> tuple[SeriesSet, NDArray[np.intp], NDArray[np.float64]]:  # fmt: skip
+        return weigh(series, by_name(names), classes, y, sample_weight, self.class_weight)
 
     def _search(self, training: Training, watch: Watch) -> Definition:
         check_whole("n_equations", self.n_equations, 1, MAX_EQUATIONS)
@@ -117,7 +118,8 @@ class EquationClassifier(Classifier):
         series, y = scaled(training.series.take(chosen), training.channels), training.y[chosen]
         length = int(np.median(series.lengths))
 
-        pset = default_set(series, length, cuts_shapelets=self.shapelets is None)
+        channels = by_name(channel.name for channel in training.channels)
+        pset = default_set(series, channels, length, cuts_shapelets=self.shapelets is None)
         pset.add_all(self.primitives, weight=2)
         add_feedback(pset, self.output_delays)
         seed = int(rng.integers(2**63))
@@ -129,7 +131,8 @@ class EquationClassifier(Classifier):
             if watch.should_stop():
                 break
             search.step()
-            text = f"generation {generation}/{self.generations}: {search.logbook[-1]['equations']} equations"
+            count = search.logbook[-1]["equations"]
+            text = f"generation {generation}/{self.generations}: {count} equations"
             watch.report(generation / self.generations, text)
         self.logbook_ = search.logbook
 

@@ -165,10 +165,9 @@ class SerialGPClassifier(Classifier):
             best, size = (
                 np.mean([run.logbook[-1][key] for run in runs]) for key in ("best", "size")
             )
-            watch.report(
-                done / max(self.generations, 1),
-                f"generation {done}/{self.generations}: best fitness {best:.4f}, mean size {size:.0f}",
-            )
+            text = f"best fitness {best:.4f}, mean size {size:.0f}"
+            goal = max(self.generations, 1)
+            watch.report(done / goal, f"generation {done}/{goal}: {text}")
         if checkpoint:
             checkpoint.save()
 

@@ -8,7 +8,7 @@ from evots.classifiers.base import Classifier, Training
 from evots.classifiers.watch import Watch
 from evots.data.series import MAX_LENGTH
 from evots.gp.checks import check_whole
-from evots.language.definition import Definition
+from evots.language.definition import Definition, by_name
 from evots.shapelets.equations import as_definition
 from evots.shapelets.search import made_exact, plan_trials
 from evots.shapelets.training import as_training_set
@@ -80,6 +80,8 @@ class FastShapeletClassifier(Classifier):
         rng = np.random.default_rng(training.seed)
         data = as_training_set(training.series, training.y, rng, training.channels)
         trials = plan_trials(lengths, data.n_channels, self.n_masks, self.n_candidates, rng)
+        order = by_name(channel.name for channel in training.channels)
+        trials = [trial._replace(channel=order[trial.channel]) for trial in trials]
         trials = made_exact(trials) if self.exact else trials
         tree = TreeSearch(data, trials, training.threads, watch).run()
         watch.report(1, describe_tree(tree))

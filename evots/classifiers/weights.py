@@ -11,12 +11,12 @@ from evots.data.series import SeriesSet
 
 
 def weigh(
-    series: SeriesSet, classes: NDArray[Any], y: NDArray[np.intp], sample_weight: Any,
-    class_weight: Any,
+    series: SeriesSet, channels: list[int], classes: NDArray[Any], y: NDArray[np.intp],
+    sample_weight: Any, class_weight: Any,
 ) -> tuple[SeriesSet, NDArray[np.intp], NDArray[np.float64]]:  # fmt: skip
     """The distinct series that have weight, with their labels and total weights.
 
-    They are ordered by content, so the order of the rows has no bearing on a fit.
+    They are ordered by the content of `channels`, so the rows' order has no bearing on a fit.
     """
     weights = np.ones(len(y)) if sample_weight is None else np.array(sample_weight, np.float64)
     if weights.shape != y.shape:
@@ -34,7 +34,7 @@ def weigh(
         raise ValueError("The weights are zero for all but at most one class: two need some.")
 
     kept = np.flatnonzero(weights)
-    keys = np.array([(_fingerprint(series[index]), y[index]) for index in kept.tolist()])
+    keys = np.array([(_fingerprint(series[index][channels]), y[index]) for index in kept.tolist()])
     _, first, groups = np.unique(keys, axis=0, return_index=True, return_inverse=True)
     chosen, merged = kept[first], np.bincount(groups.ravel(), weights[kept]).astype(np.float64)
     if class_weight == "balanced":

@@ -15,9 +15,19 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from evots.engine import functions
-from evots.engine.templates import CLOCK, CODES, DISTANCE, NODE_ARITY, PLAIN_DISTANCE, STORE
+from evots.engine.distance import DISTANCE_WIDTH, distance
+from evots.engine.templates import (
+    CLOCK,
+    CODES,
+    DISTANCE,
+    NODE_ARITY,
+    NODE_NAMES,
+    PLAIN_DISTANCE,
+    STORE,
+)
+from evots.engine.transcendental import FUNCTIONS
 from evots.engine.vector import (
+    DOUBLE,
     FLOAT,
     INT32,
     INT64,
@@ -52,7 +62,7 @@ _QUICK: dict[int, Callable[..., Vector]] = {
     CODES["sqrt"]: lambda a: a.call("fabs").call("sqrt"),
 }
 # These loop over lines, skip those that hold no wanted sample, and work only in memory.
-_SLOW = (CLOCK, DISTANCE, PLAIN_DISTANCE, *(CODES[name] for name in functions.TRANSCENDENTAL))
+_SLOW = (CLOCK, DISTANCE, PLAIN_DISTANCE, *(CODES[name] for name in FUNCTIONS))
 IS_SLOW = tuple(code in _SLOW for code in range(len(CODES)))
 
 
@@ -85,19 +95,17 @@ class _Emitter:
     def slow(self, code: int, wanted_bytes: Any) -> None:
         builder, target, source = self.builder, self.place(0), self.place(1)
         is_distance = code in (DISTANCE, PLAIN_DISTANCE)
-        size = INT64(4 * (functions.DISTANCE_WIDTH if is_distance else LINE))
+        size = INT64(4 * (DISTANCE_WIDTH if is_distance else LINE))
         with cgutils.for_range_slice(builder, INT64(0), wanted_bytes, size) as (at, _):
             if code == CLOCK:
                 result = self.clock(at)
             elif is_distance:
                 taps, count, step = self.field(5), self.field(7), self.field(9)
                 newest = builder.add(source, at)
-                result = functions.distance(builder, newest, taps, count, step, code == DISTANCE)
+                result = distance(builder, newest, taps, count, step, code == DISTANCE)
             else:
-                name = next(name for name in functions.TRANSCENDENTAL if CODES[name] == code)
-                result = functions.transcendental(
-                    name, load(builder, builder.add(source, at), LINE)
-                )
+                wide = load(builder, builder.add(source, at), LINE).convert("fpext", DOUBLE)
+                result = FUNCTIONS[NODE_NAMES[code]](wide).convert("fptrunc", FLOAT)
             result.store(builder.add(target, at))
         # Nothing is kept in registers across a slow operation, which spares saving them.
         self.registers.set(zeros(builder, WIDTH))

@@ -40,17 +40,16 @@ _STYLE: Any = {
 
 def report(
     model: Model, data: Dataset, *, train: Dataset | None = None, runs: Sequence[Run] = (),
-    curves: Sequence[Sequence[float]] = (), title: str = "Model", data_name: str = "the data",
+    title: str = "Model", data_name: str = "the data",
 ) -> str:  # fmt: skip
     """The page for `model` on the labelled `data`.
 
-    `train` is the training set, if `data` is its test set. `runs` are an experiment's, and
-    `curves` are searches' best fitness by generation, as from `runs.fitness_curve`.
+    `train` is the training set, if `data` is its test set. `runs` are an experiment's.
     """
     if data.y is None:
         raise ValueError(f"A report needs labels, and {data_name} has none: use labelled data.")
     definition, counts = model.definition, confusion(model, data.X, data.y)
-    curves = curves or [run.best for run in runs if run.best]
+    curves = [c for c in [run.best for run in runs] or [definition.convergence] if c]
     source = data if train is None else train
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser's fonts draw those

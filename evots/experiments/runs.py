@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from evots.classifiers.checkpoint import digest_data, digest_primitives
+from evots.classifiers.curves import fitness_curve
 from evots.classifiers.watch import Watch
 from evots.data import Dataset, split
 from evots.data.layout import Layout
@@ -20,7 +19,7 @@ from evots.experiments.parallel import in_parallel
 from evots.experiments.problem import MAX_RUNS, Problem, load_problem, load_problem_data
 from evots.experiments.results import Results
 from evots.experiments.scoring import accuracy, check_test_labels, count_nodes
-from evots.experiments.statistics import Run, padded, recommended
+from evots.experiments.statistics import Run, recommended
 from evots.language import Primitive
 from evots.model import Model
 
@@ -141,12 +140,3 @@ def _run(shared: _Shared, number: int, threads: int) -> tuple[Run, Model]:
         *(fitness_curve(classifier, key) for key in ("best", "mean")),
     )  # fmt: skip
     return run, model
-
-
-def fitness_curve(classifier: Any, key: str = "best") -> tuple[float, ...]:
-    """A column of a fitted classifier's logbook, averaged if each class has a logbook."""
-    logbooks = getattr(classifier, "logbooks_", None) or [getattr(classifier, "logbook_", [])]
-    # Pooled equations are judged together, by the share of their target that they explain.
-    keys = (key, "explained") if key == "best" else (key,)
-    curves = [[row[k] for row in logbook for k in keys if k in row] for logbook in logbooks]
-    return tuple(np.round(padded(curves).mean(axis=0), 6).tolist()) if all(curves) else ()

@@ -7,6 +7,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from evots.classifiers.curves import padded
+
 PERCENTILES = (10, 50, 90)
 # The paper compares the last generation with the one this many before it, at the 5% level.
 WILCOXON_LAG = 6
@@ -51,12 +53,6 @@ def spread(values: Sequence[float]) -> Spread:
 def recommended(runs: Sequence[Run]) -> Run:
     """The best in training, and the smallest of those. The test labels have no say."""
     return min(runs, key=lambda run: (-run.train_accuracy, run.nodes, run.run))
-
-
-def padded(curves: Sequence[Sequence[float]]) -> NDArray[np.float64]:
-    """`(curve, step)`. One that ended early stays at its last value."""
-    longest = max(map(len, curves))
-    return np.array([np.pad(curve, (0, longest - len(curve)), "edge") for curve in curves])
 
 
 def percentile_curves(curves: Sequence[Sequence[float]]) -> NDArray[np.float64]:

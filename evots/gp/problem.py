@@ -12,7 +12,7 @@ from evots.gp.checks import check_whole
 from evots.gp.fitness import Outputs
 from evots.gp.primitive_set import SignalSet
 from evots.language import standard
-from evots.language.definition import Channel, Definition, Label
+from evots.language.definition import Channel, Definition, Label, by_name
 from evots.language.expression import channel, reference
 from evots.language.pools import Feature
 from evots.language.readouts import Readout
@@ -35,7 +35,7 @@ class SerialProblem:
         check_whole("input_delays", input_delays, 0, MAX_DELAYS)
         self._channels, self._start = channels, int(input_delays)
         self.pset = SignalSet()
-        for index in range(len(channels)):
+        for index in by_name(item.name for item in channels):
             for lag in range(input_delays + 1):
                 name = f"x{lag}" if len(channels) == 1 else f"x{index + 1}_{lag}"
                 self.pset.add_signal(name, channel(index, lag))

@@ -1,5 +1,6 @@
 """The whole of a classifier as data: all that the engine, the file and the exports need."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from evots.language.expression import Expr
@@ -27,6 +28,15 @@ def default_channel_names(count: int) -> list[str]:
     return ["x"] if count == 1 else [f"x{number}" for number in range(1, count + 1)]
 
 
+def by_name(names: Iterable[str]) -> list[int]:
+    """The order in which searches draw channels, so that moving a table's columns changes nothing.
+
+    Shorter names come first, which keeps x1 to x10 in their own order.
+    """
+    keys = [(len(name), name.casefold(), name) for name in names]
+    return sorted(range(len(keys)), key=keys.__getitem__)
+
+
 @dataclass(frozen=True)
 class Definition:
     """Channels feed equations, equations are pooled into features, a readout picks the label.
@@ -39,6 +49,7 @@ class Definition:
     features: tuple[Feature, ...]
     readout: Readout
     labels: tuple[Label, ...]
+    convergence: tuple[float, ...] = ()  # the search's best fitness by generation, for reports
 
     def readout_expressions(self) -> tuple[list[Expr], list[Expr]]:
         """The features and the class scores, in terms of `pools.statistics_of` each feature."""

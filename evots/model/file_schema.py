@@ -88,6 +88,7 @@ class Content(_Record, kw_only=True):
     features: list[_Feature]
     readout: _Sign | _Vote | _Linear | _Tree
     layout: Layout | None = None
+    convergence: tuple[float, ...] = ()
 
 
 def plain_content(definition: Definition, layout: Layout | None) -> dict[str, Any]:
@@ -102,6 +103,7 @@ def plain_content(definition: Definition, layout: Layout | None) -> dict[str, An
         "features": [_without_zeros(feature) for feature in definition.features],
         "readout": _plain_readout(definition.readout),
         "layout": layout,
+        "convergence": definition.convergence,
     }
 
 
@@ -142,6 +144,7 @@ def definition_of(content: Content) -> Definition:
         tuple(Feature(**msgspec.structs.asdict(feature)) for feature in content.features),
         _readout(content),
         content.labels,
+        content.convergence,
     )
 
 

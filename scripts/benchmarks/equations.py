@@ -1,4 +1,4 @@
-"""`EquationClassifier`'s accuracy, speed and size. MiniRocket needs `pip install '.[benchmark]'`."""
+"""`EquationClassifier`'s accuracy, speed and size. MiniRocket needs the `benchmark` extra."""
 
 import pickle
 import re
@@ -109,7 +109,9 @@ def _case(name):
             rng = np.random.default_rng(seed)
             for part in (train, test):
                 part.X[...] += rng.normal(0, 0.01, part.X.shape)
-        fitted, seconds = timed(EquationClassifier(random_state=seed, n_jobs=THREADS).fit, train.X, train.y)
+        fitted, seconds = timed(
+            EquationClassifier(random_state=seed, n_jobs=THREADS).fit, train.X, train.y
+        )
         rows.append((100 * fitted.score(test.X, test.y), seconds))
     return np.mean(rows, axis=0)
 

@@ -118,7 +118,10 @@ def _latencies(model, series, path):
         "The same, deciding on 500 every 100": 0.01 / cost(_push, windows, chunk),
         "`push` of one sample, µs": 1e6 * cost(stream.push, series[:, :1]),
         "Simplifying, ms": 1e3 * cost(lambda: list(simplified_forms(model.definition))),
-        **{f"Export to {to}, ms": 1e3 * cost(model.export, to) for to in ("text", "latex", "python", "c")},
+        **{
+            f"Export to {to}, ms": 1e3 * cost(model.export, to)
+            for to in ("text", "latex", "python", "c")
+        },
         "`to_sympy`, ms": 1e3 * cost(model.to_sympy),
         "`save`, ms": 1e3 * cost(model.save, path),
         "`load_model`, ms": 1e3 * cost(load_model, path),

@@ -41,7 +41,9 @@ def bloat(name="psd-3"):
     print_head("Crossover", "Prune and plant", "Mean nodes", "Test accuracy, %")
     for crossover, pruning in ((0.8, 0.0), (0.4, 0.4)):
         rates = {"crossover": crossover, "prune_and_plant": pruning, "stop_at": None}
-        fits = [SerialGPClassifier(random_state=s, **rates).fit(train.X, train.y) for s in range(10)]
+        fits = [
+            SerialGPClassifier(random_state=s, **rates).fit(train.X, train.y) for s in range(10)
+        ]
         size = np.mean([fit.logbook_[-1]["size"] for fit in fits])
         accuracy = 100 * np.mean([fit.score(test.X, test.y) for fit in fits])
         print_row(crossover, pruning, f"{size:.1f}", f"{accuracy:.1f}")

@@ -6,7 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.common import SEEDS, print_head, print_means, print_row, timed, warm_up, with_peak_memory
+from benchmarks.common import (
+    SEEDS,
+    print_head,
+    print_means,
+    print_row,
+    timed,
+    warm_up,
+    with_peak_memory,
+)
 from evots import FastShapeletClassifier, load_dataset
 
 # tsml's FastShapelets on one core of the machine that docs/benchmarks.md describes.

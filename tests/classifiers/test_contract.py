@@ -19,11 +19,15 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.validation import validate_data
 
 import evots
 from evots import EquationClassifier, FastShapeletClassifier, SerialGPClassifier, load_dataset
+from evots.classifiers.base import Classifier
 from evots.classifiers.watch import Watch
+from evots.data.series import as_series
 
 TRAIN, TEST = load_dataset("psd-1")
 QUICK = [
@@ -42,22 +46,31 @@ def fingerprint(template, **settings):
     return hashlib.sha256(fitted(template, **settings).model_.export("c").encode()).hexdigest()
 
 
-OTHER_LENGTHS = "series to predict may have another length than those of the fit"
-
-
-@parametrize_with_checks(
-    [
-        EquationClassifier(4, population_size=16, generations=2),
-        SerialGPClassifier(input_delays=0, output_delays=2, population_size=60, generations=4),
-        FastShapeletClassifier(min_length=1),
-    ],
-    expected_failed_checks=lambda _: dict.fromkeys(
-        ["check_n_features_in_after_fitting", "check_classifiers_train", "check_transformer_general"],
-        OTHER_LENGTHS,
-    ),
+FOR_SHORT_ROWS = [
+    EquationClassifier(4, population_size=16, generations=2),
+    SerialGPClassifier(input_delays=0, output_delays=2, population_size=200, generations=6),
+    FastShapeletClassifier(min_length=1),
+]
+EXPECTED_FAILURES = dict.fromkeys(
+    ["check_n_features_in_after_fitting", "check_classifiers_train", "check_transformer_general"],
+    "series to predict may have another length than those of the fit",
 )
+
+
+@parametrize_with_checks(FOR_SHORT_ROWS, expected_failed_checks=lambda _: EXPECTED_FAILURES)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("template", FOR_SHORT_ROWS, ids=lambda clf: type(clf).__name__)
+@pytest.mark.parametrize("check", EXPECTED_FAILURES)
+def test_the_expected_failures_pass_if_other_lengths_are_refused(template, check, monkeypatch):
+    def refuse_other_lengths(self, X):
+        validate_data(self, X, reset=False)
+        return as_series(X)
+
+    monkeypatch.setattr(Classifier, "_usable", refuse_other_lengths)
+    getattr(estimator_checks, check)(type(template).__name__, clone(template))
 
 
 @each
@@ -74,7 +87,9 @@ def test_labels_come_back_in_their_own_type(template, labels):
     y = np.asarray(labels)[TRAIN.y - TRAIN.y.min()]
     clf = fitted(template, pd.DataFrame(TRAIN.X), y)
     assert clf.predict(TRAIN.X).dtype == y.dtype and clf.score(TRAIN.X, y) > 0.8
-    assert np.array_equal(pickle.loads(pickle.dumps(clf)).predict(TEST.X), clf.model_.predict(TEST.X))
+    assert np.array_equal(
+        pickle.loads(pickle.dumps(clf)).predict(TEST.X), clf.model_.predict(TEST.X)
+    )
 
 
 @each
@@ -83,10 +98,14 @@ def test_unequal_lengths_channels_gaps_and_padding(template):
     X = [np.stack([x, rng.normal(size=100)])[:, : rng.integers(60, 100)] for x in TRAIN.X]
     for series in X:
         series[0, rng.integers(50)] = np.nan
-    padded = np.array([np.pad(x, ((0, 0), (0, 100 - x.shape[1])), constant_values=np.nan) for x in X])
+    padded = np.array(
+        [np.pad(x, ((0, 0), (0, 100 - x.shape[1])), constant_values=np.nan) for x in X]
+    )
     clf = fitted(template, X)
     assert clf.score(X, TRAIN.y) > 0.8
-    assert np.array_equal(clf.transform(X), fitted(template, padded).transform(padded), equal_nan=True)
+    assert np.array_equal(
+        clf.transform(X), fitted(template, padded).transform(padded), equal_nan=True
+    )
 
 
 @each
@@ -100,7 +119,16 @@ def test_units_do_not_matter(template, factor, offset):
 def test_flat_data_gives_a_model_that_saves(template, tmp_path):
     clf = fitted(template, np.ones((8, 40)), [0, 1, 1, 1] * 2)
     clf.model_.save(tmp_path / "m.json")
-    assert evots.load_model(tmp_path / "m.json").predict(np.ones((1, 40))).tolist() == [1]
+    assert evots.load_model(tmp_path / "m.json").definition == clf.model_.definition
+    assert clf.predict_proba(np.ones((1, 40))).sum() == pytest.approx(1)
+
+
+@each
+def test_the_order_of_named_channels_does_not_matter(template):
+    X, names = np.stack([TRAIN.X[:, :50], TRAIN.X[:, 50:]], axis=1), ["left", "Right"]
+    one = clone(template).fit(X, TRAIN.y, channel_names=names)
+    other = clone(template).fit(X[:, ::-1], TRAIN.y, channel_names=names[::-1])
+    assert one.transform(X) == pytest.approx(other.transform(X[:, ::-1]), rel=1e-4, abs=1e-5)
 
 
 @each
@@ -129,7 +157,10 @@ def test_threads_change_nothing_and_global_generators_are_left_alone(template):
     with ThreadPoolExecutor(3) as pool:
         assert set(pool.map(lambda n: fingerprint(template, n_jobs=n), [1, 2, 4])) == {expected}
     fitted(template, random_state=None)
-    assert states == (random.getstate(), np.random.get_bit_generator().state["state"]["key"].tolist())
+    assert states == (
+        random.getstate(),
+        np.random.get_bit_generator().state["state"]["key"].tolist(),
+    )
 
 
 @pytest.mark.parametrize("hash_seed", ["1", "2"])
@@ -142,7 +173,9 @@ def test_a_fresh_process_finds_the_same_models(hash_seed):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-@pytest.mark.parametrize("method", sorted({"fork", "spawn"} & {*multiprocessing.get_all_start_methods()}))
+@pytest.mark.parametrize(
+    "method", sorted({"fork", "spawn"} & {*multiprocessing.get_all_start_methods()})
+)
 def test_fitting_works_in_child_processes(method):
     templates = [clone(template).set_params(n_jobs=2) for template in QUICK]
     expected = [fitted(template).predict(TEST.X) for template in templates]

@@ -64,7 +64,9 @@ def test_many_classes_on_more_series_than_the_search_sees():
 
 def test_shapelets_can_be_left_out_or_searched_for():
     assert "distance" not in str(small(shapelets=0).fit(TRAIN.X, TRAIN.y).model_)
-    names = {node.name for tree in small(32, shapelets=3).fit(TRAIN.X, TRAIN.y).trees_ for node in tree}
+    names = {
+        node.name for tree in small(32, shapelets=3).fit(TRAIN.X, TRAIN.y).trees_ for node in tree
+    }
     assert names & {"d1", "d2", "d3", "m1", "m2", "m3"}
     assert not any(name.startswith("shapelet") for name in names)
 

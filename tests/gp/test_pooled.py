@@ -26,10 +26,14 @@ def test_gains_equal_those_of_refitting(seed, n_targets):
     added, swapped = ridge.gains(products, squares), ridge.gains(products, squares, is_swap=True)
     error = ridge_error(chosen, targets)
     for index, row in enumerate(new):
-        assert added[index, 0] == pytest.approx(error - ridge_error([*chosen, row], targets), abs=1e-4)
+        assert added[index, 0] == pytest.approx(
+            error - ridge_error([*chosen, row], targets), abs=1e-4
+        )
         for gone in range(len(chosen)):
             after = ridge_error([*np.delete(chosen, gone, axis=0), row], targets)
-            assert swapped[index, gone] - ridge.losses[gone] == pytest.approx(error - after, abs=1e-4)
+            assert swapped[index, gone] - ridge.losses[gone] == pytest.approx(
+                error - after, abs=1e-4
+            )
 
 
 def test_the_readout_equals_scikit_learns_logistic_regression():
@@ -38,7 +42,7 @@ def test_the_readout_equals_scikit_learns_logistic_regression():
     table = rng.normal(size=(300, 5)) + np.eye(5)[y]
     ours = readout._logistic(table, np.eye(3)[y], np.full(300, 1 / 300))
     theirs = LogisticRegression(C=1 / (300 * readout.PENALTY), fit_intercept=False, tol=1e-8)
-    assert ours.T == pytest.approx(theirs.fit(table, y).coef_, abs=0.01)
+    assert pytest.approx(theirs.fit(table, y).coef_, abs=0.01) == ours.T
 
 
 @seeded

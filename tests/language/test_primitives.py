@@ -55,7 +55,7 @@ def test_a_primitive_needs_a_name_and_named_arguments():
 
 def test_parameters_are_told_from_signals_and_plain_defaults():
     @primitive
-    def mix(a, b, lag=Integer(1, 9), weight=Real(0, 1), gain=2):  # noqa: B008
+    def mix(a, b, lag=Integer(1, 9), weight=Real(0, 1), gain=2):
         return gain * (a.delay(lag) + weight * b)
 
     assert (mix.arity, mix.parameters) == (2, {"lag": Integer(1, 9), "weight": Real(0, 1)})
@@ -64,7 +64,7 @@ def test_parameters_are_told_from_signals_and_plain_defaults():
 
 
 def test_both_ends_of_a_range_are_checked():
-    def smooth(a, width=Integer(0, 5)):  # noqa: B008
+    def smooth(a, width=Integer(0, 5)):
         return moving_mean(a, width)
 
     with pytest.raises(ValueError, match="width must be a whole number from 1"):

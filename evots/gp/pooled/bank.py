@@ -10,7 +10,7 @@ from evots.engine.batch import Floats
 from evots.gp.pooled.candidates import Candidate
 
 # Beside a feature's variance, which is about 1.
-PENALTY = 0.01
+PENALTY = 0.05
 # A swap must gain this share of what the feature that leaves was worth.
 _SWAP_MARGIN = 0.02
 
@@ -41,7 +41,8 @@ class Ridge:
         overlaps = products[:, self._n_targets :]
         c = products[:, : self._n_targets] - overlaps @ self._weights
         u = overlaps @ self._inverse
-        d = np.maximum(squares - np.einsum("ij,ij->i", u, overlaps), 0)[:, None] + PENALTY
+        # Not einsum: with nothing chosen yet, it reads uninitialised memory and may give NaN.
+        d = np.maximum(squares - np.vecdot(u, overlaps), 0)[:, None] + PENALTY
         size = np.einsum("ij,ij->i", c, c)[:, None]
         gains: Floats = size / d
         if is_swap:
@@ -80,14 +81,14 @@ class Bank:
             own, places = places[: len(values)], places[len(values) :]
             rows = values[: len(own)]
             self.values[own], self._worth[own] = rows, worth[: len(own)]
-            self._squares[own] = np.einsum("ij,ij->i", rows, rows)
+            self._squares[own] = np.vecdot(rows, rows)
             self._products[own, : len(self.ridge.basis)] = rows @ self.ridge.basis.T
             for place, candidate in zip(own.tolist(), candidates, strict=False):
                 self.candidates[place] = candidate
 
     def merits(self, values: Floats, worth: Floats, is_swap: bool) -> Floats:
         """What each of these new features would gain, added or in its best swap."""
-        squares = np.einsum("ij,ij->i", values, values)
+        squares = np.vecdot(values, values)
         merits = self._merits(values @ self.ridge.basis.T, squares, worth, is_swap)
         best: Floats = merits.max(axis=1)
         return best

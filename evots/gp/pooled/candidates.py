@@ -16,10 +16,10 @@ from evots.gp.variation import crossover, mutate, mutate_parameter
 MAX_NODES = 15
 # A shapelet takes several nodes' room on the page and time on the device.
 SHAPELET_NODES = 4
-LONE_SHAPELETS = 0.35
+LONE_SHAPELETS = 0.3
 _DEPTHS = (1, 2, 2, 3, 3, 3, 4, 4, 4, 5)
 # The narrowest random window is this part of the series.
-NARROWEST = 64
+NARROWEST = 32
 
 
 class Candidate(NamedTuple):

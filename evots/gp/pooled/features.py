@@ -103,7 +103,7 @@ class Features:
         real = values[:, : self._n_real]
         centres = real @ np.full(self._n_real, 1 / self._n_real, np.float32)
         values -= centres[:, None]
-        spreads = np.sqrt(np.einsum("ij,ij->i", real, real) / self._n_real)
+        spreads = np.sqrt(np.vecdot(real, real) / self._n_real)
         values *= (1 / spreads)[:, None]
         values.clip(-CLIP, CLIP, out=values)
         is_finite = np.isfinite(spreads + values @ np.ones(values.shape[1], np.float32))

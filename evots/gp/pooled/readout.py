@@ -14,8 +14,8 @@ from evots.language.readouts import CLIP, Linear
 # Stands for a feature that saw no sample, until its mean is known.
 UNSEEN = 3e38
 # Turns the teacher's scores into probabilities.
-TEMPERATURE = 0.07
-PENALTY = 7e-4
+TEMPERATURE = 0.11
+PENALTY = 1e-3
 _ITERATIONS = 50
 # The bias is a feature of this size, so that the penalty hardly touches it.
 _BIAS = 3.0

@@ -31,9 +31,9 @@ FIRST_GENERATION = 8  # in populations
 SAMPLES_BUDGET = 2**20
 _MEMORY_BUDGET = 2**25
 # The share of the generations over which the equations are chosen. The rest only improve them.
-RAMP = 0.7
+RAMP = 0.85
 SWAPS = 3
-PARENTS, CHOSEN_PARENTS = 40, 0.3
+PARENTS, CHOSEN_PARENTS = 40, 0.4
 PARSIMONY = 0.015
 # Mean, deviation and energy say much the same, so each counts for less in the teacher.
 EMPHASIS = {"mean": 0.25, "deviation": 0.25, "log_energy": 0.25}
@@ -128,7 +128,7 @@ class PooledSearch:
         self._record()
 
     def finish(self) -> list[Candidate]:
-        """The chosen candidates, the most useful first. A search cut short fills up from its bank."""
+        """The chosen candidates, the most useful first. If cut short, it fills up from the bank."""
         self._choose(self._effort.n_equations)
         return self._bank.in_order_of_use() if self._bank.chosen else []
 

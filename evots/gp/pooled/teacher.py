@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 _PENALTIES = np.logspace(-4, 0.5, 10)
 # How far the kernel departs from a linear one.
-CURVATURE = 0.4
+CURVATURE = 0.25
 
 
 def teach(products: Array, y: NDArray[np.intp], n_classes: int, weights: Array) -> Array:

@@ -1,7 +1,7 @@
 """The default primitive set of pooled equations, sized to the series."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,10 +18,12 @@ SHAPELET = "shapelet"
 LONGEST_REACH = 2048
 TAPS = Integer(5, 20)
 # The shares of shapelets that keep their level and size, and that are cut from the slope.
-PLAIN, OF_SLOPE = 0.15, 0.2
+PLAIN, OF_SLOPE = 0.2, 0.25
 
 
-def default_set(series: SeriesSet, length: int, cuts_shapelets: bool) -> SignalSet:
+def default_set(
+    series: SeriesSet, channels: Sequence[int], length: int, cuts_shapelets: bool
+) -> SignalSet:
     """Arithmetic, filters, delayed inputs and shapelets cut from `series`, which are scaled."""
     reach = min(length, LONGEST_REACH)
     lags, half_widths = Integer(1, max(reach // 4, 1)), Integer(1, max(reach // 8, 1))
@@ -49,9 +51,9 @@ def default_set(series: SeriesSet, length: int, cuts_shapelets: bool) -> SignalS
             Primitive(lambda a, b: maximum(a, b), "_max"),
         ]
     )
-    pset.add_family("x", _inputs(series.n_channels, reach), n_shares=2, weight=3)
+    pset.add_family("x", _inputs(channels, reach), n_shares=2, weight=3)
     if cuts_shapelets:
-        pset.add_family(SHAPELET, _shapelets(series, reach), n_shares=6, weight=1)
+        pset.add_family(SHAPELET, _shapelets(series, channels, reach), n_shares=6, weight=1)
     return pset
 
 
@@ -59,12 +61,12 @@ def _part(count: int, share: float) -> int:
     return min(int(share * count), count - 1)
 
 
-def _inputs(n_channels: int, reach: int) -> Callable[..., Node]:
+def _inputs(channels: Sequence[int], reach: int) -> Callable[..., Node]:
     lags = Integer(0, reach // 3)
     made: dict[tuple[int, int], Node] = {}
 
     def make(channel_share: float, lag_share: float) -> Node:
-        key = _part(n_channels, channel_share), lags.at(lag_share)
+        key = channels[_part(len(channels), channel_share)], lags.at(lag_share)
         if key not in made:
             made[key] = Terminal(f"x{key[0] + 1}_{key[1]}", channel(*key))
         return made[key]
@@ -72,14 +74,14 @@ def _inputs(n_channels: int, reach: int) -> Callable[..., Node]:
     return make
 
 
-def _shapelets(series: SeriesSet, reach: int) -> Callable[..., Node]:
+def _shapelets(series: SeriesSet, channels: Sequence[int], reach: int) -> Callable[..., Node]:
     numbers, arrays = itertools.count(1), list(series)
     inputs = [channel(index) for index in range(series.n_channels)]
     slopes = [Expr("sub", (now, channel(index, 1))) for index, now in enumerate(inputs)]
 
     def make(*shares: float) -> Node:
         source, channel_share, size_share, dilation_share, position, kind = shares
-        index = _part(series.n_channels, channel_share)
+        index = channels[_part(len(channels), channel_share)]
         values, signal = arrays[_part(len(arrays), source)][index], inputs[index]
         of_slope = int(kind > 1 - OF_SLOPE and len(values) > 1)
         room = len(values) - of_slope

@@ -1,14 +1,11 @@
-"""The interpreter's costlier operations, on one line of floats."""
+"""The distance from trailing windows to a shapelet."""
 
 from typing import Any
 
-from llvmlite import ir
 from numba.core import cgutils
 
 from evots.engine.vector import (
-    DOUBLE,
     FLOAT,
-    INT32,
     INT64,
     LINE,
     WIDTH,
@@ -21,7 +18,6 @@ from evots.engine.vector import (
     zeros,
 )
 
-TRANSCENDENTAL = ("exp", "log", "sin", "cos", "tanh")
 # Enough independent sums to hide the latency of adding, and few enough to stay in registers.
 DISTANCE_WIDTH = WIDTH // 2 if WIDTH > 64 else LINE
 
@@ -55,18 +51,3 @@ def distance(
     match = (product.get() * share) / variance.call("sqrt")
     square = (variance > 0).choose((power + 1) - (match + match), power)
     return (square > 0).choose(square, square.filled(0)).call("sqrt")
-
-
-def transcendental(name: str, a: Vector) -> Vector:
-    """The C library's float64 function of each float, rounded."""
-    builder = a.builder
-    wide = (a.call("fabs") if name == "log" else a).convert("fpext", DOUBLE)
-    function = cgutils.get_or_insert_function(
-        builder.module, ir.FunctionType(DOUBLE, [DOUBLE]), name
-    )
-    results = Variable(wide)
-    with cgutils.for_range(builder, INT32(LINE)) as loop:
-        value = builder.call(function, [builder.extract_element(wide.value, loop.index)])
-        results.set(a.like(builder.insert_element(results.get().value, value, loop.index)))
-    result = results.get().convert("fptrunc", FLOAT)
-    return a.equals(0).choose(a.filled(0), result) if name == "log" else result
