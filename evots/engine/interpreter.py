@@ -29,6 +29,7 @@ from evots.engine.transcendental import FUNCTIONS
 from evots.engine.vector import (
     DOUBLE,
     FLOAT,
+    INT32,
     INT64,
     LINE,
     WIDTH,
@@ -135,57 +136,45 @@ def execute(
     the next round overwrites them.
     """
     emitter = _Emitter(builder, lanes, origin)
-    done = builder.append_basic_block("done")
-    quick = [
-        (code * VARIANTS + 2 * (1 + held) + writes, code, held, writes)
-        for code in _QUICK
-        for held in range(-1, _count_arguments(code))
-        for writes in (False, True)
-    ]
-    numbers = [END, *(variant[0] for variant in quick), *(code * VARIANTS + 1 for code in _SLOW)]
-    blocks = {number: builder.append_basic_block(f"variant{number}") for number in numbers}
-    table = _jump_table(builder, [blocks.get(n, blocks[END]) for n in range(max(numbers) + 1)])
+    blocks = (builder.append_basic_block(name) for name in ("round", "dispatch", "never", "done"))
+    start_round, dispatch, never, done = blocks
+    builder.store(begin, emitter.position)
+    builder.cbranch(builder.icmp_signed("<", begin, end), start_round, done)
 
-    def run(instruction: Any) -> None:
-        """Every variant has its own jump, which is both shorter and easier to predict."""
-        builder.store(instruction, emitter.counter)
-        target = builder.load(builder.gep(table, [INT64(0), read(builder, instruction, INT64)]))
-        jump = builder.branch_indirect(target)
-        for block in blocks.values():
-            jump.add_destination(block)
+    builder.position_at_end(start_round)
+    builder.store(program, emitter.counter)
+    builder.branch(dispatch)
+    builder.position_at_end(never)
+    builder.unreachable()
+    builder.position_at_end(dispatch)
+    # A table of block addresses is a tenth faster, but numba 0.63 miscompiles it.
+    switch = builder.switch(read(builder, builder.load(emitter.counter), INT32), never)
 
-    def begin_round(position: Any) -> None:
-        builder.store(position, emitter.position)
-        more = builder.append_basic_block("round")
-        builder.cbranch(builder.icmp_signed("<", position, end), more, done)
-        builder.position_at_end(more)
-        run(program)
+    def case(number: int) -> None:
+        block = builder.append_basic_block(f"variant{number}")
+        switch.add_case(INT32(number), block)
+        builder.position_at_end(block)
 
-    def run_next() -> None:
-        run(offset(builder, builder.load(emitter.counter), SLOTS, 8))
+    def next_instruction() -> None:
+        builder.store(offset(builder, builder.load(emitter.counter), SLOTS, 8), emitter.counter)
+        builder.branch(dispatch)
 
     def smaller(a: Any, b: Any) -> Any:
         return builder.select(builder.icmp_signed("<", a, b), a, b)
 
-    begin_round(begin)
-    for number, code, held, writes in quick:
-        builder.position_at_end(blocks[number])
-        emitter.quick(code, held, writes)
-        run_next()
+    for code in _QUICK:
+        for held in range(-1, _count_arguments(code)):
+            for writes in (False, True):
+                case(code * VARIANTS + 2 * (1 + held) + writes)
+                emitter.quick(code, held, writes)
+                next_instruction()
     for code in _SLOW:
-        builder.position_at_end(blocks[code * VARIANTS + 1])
+        case(code * VARIANTS + 1)
         left = builder.sub(end, builder.load(emitter.position))
         emitter.slow(code, smaller(smaller(step, left), INT64(4 * WIDTH)))
-        run_next()
-    builder.position_at_end(blocks[END])
-    begin_round(builder.add(builder.load(emitter.position), step))
+        next_instruction()
+    case(END)
+    position = builder.add(builder.load(emitter.position), step)
+    builder.store(position, emitter.position)
+    builder.cbranch(builder.icmp_signed("<", position, end), start_round, done)
     builder.position_at_end(done)
-
-
-def _jump_table(builder: Any, blocks: list[Any]) -> Any:
-    addresses = [ir.BlockAddress(builder.function, block) for block in blocks]
-    kind = ir.ArrayType(addresses[0].type, len(addresses))
-    table = cgutils.add_global_variable(builder.module, kind, "variants")
-    table.initializer = ir.Constant(kind, addresses)
-    table.linkage, table.global_constant = "internal", True
-    return table
