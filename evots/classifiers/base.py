@@ -1,10 +1,8 @@
 """What the three classifiers share: checks on the way in, and the model on the way out."""
 
 import math
-import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from random import Random, SystemRandom
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +14,7 @@ from evots.classifiers.curves import fitness_curve
 from evots.classifiers.watch import Watch
 from evots.data.series import SeriesSet, as_series
 from evots.engine.jit import count_threads
-from evots.gp.checks import as_labels, check_real, encode_labels
+from evots.gp.checks import as_labels, as_seed, check_real, encode_labels
 from evots.language.definition import Channel, Definition, Label, default_channel_names
 from evots.model import Model
 from evots.model.scaling import choose_scaling
@@ -66,7 +64,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
                 indices,
                 as_labels(classes),
                 weights,
-                _as_seed(self.random_state),
+                as_seed(self.random_state),
                 count_threads(self.n_jobs),
             )
             found = self._search(training, watch)
@@ -128,13 +126,3 @@ def _checked_names(names: Sequence[str] | None, count: int) -> list[str]:
     if len(checked) != count or len(set(checked)) != count:
         raise ValueError(f"channel_names must be {count} different name(s), not {names!r}.")
     return checked
-
-
-def _as_seed(random_state: Any) -> int:
-    if isinstance(random_state, numbers.Integral) and int(random_state) >= 0:
-        return int(random_state)
-    if isinstance(random_state, np.random.RandomState | np.random.Generator):
-        return int.from_bytes(random_state.bytes(8))
-    if random_state is None or isinstance(random_state, Random):
-        return (random_state or SystemRandom()).getrandbits(64)
-    raise ValueError(f"random_state must be None or a whole number from 0, not {random_state!r}.")

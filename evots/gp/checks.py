@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from random import Random, SystemRandom
 from typing import Any
 
 import numpy as np
@@ -61,3 +62,13 @@ def check_whole(name: str, value: Any, least: int, most: int) -> None:
 def check_real(name: str, value: Any, least: float, most: float) -> None:
     if not isinstance(value, numbers.Real) or not least <= float(value) <= most:
         raise ValueError(f"{name} must be a number from {least} to {most}, not {value!r}.")
+
+
+def as_seed(random_state: Any) -> int:
+    if isinstance(random_state, numbers.Integral) and int(random_state) >= 0:
+        return int(random_state)
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(8))
+    if random_state is None or isinstance(random_state, Random):
+        return (random_state or SystemRandom()).getrandbits(64)
+    raise ValueError(f"random_state must be None or a whole number from 0, not {random_state!r}.")

@@ -9,11 +9,10 @@ import numpy as np
 from evots.engine.batch import Runner
 from evots.engine.lowering import lower
 from evots.engine.templates import N_ARGUMENTS, Templates
-from evots.gp.nodes import Function, Terminal
 from evots.gp.primitive_set import SignalSet
 from evots.language.expression import Expr
 
-_name = attrgetter("name")
+_key = attrgetter("key")
 
 
 class Encoder:
@@ -25,24 +24,22 @@ class Encoder:
         self._pset, self._stand_ins = pset, stand_ins or {}
         self._templates = Templates()
         self._root = _as_gene(self._templates.add_root(start))
-        self._by_name: dict[str, bytes] = {}
-        self._by_meaning: dict[tuple[Expr, int], bytes] = {}
+        self._genes: dict[Expr, bytes] = {}
 
     def genome(self, tree: Sequence[Any]) -> bytes:
         """Equal trees give equal bytes."""
         try:
-            return self._root + b"".join(map(self._by_name.__getitem__, map(_name, tree)))
-        except KeyError:
-            return self._root + b"".join([self._by_name.get(n.name) or self._gene(n) for n in tree])
+            return self._root + b"".join(map(self._genes.__getitem__, map(_key, tree)))
+        except (KeyError, AttributeError):  # a new node, or one of DEAP's own
+            return self._root + b"".join(map(self._gene, tree))
 
     def _gene(self, node: Any) -> bytes:
-        expr = self._pset.meaning(node)
-        key = (expr if node.arity else self._stand_ins.get(expr, expr), node.arity)
-        if key not in self._by_meaning:
-            self._by_meaning[key] = _as_gene(self._templates.add_function(*key))
-        if isinstance(node, Function | Terminal):  # an ephemeral's name says nothing of its value
-            self._by_name[node.name] = self._by_meaning[key]
-        return self._by_meaning[key]
+        ours = self._pset.own(node)
+        if ours.key not in self._genes:
+            self._pset.check_channels(ours)
+            expr = ours.expr if ours.arity else self._stand_ins.get(ours.expr, ours.expr)
+            self._genes[ours.key] = _as_gene(self._templates.add_function(expr, ours.arity))
+        return self._genes[ours.key]
 
     def runner(self, genomes: Sequence[bytes]) -> Runner:
         genes = np.frombuffer(b"".join(genomes), np.int32).astype(np.int64)

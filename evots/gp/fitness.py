@@ -1,12 +1,13 @@
 """Scoring trees by the sign of their last output."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evots.data.series import SeriesSet, as_series
+from evots.data.series import SeriesSet
 from evots.engine.batch import Floats
 from evots.engine.packing import Packed, scaling_table
 from evots.engine.vector import WIDTH
@@ -28,41 +29,38 @@ _BATCH_OUTPUTS = 2**22
 _MOST_REMEMBERED = 100_000
 
 
-def hits(is_positive: NDArray[np.bool_], negative_weight: float = 1.0) -> Measure:
+def _hits(
+    is_positive: NDArray[np.bool_], negative_weight: float, outputs: Floats
+) -> NDArray[np.float64]:
     """The share of series whose output has the right sign. One that is not finite is a miss."""
     is_negative = ~is_positive
-    total = is_positive.sum() + negative_weight * is_negative.sum()
+    total = np.count_nonzero(is_positive) + negative_weight * np.count_nonzero(is_negative)
+    is_hit = ((outputs > 0) == is_positive) & np.isfinite(outputs)
+    positives = (is_hit & is_positive).sum(axis=1, dtype=np.int32)
+    negatives = (is_hit & is_negative).sum(axis=1, dtype=np.int32)
+    shares: NDArray[np.float64] = (positives + negative_weight * negatives) / total
+    return shares
 
-    def measure(outputs: Floats) -> NDArray[np.float64]:
-        is_hit = ((outputs > 0) == is_positive) & np.isfinite(outputs)
-        positives = (is_hit & is_positive).sum(axis=1, dtype=np.int32)
-        negatives = (is_hit & is_negative).sum(axis=1, dtype=np.int32)
-        shares: NDArray[np.float64] = (positives + negative_weight * negatives) / total
-        return shares
 
-    return measure
+def _users_scores(fitness: Any, labels: NDArray[np.intp], outputs: Floats) -> NDArray[np.float64]:
+    with np.errstate(all="ignore"):
+        scores = np.array([float(fitness(row, labels)) for row in outputs])
+    return np.where(np.isnan(scores), -np.inf, scores)
 
 
 def choose_measure(fitness: Any, is_positive: NDArray[np.bool_], n_classes: int = 2) -> Measure:
     """The measure for "hits", "balanced_accuracy" or a function of (outputs, labels)."""
     if fitness == "hits":
         # The rest count as one class of average size, or never firing would score too well.
-        return hits(is_positive, 1 / (n_classes - 1))
+        return partial(_hits, is_positive, 1 / (n_classes - 1))
     if fitness == "balanced_accuracy":
-        return hits(is_positive, float(is_positive.sum() / (~is_positive).sum()))
+        return partial(_hits, is_positive, float(is_positive.sum() / (~is_positive).sum()))
     if not callable(fitness):
         raise ValueError(
             f"fitness is {fitness!r}: use 'hits', 'balanced_accuracy' or a function of "
             "(outputs, labels)."
         )
-    labels = is_positive.astype(int)
-
-    def measure(outputs: Floats) -> NDArray[np.float64]:
-        with np.errstate(all="ignore"):
-            scores = np.array([float(fitness(row, labels)) for row in outputs])
-        return np.where(np.isnan(scores), -np.inf, scores)
-
-    return measure
+    return partial(_users_scores, fitness, is_positive.astype(np.intp))
 
 
 class Outputs:
@@ -79,17 +77,19 @@ class Outputs:
             )
         stand_ins = {s.expr: channel(len(channels) + index) for index, s in enumerate(shared)}
         if shared:
-            extra = [signals_of([Equation("s", s.expr)], "s", series, channels) for s in shared]
-            rows = zip(scaled(series, channels), *extra, strict=True)
-            series = as_series([np.vstack(row) for row in rows])
+            series = _with_signals(series, channels, shared)
             channels = [Channel("")] * series.n_channels
         self.encoder = Encoder(pset, start, stand_ins)
         self._series, self._scaling, self._threads = series, scaling_table(channels), threads
-        self._packed = Packed(series, self._scaling, WIDTH, start)
+        self._packed: Packed | None = Packed(series, self._scaling, WIDTH, start)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A copy would lose its alignment, and another machine may have another width.
+        return vars(self) | {"_packed": None}
 
     def __call__(self, genomes: Sequence[bytes]) -> Floats:
         runner = self.encoder.runner(genomes)
-        if runner.reach > self._packed.history:
+        if self._packed is None or runner.reach > self._packed.history:
             self._packed = Packed(self._series, self._scaling, WIDTH, 2 * runner.reach)
         return runner.last_outputs(self._packed, self._threads)
 
@@ -100,6 +100,18 @@ class Outputs:
         size = int(min(_BATCH_WORK * self._threads / work, _BATCH_OUTPUTS / len(self._series)))
         size = max(size, self._threads)
         yield from (genomes[first : first + size] for first in range(0, len(genomes), size))
+
+
+def _with_signals(
+    series: SeriesSet, channels: Sequence[Channel], signals: Sequence[Signal]
+) -> SeriesSet:
+    """The scaled series, with each signal as one more channel. Scaling may leave infinities."""
+    extra = [signals_of([Equation("s", s.expr)], "s", series, channels) for s in signals]
+    rows = zip(scaled(series, channels), *extra, strict=True)
+    samples = np.concatenate([np.vstack(row).ravel() for row in rows])
+    samples.flags.writeable = False
+    lengths, count = series.lengths, len(channels) + len(signals)
+    return SeriesSet(samples, count * (lengths.cumsum() - lengths), lengths, lengths, count)
 
 
 class Evaluator:

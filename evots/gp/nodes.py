@@ -30,11 +30,15 @@ class Family:
 
 
 class Function(gp.Primitive, Evolvable):  # type: ignore[misc]
-    """An inner node. The channels of `expr` are its arguments."""
+    """An inner node. The channels of `expr` are its arguments.
+
+    Nodes have the same `key` just if they compute the same, whatever their names.
+    """
 
     def __init__(self, name: str, arity: int, expr: Expr) -> None:
         super().__init__(name, [object] * arity, object)
         self.expr = expr
+        self.key = Expr("node", (expr,), (arity,))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Function, (self.name, self.arity, self.expr)
@@ -46,6 +50,7 @@ class Terminal(gp.Terminal, Evolvable):  # type: ignore[misc]
     def __init__(self, name: str, expr: Expr) -> None:
         self.name = self.value = name
         self.ret, self.conv_fct, self.expr = object, str, expr
+        self.key = expr
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Terminal, (self.name, self.expr)

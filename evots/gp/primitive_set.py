@@ -3,7 +3,8 @@
 import functools
 import itertools
 import numbers
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -20,21 +21,24 @@ from evots.language.signal import Signal
 class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
     """A `deap.gp.PrimitiveSet` whose nodes work on signals. DEAP's own methods add to it."""
 
-    def __init__(self) -> None:
+    def __init__(self, n_channels: int | None = None) -> None:
         super().__init__("MAIN", 0)
         self.primitives[object], self.terminals[object] = [], []
+        self._n_channels = n_channels
+        self._families: list[tuple[Node, Family, list[float]]] = []
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ = state
+        # A pickled node leaves its family behind, so that a tree does not drag the set along.
+        for typical, family, shares in self._families:
+            typical.family, typical.shares = family, shares
 
     def add(self, item: Primitive, weight: int = 1) -> None:
         self._refuse_twin(item.name)
-        spans = item.parameters.items()
-
-        def make(*shares: float) -> Node:
-            pairs = zip(spans, shares, strict=True)
-            return self._bind(item, {name: span.at(share) for (name, span), share in pairs})
-
-        if spans:
+        make = functools.partial(self._bind, item)
+        if item.parameters:
             self.context[item.name] = item
-            self.add_family(item.name, make, len(spans), weight)
+            self.add_family(item.name, make, len(item.parameters), weight)
         else:
             self._offer(make(), weight)
 
@@ -45,11 +49,13 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
         # DEAP's own generators know nothing of parameters, and get the middle values.
         typical = make_node(name, member.arity, member.expr)
         typical.family, typical.shares = family, middle
+        self._families.append((typical, family, middle))
         self._offer(typical, weight)
 
-    def add_all(self, functions: Iterable[Callable[..., Any]] | None, weight: int = 1) -> None:
+    def add_all(self, functions: Any, weight: int = 1) -> None:
         """Add primitives or plain functions, but not again one that the set has."""
-        for function in [functions] if callable(functions) else functions or ():
+        is_lone = callable(functions) or isinstance(functions, str | PurePath)
+        for function in [functions] if is_lone else functions or ():
             if not callable(function):
                 raise TypeError(
                     f"primitives must be functions, not {function!r}: for a file of them, "
@@ -75,14 +81,16 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
         self.prims_count += weight * bool(node.arity)
         self.terms_count += weight * (not node.arity)
 
-    def _bind(self, item: Primitive, values: dict[str, Any]) -> Node:
-        """The node for these parameter values, under a name that DEAP can print and parse."""
+    def _bind(self, item: Primitive, *shares: float) -> Node:
+        """The node for these shares of the parameters, named so that DEAP can print and parse."""
+        pairs = zip(item.parameters.items(), shares, strict=True)
+        values = {name: span.at(share) for (name, span), share in pairs}
         spelt = (str(value).replace(".", "_").replace("-", "m") for value in values.values())
         name = "__".join([item.name, *spelt]).replace("+", "")
         if name not in self.mapping:
             expr = trace(item.function, item.name, item.arity, values)
             self.mapping[name] = make_node(name, item.arity, expr)
-            self.context[name] = functools.partial(item.function, **values)
+            self.context[name] = functools.partial(item, **values)
         node: Node = self.mapping[name]
         return node
 
@@ -117,27 +125,38 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
     def addADF(self, adfset: Any) -> None:
         raise TypeError("ADFs are not supported: define the function with @evots.primitive.")
 
-    def meaning(self, node: Any) -> Expr:
-        """The expression of any DEAP node: one of ours, a number, or a namesake of ours."""
+    def own(self, node: Any) -> Node:
+        """Our form of any DEAP node: one of ours, a number, or a namesake of ours."""
         if isinstance(node, Function | Terminal):
-            return node.expr
+            return node
         if not node.arity and not isinstance(node.value, str):
-            return _as_constant(node.value, f"Terminal {node.name}")
+            return Terminal(node.name, _as_constant(node.value, f"Terminal {node.name}"))
         name = node.name if node.arity else node.value
         ours = self.mapping.get(name)
         if isinstance(ours, Function | Terminal) and ours.arity == node.arity:
-            return ours.expr
+            return ours
         if not node.arity and name in self.context:
-            return _as_constant(self.context[name], f"Terminal {name}")
+            return Terminal(name, _as_constant(self.context[name], f"Terminal {name}"))
         raise ValueError(f"The tree uses {name}, which is not in toolbox.pset: add it there first.")
+
+    def check_channels(self, node: Node) -> None:
+        """Refuse a terminal made for other data, as the engine would read past its samples."""
+        if node.arity or self._n_channels is None:
+            return
+        if any(e.op == "input" and e.params[0] >= self._n_channels for e in walk([node.expr])):
+            raise ValueError(
+                f"The tree uses {node.name}, but X has only {self._n_channels} channel(s): "
+                "use data with the channels that the tree was evolved on."
+            )
 
     def expression(self, tree: Sequence[Any], output: str = OUTPUT) -> Expr:
         """What `tree` computes. `output` is the name by which it reads its own past."""
         stack: list[Expr] = []
         for position in reversed(range(len(tree))):
-            node = tree[position]
+            node = self.own(tree[position])
+            self.check_channels(node)
             arguments = [stack.pop() for _ in range(node.arity)]
-            stack.append(_instantiate(self.meaning(node), arguments, output, position))
+            stack.append(_instantiate(node.expr, arguments, output, position))
         return stack[0]
 
 

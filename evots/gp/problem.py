@@ -34,7 +34,7 @@ class SerialProblem:
     ) -> None:  # fmt: skip
         check_whole("input_delays", input_delays, 0, MAX_DELAYS)
         self._channels, self._start = channels, int(input_delays)
-        self.pset = SignalSet()
+        self.pset = SignalSet(len(channels))
         for index in by_name(item.name for item in channels):
             for lag in range(input_delays + 1):
                 name = f"x{lag}" if len(channels) == 1 else f"x{index + 1}_{lag}"

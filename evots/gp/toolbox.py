@@ -1,6 +1,7 @@
 """A DEAP toolbox for the paper's problem, for use in anyone's own loop."""
 
 import random
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -10,13 +11,13 @@ from evots.data.series import as_series
 from evots.engine.jit import count_threads
 from evots.engine.templates import OUTPUT
 from evots.gp import variation
-from evots.gp.checks import as_labels, encode_labels
+from evots.gp.checks import as_labels, as_seed, encode_labels
 from evots.gp.fitness import Evaluator, choose_measure
 from evots.gp.initialisation import ramped_half_and_half
-from evots.gp.nodes import Fitness, FitnessAndSize
+from evots.gp.nodes import Fitness, FitnessAndSize, Individual
 from evots.gp.problem import SerialProblem
 from evots.gp.selection import tournament
-from evots.language.definition import Channel, default_channel_names
+from evots.language.definition import Channel, Label, default_channel_names
 from evots.language.readouts import Sign
 from evots.model import Model
 
@@ -30,10 +31,15 @@ class _Scoring:
     def __init__(self, evaluator: Evaluator, size_objective: bool) -> None:
         self._evaluator, self._size_objective = evaluator, size_objective
         self._upcoming: list[Any] = []
+        self._lock = threading.Lock()  # a user's own `map` may call `evaluate` from many threads
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Scoring, (self._evaluator, self._size_objective)
 
     def evaluate(self, individual: Sequence[Any]) -> tuple[Any, ...]:
-        upcoming, self._upcoming = self._upcoming, []
-        score = self._evaluator.scores([individual, *upcoming])[0]
+        with self._lock:
+            upcoming, self._upcoming = self._upcoming, []
+            score = self._evaluator.scores([individual, *upcoming])[0]
         return (score, len(individual)) if self._size_objective else (score,)
 
     def map(self, function: Callable[..., Any], *iterables: Iterable[Any]) -> list[Any]:
@@ -54,7 +60,7 @@ def deap_toolbox(
     *,
     primitives: Iterable[Callable[..., Any]] | None = None,
     shapelets: int = 0,
-    random_state: int | None = None,
+    random_state: Any = None,
     size_objective: bool = False,
     fitness: Any = "hits",
 ) -> Any:
@@ -74,7 +80,7 @@ def deap_toolbox(
             f"A tree's sign tells two classes apart, but y has {len(classes)}: pass `y == label` "
             "for one class against the rest, or use SerialGPClassifier."
         )
-    rng: Any = random if random_state is None else random.Random(int(random_state))
+    rng: Any = random if random_state is None else random.Random(as_seed(random_state))
     channels = tuple(map(Channel, default_channel_names(series.n_channels)))
     problem = SerialProblem(
         series, channels, labels, input_delays, output_delays, primitives, shapelets, rng,
@@ -84,25 +90,32 @@ def deap_toolbox(
         Evaluator(problem.outputs, choose_measure(fitness, labels == 1)), size_objective
     )
     kind = FitnessAndSize if size_objective else Fitness
-
-    def model(expr: Sequence[Any]) -> Model:
-        return Model(problem.definition({OUTPUT: expr}, Sign(), as_labels(classes)))
-
-    def compile_tree(expr: Sequence[Any]) -> Callable[[Any], float]:
-        from evots.export.python import to_numba_output
-
-        return to_numba_output(model(expr).definition)
-
+    # No closure and no module is registered, so that the toolbox pickles for worker processes.
+    drawn = {} if random_state is None else {"rng": rng}
     toolbox = base.Toolbox()
     toolbox.pset = pset = problem.pset
-    toolbox.register("population", ramped_half_and_half, pset, rng=rng, fitness=kind)
-    toolbox.register("individual", lambda: toolbox.population(n=1)[0])
-    toolbox.register("select", tournament, rng=rng)
-    toolbox.register("mate", variation.crossover, rng=rng)
-    toolbox.register("mutate", variation.mutate, pset=pset, rng=rng)
-    toolbox.register("prune_and_plant", variation.prune_and_plant, pset=pset, rng=rng)
+    toolbox.register("population", ramped_half_and_half, pset, fitness=kind, **drawn)
+    toolbox.register("individual", _individual, toolbox.population)
+    toolbox.register("select", tournament, **drawn)
+    toolbox.register("mate", variation.crossover, **drawn)
+    toolbox.register("mutate", variation.mutate, pset=pset, **drawn)
+    toolbox.register("prune_and_plant", variation.prune_and_plant, pset=pset, **drawn)
     toolbox.register("evaluate", scoring.evaluate)
     toolbox.register("map", scoring.map)
-    toolbox.register("compile", compile_tree)
-    toolbox.register("model", model)
+    toolbox.register("model", _model, problem, as_labels(classes))
+    toolbox.register("compile", _compile, toolbox.model)
     return toolbox
+
+
+def _individual(population: Callable[..., list[Individual]]) -> Individual:
+    return population(n=1)[0]
+
+
+def _model(problem: SerialProblem, labels: tuple[Label, ...], expr: Sequence[Any]) -> Model:
+    return Model(problem.definition({OUTPUT: expr}, Sign(), labels))
+
+
+def _compile(model: Callable[..., Model], expr: Sequence[Any]) -> Callable[[Any], float]:
+    from evots.export.python import to_numba_output
+
+    return to_numba_output(model(expr).definition)

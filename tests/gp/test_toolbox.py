@@ -1,7 +1,10 @@
 import functools
 import math
 import operator
+import pickle
 import random
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -153,3 +156,55 @@ def test_evolved_parameters_print_parse_and_mutate():
 def test_three_classes_are_refused_with_the_fix():
     with pytest.raises(ValueError, match="SerialGPClassifier"):
         evots.deap_toolbox(np.eye(12), np.arange(12) % 3)
+
+
+@pytest.mark.parametrize("random_state", [None, np.random.RandomState(0)])
+def test_the_toolbox_pickles_for_worker_processes(random_state):
+    @evots.primitive
+    def change(a, lag=Integer(1, 30)):
+        return a - a.delay(lag)
+
+    toolbox = make(primitives=[change], random_state=random_state)
+    trees = toolbox.population(n=30)
+    scores = toolbox.map(toolbox.evaluate, trees[:10]) + toolbox.map(toolbox.evaluate, trees[10:])
+    copy = pickle.loads(pickle.dumps(make(primitives=[change], random_state=random_state)))
+    assert copy.map(copy.evaluate, trees) == scores
+    assert list(map(pickle.loads(pickle.dumps(toolbox.evaluate)), trees)) == scores
+    assert copy.model(trees[0]).definition == toolbox.model(trees[0]).definition
+    assert len({n.name for t in copy.population(n=30) for n in t if "change" in n.name}) > 3
+
+
+def test_evaluate_may_be_called_from_threads():
+    trees, alone = make(random_state=0).population(n=40), make()
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            results = [list(pool.map(make().evaluate, trees)) for _ in range(20)]
+    finally:
+        sys.setswitchinterval(interval)
+    assert results == [alone.map(alone.evaluate, trees)] * 20
+
+
+def test_a_tree_keeps_its_own_shapelet_on_other_data():
+    trained = make(shapelets=1, random_state=0)
+    X, y, texts = TRAIN.X[:, ::-1] ** 3, TRAIN.y, [f"sub(mul(d1, x{j}), m1)" for j in range(10)]
+    other = evots.deap_toolbox(X, y, shapelets=1, random_state=1)
+    expected = [(trained.model(parse(text, trained)).score(X, y),) for text in texts]
+    assert [other.evaluate(parse(text, other)) for text in texts] != expected
+    assert [other.evaluate(parse(text, trained)) for text in texts] == expected
+
+
+def test_shapelets_cope_with_a_sample_too_large_for_float32():
+    X = TRAIN.X.copy()
+    X[3, 5] = 1e200
+    toolbox = evots.deap_toolbox(X, TRAIN.y, shapelets=1, random_state=0)
+    tree = parse("sub(mul(d1, x0), m1)", toolbox)
+    assert toolbox.evaluate(tree) == (toolbox.model(tree).score(X, TRAIN.y),)
+
+
+def test_a_tree_that_reads_a_missing_channel_is_refused():
+    wide, toolbox = evots.deap_toolbox(np.stack([TRAIN.X] * 3, axis=1), TRAIN.y), make()
+    for use in (toolbox.evaluate, toolbox.model):
+        with pytest.raises(ValueError, match="x3_0, but X has only 1 channel"):
+            use(parse("add(x3_0, y1)", wide))
