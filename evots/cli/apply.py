@@ -5,17 +5,19 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 import msgspec
+import numpy as np
 
 from evots.cli.inputs import data_for
 from evots.cli.output import checked_output, one_line, say, show
 from evots.data import Dataset, stream_samples, stream_windows
 from evots.data.atomic import write_atomically
 from evots.data.options import checked_options
-from evots.data.series import as_series
+from evots.data.series import as_series, unpadded_length
 from evots.model import Model, load_model
 
 # Below this many samples, counting the cores takes longer than threads could save.
 _WORTH_THREADS = 10**6
+_GAP_AT_ONCE = 1024
 
 
 def predict(arguments: Namespace) -> None:
@@ -70,12 +72,13 @@ def _labels_so_far(model: Model, step: int | None) -> Iterator[str]:
     """The label of each series as it ends and, with a `step`, every so many samples before."""
     if step is None:
         say("Deciding when a series ends. To decide as samples come, pass --window or --step.")
-    running, count, has_samples = model.stream(), 0, False
+    running, count, pushed, has_samples = model.stream(), 0, 0, False
     needed = 1 + max((equation.start for equation in model.definition.equations), default=0)
+    gap = np.full((len(model.channel_names), _GAP_AT_ONCE), np.nan)
 
     def last_decision() -> Iterator[str]:
-        if 0 < count < needed:
-            raise ValueError(f"A series has only {count} sample(s): the model needs {needed}.")
+        if count and pushed < needed:
+            raise ValueError(f"A series has only {pushed} sample(s): the model needs {needed}.")
         if count and (step is None or count % step):
             yield one_line(running.predict())
 
@@ -83,13 +86,18 @@ def _labels_so_far(model: Model, step: int | None) -> Iterator[str]:
         if chunk.restarts:
             yield from last_decision()
             running.reset()
-            count = 0
+            count = pushed = 0
         samples, has_samples = chunk.samples, True
         while samples.size:
             taken = samples if step is None else samples[:, : step - count % step]
-            running.push(taken)
+            # Missing samples are padding, as in `predict`, until a later one makes them a gap.
+            if length := unpadded_length(taken):
+                for begin in range(pushed, count, _GAP_AT_ONCE):
+                    running.push(gap[:, : count - begin])
+                running.push(taken[:, :length])
+                pushed = count + length
             samples, count = samples[:, taken.shape[1] :], count + taken.shape[1]
-            if step is not None and count % step == 0 and count >= needed:
+            if step is not None and count % step == 0 and pushed >= needed:
                 yield one_line(running.predict())
     if not has_samples:
         raise ValueError("The input is empty: send a line of numbers for each sample on stdin.")

@@ -10,12 +10,12 @@ from evots.data.dataset import Dataset, Floats, Indices, Spans, public_form
 from evots.data.labels import check_not_continuous, check_one_spelling, every_label
 from evots.data.layout import Layout
 from evots.data.limits import check_values
-from evots.data.roles import Roles, changes, series_keys, values_at
+from evots.data.roles import Roles, changes, series_keys, take_turns, values_at
 from evots.data.table import Table
 from evots.data.text import listed, quote
 from evots.data.threads import in_shares
 from evots.data.times import SAMPLED_INTERVALS, are_gaps, check_rate, read_times, usual_interval
-from evots.data.windows import cut, have_samples, run_bounds, window_starts
+from evots.data.windows import cut, have_samples, hold_to_the_end, run_bounds, window_starts
 
 _COLUMNS_AT_ONCE = 32
 
@@ -178,7 +178,7 @@ def _recording(table: Table, roles: Roles, known: Layout) -> Dataset:
     order: Any = slice(None)
     if roles.id is not None or roles.group is not None:
         keys = series_keys(table, roles)
-        if 2 * np.count_nonzero(breaks) > len(table):  # Several machines log in turn.
+        if take_turns(int(np.count_nonzero(breaks)), len(table)):
             order = np.argsort(_in_order_of_appearance(keys), kind="stable")
             breaks = np.diff(keys[order]) != 0
     interval, max_interval = known.interval, known.max_interval
@@ -208,7 +208,7 @@ def _recording(table: Table, roles: Roles, known: Layout) -> Dataset:
         )
     check_values(len(starts) * len(roles.signals) * window, table.origin, "pass a larger --step")
     X = _gather(table, roles, order, starts, window)
-
+    hold_to_the_end(X)
     if not (filled := have_samples(X)).all():
         table.notes.append(f"Left out {np.count_nonzero(~filled):,} window(s) without samples.")
         X, starts = X[filled], starts[filled]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from evots.data.layout import Layout
+from evots.data.series import unpadded_length
 from evots.data.text import listed
 
 Floats = NDArray[np.float64]
@@ -99,10 +100,9 @@ def public_form(series: Floats | Sequence[Floats], where: Where) -> Floats | lis
 
 
 def _without_padding(series: Floats, index: int, where: Where) -> Floats:
-    present = np.flatnonzero(~np.isnan(series).all(axis=0))
-    if not len(present):
+    if not (length := unpadded_length(series)):
         raise ValueError(f"{where(index)}: the series has no samples: remove it.")
-    return series[:, : present[-1] + 1]
+    return series[:, :length]
 
 
 def check_channels(found: Sequence[str], expected: Sequence[str], origin: str) -> None:

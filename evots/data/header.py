@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from statistics import median_low
 
@@ -94,6 +94,15 @@ def read_header(data: bytes, origin: str) -> Header:
         },
         notes=[note] if skipped else [],
     )
+
+
+def noting_decimal_commas(header: Header, rows: bytes, origin: str) -> Header:
+    """A stream may open with whole numbers, and show its decimal mark only in later `rows`."""
+    if header.decimal_comma or header.separator == "," or b"," not in rows:
+        return header
+    lines = (decode(line, origin) for line in _first_lines(rows, origin))
+    cells = (cell for _, row in split_rows(lines, header.separator, origin) for cell in row)
+    return replace(header, decimal_comma=_has_decimal_commas(cells, header.separator))
 
 
 def _first_lines(data: bytes, origin: str) -> list[bytes]:

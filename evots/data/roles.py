@@ -46,6 +46,11 @@ def changes(table: Table, positions: Sequence[int | None]) -> NDArray[np.bool_]:
     return changed
 
 
+def take_turns(n_changes: int, n_rows: int) -> bool:
+    """Whether the id or group changes so often that several machines must be logging in turn."""
+    return 2 * n_changes > n_rows
+
+
 def series_keys(table: Table, roles: Roles) -> Indices:
     """A number a row that tells series apart. Trial 1 of two subjects is two series."""
     keys: Indices | None = None

@@ -72,6 +72,12 @@ def as_numbers(values: ArrayLike) -> NDArray[np.float64]:
     return array
 
 
+def unpadded_length(series: NDArray[np.float64]) -> int:
+    """The length of a `(channels, time)` array up to the last sample that any channel has."""
+    present = np.flatnonzero(~np.isnan(series).all(axis=0))
+    return int(present[-1]) + 1 if len(present) else 0
+
+
 def _from_array(array: NDArray[np.float64]) -> SeriesSet:
     if array.ndim not in (2, 3):
         raise ValueError(
@@ -121,8 +127,7 @@ def _without_padding(
     ends = strides.cumsum() * n_channels
     series = SeriesSet(samples, ends - strides * n_channels, strides, strides.copy(), n_channels)
     for index in np.isnan(samples[ends - 1]).nonzero()[0]:
-        present = np.flatnonzero(~np.isnan(series[index]).all(axis=0))
-        if not len(present):
+        if not (length := unpadded_length(series[index])):
             raise ValueError(f"Series {index} holds only NaN: remove it.")
-        series.lengths[index] = present[-1] + 1
+        series.lengths[index] = length
     return series

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from evots.data.dataset import Dataset, Floats, Indices, Spans
 from evots.data.layout import Layout
 from evots.data.limits import check_line
-from evots.data.windows import cut, have_samples, run_bounds, window_starts
+from evots.data.windows import cut, have_samples, hold_to_the_end, run_bounds, window_starts
 
 if TYPE_CHECKING:
     from evots.data.header import Header
@@ -56,8 +56,9 @@ def stream_samples(
     Each chunk is yielded as soon as its lines are complete. Labels are ignored.
     """
     from evots.data.delimited import parse_rows
+    from evots.data.header import noting_decimal_commas
     from evots.data.matching import named_columns
-    from evots.data.roles import changes
+    from evots.data.roles import changes, take_turns
     from evots.data.times import ENOUGH_INTERVALS, are_gaps, check_rate, read_times
 
     layout = layout or Layout()
@@ -67,9 +68,10 @@ def stream_samples(
     header, roles, first = opening
     named = named_columns(layout) + [header.names[at] for at in roles.taken()]
     # The last row is parsed again with the next block, to compare its time and id.
-    last_row, n_rows, early_intervals = b"", 0, np.empty(0)
+    last_row, n_rows, n_changes, early_intervals = b"", 0, 0, np.empty(0)
     for block in chain([first], blocks):
         known = int(bool(last_row))
+        header = noting_decimal_commas(header, block, _ORIGIN)
         table = parse_rows(
             last_row + block, replace(header, lines=header.lines - known), _ORIGIN, named
         )
@@ -78,7 +80,19 @@ def stream_samples(
             continue
         samples = table.matrix(roles.signals)
         breaks = changes(table, [roles.id, roles.group])
-        if roles.time is not None and layout.max_interval:
+        n_changes += int(np.count_nonzero(breaks))
+        if n_changes > 1 and take_turns(n_changes, n_rows + len(table) - known):
+            raise ValueError(
+                f"{_ORIGIN} has several series that take turns row by row: stream one at a time, "
+                "or use 'evots predict', which sorts them apart."
+            )
+        if roles.time is not None and not layout.window:
+            backwards = ~breaks & (np.diff(read_times(table, roles.time)) < 0)
+            if backwards.any():
+                row, problem = int(backwards.argmax()) + 1, "is earlier than the row before"
+                fix = "sort each series by time, and give it its own id"
+                raise table.cell_error(roles.time, row, problem, fix)
+        elif roles.time is not None and layout.max_interval:
             intervals = np.diff(read_times(table, roles.time))
             if len(early_intervals) < ENOUGH_INTERVALS:
                 early_intervals = np.concatenate([early_intervals, intervals[~breaks]])
@@ -115,6 +129,7 @@ def stream_windows(file: Binary, layout: Layout, channel_names: Sequence[str]) -
             X = np.empty((len(some), len(names), window))
             for channel, samples in enumerate(held):
                 cut(samples, some, X[:, channel])
+            hold_to_the_end(X)
             stamps = [] if chunk.times is None else [times(some), times(some + window - 1)]
             spans = Spans(origin + some, origin + some + window, origin + some, *stamps)
             ids = None if chunk.id is None else np.full(len(X), chunk.id)
@@ -148,7 +163,7 @@ def _last_row(block: bytes, header: "Header") -> bytes:
     while end > 0:
         start = block.rfind(b"\n", 0, end) + 1
         start = max(start, block.rfind(b"\r", start, end) + 1)
-        line = block[start:end].decode(errors="replace")
+        line = block[start:end].decode()
         is_full = line.count(header.separator) == len(header.names) - 1
         if not is_filler(line.lstrip("#") if is_full else line):
             return block[start:end] + b"\n"

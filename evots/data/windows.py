@@ -31,6 +31,14 @@ def cut(samples: Floats, starts: Indices, out: Floats) -> None:
         out[begin : begin + batch] = windows[starts[begin : begin + batch]]
 
 
+def hold_to_the_end(windows: Floats) -> None:
+    """Give each window a last sample by the rule for gaps, lest a gap pass for padding."""
+    open_ended = np.flatnonzero(np.isnan(windows[:, :, -1]).all(axis=1))
+    backwards = windows[open_ended, :, ::-1]
+    latest = np.isnan(backwards).argmin(axis=2, keepdims=True)
+    windows[open_ended, :, -1:] = np.take_along_axis(backwards, latest, axis=2)
+
+
 def have_samples(windows: Floats) -> NDArray[np.bool_]:
     """Which of the `(windows, channels, time)` hold anything but gaps."""
     filled: NDArray[np.bool_] = ~np.isnan(windows[:, 0, 0])

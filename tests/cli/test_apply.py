@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 
 from evots import load_model
@@ -96,3 +97,34 @@ def test_a_label_cannot_break_its_line(tmp_path):
 def test_a_typed_equation_needs_two_classes():
     with pytest.raises(ValueError, match="two classes"):
         typed_model("x[n]", [1, 2, 3])
+
+
+def test_a_stream_takes_missing_samples_as_predict_does(tmp_path):
+    model = typed_model("y[n] = y[n-1] + x[n]", ["down", "up"])
+    model.save(path := tmp_path / "m.json")
+    samples = [5, -1, *[np.nan] * 8, 0, 9, -1, *[np.nan] * 7]
+    so_far = [model.predict([samples[:n]])[0] for n in range(1, 21)]
+    assert set(so_far) == {"down", "up"}
+    assert succeeds("stream", path, "--step", 1, stdin=as_lines(samples)).split() == so_far
+    assert succeeds("stream", path, stdin=as_lines(samples[:10])) == "up\n"
+    assert "only 0" in refusal("stream", path, stdin=b"nan\nnan\n")
+
+
+def test_a_gap_at_a_windows_end_is_held_by_every_reader(tmp_path):
+    samples = [5, -1, *[np.nan] * 8, *[1] * 10]
+    rows = [f"{value},{'down' if row < 10 else 'up'}" for row, value in enumerate(samples)]
+    (data := tmp_path / "r.csv").write_bytes(as_lines(["x,label", *rows]))
+    path, equation = tmp_path / "m.json", "y[n] = y[n-1] + x[n] for n >= 3"
+    succeeds("fit", data, "--window", 10, "--equation", equation, "-o", path)
+    out = succeeds("predict", path, data)
+    assert out == "down\trows 1-10\nup\trows 11-20\n"
+    assert succeeds("stream", path, stdin=data.read_bytes()) == out
+
+
+def test_a_stream_refuses_rows_that_predict_would_sort(tmp_path):
+    rows = [f"{id},{step},{value},{id}" for id, value in ("a1", "b2") for step in range(4)]
+    (data := tmp_path / "d.csv").write_bytes(as_lines(["trial,step,x,label", *rows]))
+    succeeds("fit", data, "--equation", "x[n]", "-o", path := tmp_path / "m.json")
+    in_turn = sorted(rows, key=lambda row: row[2])
+    for order, cause in ((in_turn, "take turns"), (rows[::-1], "line 3: '2' in column 'step'")):
+        assert cause in refusal("stream", path, stdin=as_lines(["trial,step,x,label", *order]))
