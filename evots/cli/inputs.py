@@ -5,7 +5,8 @@ from argparse import Namespace
 from evots.cli.arguments import TABLE_OPTIONS
 from evots.cli.output import one_line, say
 from evots.data import Dataset
-from evots.experiments.datasets import load_labelled, load_unseen
+from evots.data.loading import load_unseen
+from evots.experiments.datasets import load_labelled
 from evots.experiments.scoring import check_test_labels
 from evots.model import Model
 

@@ -1,15 +1,17 @@
 """What a column's values say about it."""
 
+import re
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evots.data import names
+from evots.data.dataset import Floats
 from evots.data.labels import typed
 from evots.data.roles import changes
 from evots.data.table import Table
-from evots.data.text import is_missing
 
 Mask = NDArray[np.bool_]
 
@@ -38,7 +40,7 @@ def could_be_label(table: Table, position: int) -> bool:
     """Whether a column holds words or whole numbers."""
     if (content := table.content(position)) != "numbers":
         return content == "text"
-    cells = [cell for cell in _first_cells(table, position).tolist() if not is_missing(cell)]
+    cells = [cell for cell in _first_cells(table, position).tolist() if re.search(r"\d", cell)]
     return typed(cells).dtype.kind == "i" or not any(set(cell) & set(".,") for cell in cells)
 
 
@@ -94,18 +96,37 @@ def behaviour(table: Table, position: int, within: Mask) -> str:
 
     `within` marks the rows that have the label and id of the row before.
     """
-    head = table.numbers(position, rows=_SAMPLE_ROWS)
-    steps = np.diff(head)[within[: len(head) - 1]]
+    steps = _steps(table.numbers(position, rows=_SAMPLE_ROWS), within)
     if len(steps) < ENOUGH_ROWS:
         return "signal"
     if (steps > 0).all():
-        steady = np.quantile(steps, 0.9) < 1.5 * np.quantile(steps, 0.1)
-        return "clock" if steady else "counter"
-    if np.count_nonzero(steps) > len(steps) / ENOUGH_ROWS:
+        return "clock" if _is_steady(steps) else "counter"
+    if np.count_nonzero(steps == 1) > 0.9 * len(steps):
+        return "counter"  # It wraps round, as a packet's number does.
+    if (steps < 0).any() and np.count_nonzero(steps) > len(steps) / ENOUGH_ROWS:
         return "signal"
     values = table.numbers(position)
-    steps = np.diff(values)
-    if not steps.any() or (values != np.round(values)).any():
+    steps = _steps(values, within)
+    if (steps < 0).any():
         return "signal"
-    # An id changes only when the label does, or counts up now and then.
-    return "code" if not steps[within].any() or np.isin(steps, (0, 1)).all() else "signal"
+    if (
+        len(ticks := np.flatnonzero(steps > 0)) >= ENOUGH_ROWS
+        and len(np.unique(values)) > ENOUGH_ROWS
+    ):
+        # A coarse clock repeats each time about equally often.
+        return "clock" if _is_steady(steps[ticks]) and _is_steady(np.diff(ticks)) else "counter"
+    # An id changes only when the label does, or goes up now and then and never comes back.
+    like_an_id = not len(ticks) or (np.diff(values) >= 0).all()
+    return (
+        "code" if like_an_id and (values == np.round(values)).all() and np.ptp(values) else "signal"
+    )
+
+
+def _steps(values: Floats, within: Mask) -> Floats:
+    steps = np.diff(values)[within[: len(values) - 1]]
+    known: Floats = steps[~np.isnan(steps)]
+    return known
+
+
+def _is_steady(steps: NDArray[Any]) -> bool:
+    return bool(np.quantile(steps, 0.9) < 1.5 * np.quantile(steps, 0.1))

@@ -2,23 +2,27 @@
 
 import os
 import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from evots.data.atomic import write_atomically
-from evots.data.dataset import Dataset
+from evots.data.dataset import Dataset, check_channels
+from evots.data.layout import Layout
 from evots.data.limits import check_bytes
 from evots.data.options import Options, checked_options
 from evots.data.psd import BANDS, generate_psd
-from evots.data.reading import read_parts
-from evots.data.sources import open_parts, read_capped, unzip_parts
+from evots.data.reading import read_parts, read_parts_like
+from evots.data.sources import File, open_parts, read_capped, unzip_parts
 
 ARCHIVE_URL = "https://timeseriesclassification.com/aeon-toolkit"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")
 _TIMEOUT_SECONDS = 30
 
 Parts = tuple[Dataset, Dataset | None]
+Reader = Callable[[Iterator[File]], Parts]
 
 
 def load_dataset(name: str, seed: int | None = 0) -> tuple[Dataset, Dataset]:
@@ -31,7 +35,7 @@ def load_dataset(name: str, seed: int | None = 0) -> tuple[Dataset, Dataset]:
         raise ValueError(
             f"{name!r} is not a dataset's name, such as GunPoint: for a file, use read."
         )
-    train, test = _named(name, seed, Options())
+    train, test = _named(name, seed, partial(read_parts, options=Options()))
     if test is None:
         raise ValueError(f"The dataset {name} has no test file: add {name}_TEST, or use read.")
     return train, test
@@ -42,16 +46,38 @@ def load_data(
 ) -> Parts:
     """A file, a dataset's folder or zip, or a dataset's name; the test set may be None."""
     options = checked_options(**read_options)
+    if name_or_path in BANDS and options != Options():
+        raise ValueError(
+            f"{name_or_path} is generated, not a table: leave out the options for columns and "
+            "windows."
+        )
+    return _load(name_or_path, seed, partial(read_parts, options=options))
+
+
+def load_unseen(
+    source: str | os.PathLike[str], layout: Layout, channel_names: Sequence[str], *, scoring: bool
+) -> Parts:
+    """A file, read as the training data was; or a dataset's test set, with its training set."""
+    names = tuple(channel_names)
+    reader = partial(read_parts_like, layout=layout, channel_names=names, scoring=scoring)
+    first, test = _load(source, 0, reader)
+    check_channels(first.channel_names, names, str(source))
+    if test is None:
+        return first, None
+    return replace(test, notes=(f"Using the test set of {source}.", *test.notes)), first
+
+
+def _load(name_or_path: str | os.PathLike[str], seed: int | None, reader: Reader) -> Parts:
     name, path = os.fspath(name_or_path), Path(name_or_path).expanduser()
     # A folder of results may bear the dataset's name.
     is_name = isinstance(name_or_path, str) and _is_name(name)
     if is_name and (
         not path.exists() or (path.is_dir() and not any(path.rglob("*[Tt][Rr][Aa][Ii][Nn]*")))
     ):
-        return _named(name, seed, options)
+        return _named(name, seed, reader)
     if not name:
         raise FileNotFoundError("The file's name is empty: give a file or a dataset's name.")
-    return read_parts(open_parts(path), options)
+    return reader(open_parts(path))
 
 
 def _is_name(text: str) -> bool:
@@ -63,15 +89,11 @@ def _is_name(text: str) -> bool:
     return in_archive or text.startswith("psd-") or _stored(text) is not None
 
 
-def _named(name: str, seed: int | None, options: Options) -> Parts:
+def _named(name: str, seed: int | None, reader: Reader) -> Parts:
     if name not in BANDS and (path := _stored(name)):
-        return read_parts(open_parts(path), options)
+        return reader(open_parts(path))
     if not name.startswith("psd-"):
-        return _download(name, options)
-    if options != Options():
-        raise ValueError(
-            f"{name} is generated, not a table: leave out the options for columns and windows."
-        )
+        return _download(name, reader)
     return generate_psd(name, seed)
 
 
@@ -87,7 +109,7 @@ def _stored(name: str) -> Path | None:
     return next((path for path in places if path.exists()), None)
 
 
-def _download(name: str, options: Options) -> Parts:
+def _download(name: str, reader: Reader) -> Parts:
     from http.client import HTTPException
     from urllib.request import urlopen
 
@@ -103,7 +125,7 @@ def _download(name: str, options: Options) -> Parts:
         ) from None
     check_bytes(len(data), url)
     # Read first, so that only a zip that works is ever kept.
-    train, test = read_parts(unzip_parts(data, name, url), options)
+    train, test = reader(unzip_parts(data, name, url))
     return replace(train, notes=(f"Downloaded {url}; {_keep(data, name)}.", *train.notes)), test
 
 

@@ -1,7 +1,10 @@
 """Find in a new table the columns that a model was trained on."""
 
 from dataclasses import replace
+from functools import partial
 
+from evots.data import names
+from evots.data.clues import change_rate
 from evots.data.dataset import check_channels
 from evots.data.inference import infer_roles
 from evots.data.layout import Kind, Layout
@@ -52,7 +55,8 @@ def match_samples(table: Table, layout: Layout, channel_names: tuple[str, ...]) 
     kind: Kind = "recording" if layout.window else "long"
     has_columns = layout.kind in ("long", "recording")
     if has_columns and layout.width == (None if table.has_header else width):
-        return replace(_by_name(table, layout, channel_names), kind=kind)
+        roles = replace(_by_name(table, layout, channel_names), kind=kind)
+        return _with_new_breaks(table, layout, roles) if layout.window else roles
     if not table.has_header:
         filled = [at for at in range(width) if at < count or table.content(at) != "nothing"]
         if len(filled) != count:
@@ -66,6 +70,19 @@ def match_samples(table: Table, layout: Layout, channel_names: tuple[str, ...]) 
     roles = infer_roles(table, Options(channels=channel_names if known else (), window=1))
     check_channels(roles.channel_names, channel_names, table.origin)
     return replace(roles, kind=kind, channel_names=channel_names)
+
+
+def _with_new_breaks(table: Table, layout: Layout, roles: Roles) -> Roles:
+    """No window may span a gap or two machines, even if training lacked their columns' names."""
+    spare = sorted(set(range(len(table.names))) - roles.taken() - set(roles.signals))
+    named = {at: names.role(table.names[at])[0] for at in spare}
+    dated = (at for at in spare if named[at] == "time" and table.content(at) == "times")
+    groups = (
+        at for at in spare if named[at] == "group" and table.categories(at)[0].min(initial=0) >= 0
+    )
+    if roles.time is None and layout.time is not None:
+        roles = replace(roles, time=max(dated, key=partial(change_rate, table), default=None))
+    return replace(roles, group=next(groups, None)) if roles.group is None else roles
 
 
 def _optional_roles(table: Table, layout: Layout) -> Roles:

@@ -22,6 +22,7 @@ _ROLES = {
     word: (role, rank) for role, words in _WORDS.items() for rank, word in enumerate(words.split())
 }
 _TIME_WITH_UNIT = re.compile(r"(time|timestamp|t|elapsed)_(s|secs?|seconds|ms|us|μs|ns|min|utc)")
+_NUMBER_OF = re.compile(r"(.*)_(no|nr|num|number)\.?")
 _NUMBERED = re.compile(r"(.*?)[\s_.\-\[(]{0,3}?((?<![^\s_])-)?(\d{1,18}(?:\.\d{1,20})?)[\])]?")
 _SENSOR = re.compile(r"(ch|chan|channel|sensor|electrode|axis|acc|accel|gyro|eeg|emg|adc|ai)")
 
@@ -40,6 +41,8 @@ def role(name: str) -> tuple[str, int]:
         return _ROLES[word]
     if _TIME_WITH_UNIT.fullmatch(word):
         return _ROLES["time"]
+    if (found := _NUMBER_OF.fullmatch(word)) and f"{found[1]}_id" in _ROLES:
+        return _ROLES[f"{found[1]}_id"]
     if word.endswith("_id") or re.search(r"[a-z]I[dD]$", name.strip()):
         return _ROLES.get(word.removesuffix("id") + "_id", ("id", len(_ROLES)))
     return "", 0

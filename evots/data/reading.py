@@ -73,6 +73,18 @@ def read_parts(parts: Iterator[File], options: Options) -> tuple[Dataset, Datase
     return train, test
 
 
+def read_parts_like(
+    parts: Iterator[File], layout: Layout, channel_names: tuple[str, ...], scoring: bool
+) -> tuple[Dataset, Dataset | None]:
+    """As `read_parts`, with both parts read as a model's training data was."""
+    first = next(parts)
+    train = _read_like(first, layout, channel_names, scoring)
+    test = read_npz(first.data, first.origin)[1] if first.suffix in _NUMPY else None
+    for file in parts:
+        test = _read_like(file, layout, channel_names, scoring)
+    return train, test
+
+
 def _opened(source: Any) -> Any:
     if isinstance(source, str | os.PathLike):
         return next(open_parts(Path(source).expanduser()))

@@ -128,3 +128,11 @@ def test_a_stream_refuses_rows_that_predict_would_sort(tmp_path):
     in_turn = sorted(rows, key=lambda row: row[2])
     for order, cause in ((in_turn, "take turns"), (rows[::-1], "line 3: '2' in column 'step'")):
         assert cause in refusal("stream", path, stdin=as_lines(["trial,step,x,label", *order]))
+
+
+def test_labels_do_not_move_the_windows_of_a_folders_test_set(tmp_path):
+    train, path = write_recording(tmp_path / "r_TRAIN.csv"), tmp_path / "m.json"
+    test = write_recording(tmp_path / "r_TEST.csv")
+    succeeds("fit", train, "--window", 70, "--equation", "left[n]", "-o", path)
+    assert succeeds("predict", path, tmp_path) == succeeds("predict", path, test)
+    assert "1 channel(s)" in refusal("predict", path, "psd-1")

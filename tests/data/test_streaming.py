@@ -112,3 +112,8 @@ def test_a_real_pipe_that_stays_open_does_not_stall():
         for count in (1, 1024, 2):
             sink.write(b"0.5\n" * count)
             assert next(chunks).samples.shape == (1, count)
+
+
+def test_decimal_commas_may_follow_whole_numbers():
+    chunks = stream_samples(Pipe("0;0\n1,116;2,250\n", 4), None, ["a", "b"])
+    assert np.hstack([chunk.samples for chunk in chunks]).tolist() == [[0, 1.116], [0, 2.25]]

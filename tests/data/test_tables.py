@@ -323,3 +323,44 @@ def test_tables_copied_on_threads(write, monkeypatch, rows, options):
     monkeypatch.setattr(threads, "_VALUES_A_THREAD", 1)
     monkeypatch.setattr(threads.pa, "cpu_count", lambda: 3)
     assert_is_the_data(read(write(text(rows())), **options))
+
+
+ROWS = np.arange(400)
+NOT_SIGNALS = {
+    "epoch": 1_700_000_000 + ROWS // 10,
+    "uptime": np.where(ROWS == 77, 76, ROWS) * 0.1,
+    "packet": ROWS % 64,
+    "proband": 100 + ROWS // 130 * 7,
+    "Subject No": (ROWS // 130 * 7) % 10,
+}
+
+
+def two_activities(**columns):
+    signal = np.random.default_rng(0).normal(size=len(ROWS))
+    return pd.DataFrame({"acc": signal, "label": ROWS // 200, **columns})
+
+
+@pytest.mark.parametrize("name", NOT_SIGNALS)
+def test_an_imperfect_clock_or_an_id_is_no_signal(name):
+    assert read(two_activities(**{name: NOT_SIGNALS[name]}), window=20).channel_names == ("acc",)
+
+
+def test_a_switch_and_a_constant_are_signals():
+    data = read(two_activities(valve=ROWS // 70 % 2, supply=5), window=20)
+    assert data.channel_names == ("acc", "valve", "supply")
+    trials = two_activities(trial=ROWS // 20, button=ROWS % 20 // 10)
+    assert read(trials).channel_names == ("acc", "button")
+
+
+def test_new_windows_heed_a_renamed_time_and_a_new_group():
+    frame = two_activities(time=pd.to_datetime(ROWS, unit="s"))
+    train = read(frame, window=20)
+    gapped = frame.drop(range(30, 35)).rename(columns={"time": "timestamp"})
+    assert like(train, gapped).spans.starts[:2].tolist() == [0, 30]
+    both = pd.concat([frame.assign(machine="a"), frame.assign(machine="b", acc=0.0)])
+    assert_array_equal(like(train, both.sort_values(["time", "machine"])).X[:20], train.X)
+
+
+def test_labels_may_mix_whole_numbers_and_words(write):
+    data = read(write("7.0\t0.1\t0.5\t0.2\nx\t0.3\t0.1\t0.4\n" * 2, "d.tsv"))
+    assert data.y.tolist() == ["7.0", "x"] * 2
