@@ -53,6 +53,12 @@ def holds_classes(table: Table, position: int) -> bool:
     return bool(mostly_filled) and 1 < len(values) <= max(2, len(codes) / 2)
 
 
+def numbers_the_rows(table: Table, position: int) -> bool:
+    if len(table) < ENOUGH_ROWS or table.content(position) != "numbers":
+        return False
+    return bool((np.diff(table.numbers(position, rows=_SAMPLE_ROWS)) == 1).all())
+
+
 def is_label_y(table: Table, position: int) -> bool:
     """Whether the column is scikit-learn's y, rather than the axis beside x or z."""
     is_y = names.key(table.names[position]) == "y"

@@ -77,6 +77,8 @@ class _Inference:
             free.pop()
         if self.is_open("label") and len(free) > 1:
             self.label_at_an_end(free[0], free[-1])
+        if self.is_open("id") and self.free([0]) and clues.numbers_the_rows(table, 0):
+            self.assign("id", 0)
         # Empty columns at the end are padding, which counts when channels lie end to end.
         padded = range(len(table.names))
         divides = not len(self.free(padded)) % (self.options.channel_count or 1)
@@ -254,6 +256,7 @@ class _Inference:
         within = ~changes(table, [roles.label, roles.id, roles.group])
         behaviours = {at: clues.behaviour(table, at, within) for at in numeric}
         signals = [at for at in numeric if behaviours[at] == "signal"]
+        signals = [at for at in signals if not names.is_part_of_time(table.names[at])]
         clocks = [at for at in numeric if behaviours[at] == "clock"]
         if signals and clocks and self.is_open("time"):
             self.assign("time", clocks[0])

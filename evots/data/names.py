@@ -24,6 +24,7 @@ _ROLES = {
 _TIME_WITH_UNIT = re.compile(r"(time|timestamp|t|elapsed)_(s|secs?|seconds|ms|us|μs|ns|min|utc)")
 _NUMBER_OF = re.compile(r"(.*)_(no|nr|num|number)\.?")
 _NUMBERED = re.compile(r"(.*?)[\s_.\-\[(]{0,3}?((?<![^\s_])-)?(\d{1,18}(?:\.\d{1,20})?)[\])]?")
+_PART_OF_TIME = re.compile(r"(year|month|(week)?day|hour|minute|(milli|micro)?second)s?")
 _SENSOR = re.compile(r"(ch|chan|channel|sensor|electrode|axis|acc|accel|gyro|eeg|emg|adc|ai)")
 
 
@@ -57,6 +58,10 @@ def numbered(name: str) -> tuple[str, float] | None:
     """The stem and the number of a name such as acc_x_12."""
     found = None if DATE_OR_CLOCK.match(name) else _NUMBERED.fullmatch(name)
     return (found[1], float((found[2] or "") + found[3])) if found else None
+
+
+def is_part_of_time(name: str) -> bool:
+    return bool(_PART_OF_TIME.fullmatch(key(name)))
 
 
 def is_sensor(stem: str) -> bool:

@@ -16,6 +16,7 @@ from evots.data.threads import in_shares
 
 _NO_TIME = np.iinfo(np.int64).min
 _ROWS_AT_ONCE = 2**15
+_DAY = 24 * 3600
 SAMPLED_INTERVALS = 100_000
 # Fewer intervals than this say too little about the sampling rate to refuse a file.
 ENOUGH_INTERVALS = 32
@@ -77,7 +78,9 @@ def _spelled_dates(text: Any, first: str) -> Floats:
         return np.asarray((moments - moments.iloc[0]).dt.total_seconds(), dtype=np.float64)
 
     if ":" in first and not first.replace(" days ", "").strip("0123456789:.,"):
-        return seconds(pd.to_timedelta("0:" * (first.count(":") == 1) + text, errors="coerce"))
+        clock = seconds(pd.to_timedelta("0:" * (first.count(":") == 1) + text, errors="coerce"))
+        # A time of day starts again at midnight.
+        return np.unwrap(clock, 23 / 24 * _DAY, period=_DAY) if np.ptp(clock) < _DAY else clock
     readings = []
     with warnings.catch_warnings(action="ignore"):
         for day_first in (False,) if first[:4].isdigit() else (False, True):

@@ -330,6 +330,7 @@ NOT_SIGNALS = {
     "epoch": 1_700_000_000 + ROWS // 10,
     "uptime": np.where(ROWS == 77, 76, ROWS) * 0.1,
     "packet": ROWS % 64,
+    "second": ROWS // 3 % 60,
     "proband": 100 + ROWS // 130 * 7,
     "Subject No": (ROWS // 130 * 7) % 10,
 }
@@ -364,3 +365,18 @@ def test_new_windows_heed_a_renamed_time_and_a_new_group():
 def test_labels_may_mix_whole_numbers_and_words(write):
     data = read(write("7.0\t0.1\t0.5\t0.2\nx\t0.3\t0.1\t0.4\n" * 2, "d.tsv"))
     assert data.y.tolist() == ["7.0", "x"] * 2
+
+
+def test_a_time_of_day_runs_on_past_midnight():
+    clock = pd.to_datetime(ROWS - 30, unit="s").strftime("%H:%M:%S")
+    frame = two_activities(time=clock, trial=ROWS // 20)
+    for window in (None, 20):
+        assert_array_equal(read(frame, window=window).X.ravel(), frame["acc"])
+
+
+def test_row_numbers_without_a_header_are_no_samples(write):
+    series = np.random.default_rng(0).normal(size=(20, 12))
+    path = write(pd.DataFrame(series).assign(label=["a", "b"] * 10).to_csv(header=False))
+    data = read(path)
+    assert_array_equal(data.X, series)
+    assert_array_equal(like(data, path).X, series)
