@@ -71,11 +71,32 @@ def _on_series(run: Callable[..., Any], result: Callable[..., Any]) -> Callable[
 
 
 def _compiled(definition: Definition) -> dict[str, Any]:
-    module = as_namespace(definition, Program(definition, SYNTAX))
-    functions = {name: value for name, value in module.items() if inspect.isfunction(value)}
-    # Only numba calls these, and they compile sooner with no wrapper for Python.
-    module |= {name: _jit(f, no_cpython_wrapper=True) for name, f in functions.items()}
+    program = Program(definition, SYNTAX)
+    module = as_namespace(definition, program)
+    written = program.helpers | {function.name for function in program.functions}
+    for name, function in list(module.items()):
+        if inspect.isfunction(function):
+            module[name] = _jit(
+                function,
+                no_cpython_wrapper=True,  # only numba calls these
+                no_rewrites=True,
+                _nrt=name not in written,  # what allocates nothing needs no reference counts
+                forceinline=name in program.helpers,
+            )
+    # Left open, a helper would be compiled again for each literal that it is called with.
+    # The distances call the other helpers, so they come last.
+    for name in sorted(program.helpers, key=lambda name: name not in _HELPERS):
+        module[name].compile(_argument_types(module[name].py_func))
+        module[name].disable_compile()
     return module
+
+
+def _argument_types(helper: Callable[..., Any]) -> tuple[Any, ...]:
+    from numba import types
+
+    kinds = dict.fromkeys(("n", "start", "stop", "newest", "dilation", "length"), types.int64)
+    kinds |= dict.fromkeys(("past", "taps"), types.Array(types.float32, 1, "C", readonly=True))
+    return tuple(kinds.get(name, types.float32) for name in inspect.signature(helper).parameters)
 
 
 def _jit(function: Callable[..., Any], **options: bool) -> Callable[..., Any]:
