@@ -26,6 +26,8 @@ def encode_labels(y: Any, n_series: int) -> tuple[NDArray[Any], NDArray[np.intp]
         raise ValueError(
             f"There are {n_series} series but {len(labels)} labels: give one for each."
         )
+    if labels.dtype.kind == "U" and not all(isinstance(v, str) for v in np.asarray(y, object)):
+        labels = np.array(y, dtype=object)  # NumPy would make a class "nan" of a missing label
     try:
         classes, indices = np.unique(labels, return_inverse=True)
     except TypeError:

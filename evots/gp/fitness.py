@@ -43,8 +43,16 @@ def _hits(
 
 
 def _users_scores(fitness: Any, labels: NDArray[np.intp], outputs: Floats) -> NDArray[np.float64]:
+    def score(row: Floats) -> float:
+        try:
+            return float(fitness(row, labels))
+        except ValueError:
+            if np.isfinite(row).all():
+                raise
+            return np.nan  # scikit-learn's metrics refuse the outputs of a tree that overflows
+
     with np.errstate(all="ignore"):
-        scores = np.array([float(fitness(row, labels)) for row in outputs])
+        scores = np.array([score(row) for row in outputs])
     return np.where(np.isnan(scores), -np.inf, scores)
 
 

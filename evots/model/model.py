@@ -58,7 +58,15 @@ class Model:
         predicted = self.predict(X, n_jobs)
         if np.shape(y) != predicted.shape:
             raise ValueError(f"There are {len(predicted)} series but {np.size(y)} labels.")
-        return float(np.mean(predicted == np.asarray(y)))
+        expected = np.asarray(y)
+        if {isinstance(label, str) for label in expected.tolist()}.isdisjoint(
+            isinstance(label, str) for label in self.definition.labels
+        ):
+            raise ValueError(
+                f"y has labels like {expected.tolist()[0]!r}, but the model's are like "
+                f"{self.definition.labels[0]!r}: convert y, as text never equals a number."
+            )
+        return float(np.mean(predicted == expected))
 
     def scores(self, X: Any, n_jobs: int = 1) -> Floats:
         """`(series, class)` scores, of which the greatest wins."""

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from deap import algorithms, base, gp, tools
+from sklearn.metrics import roc_auc_score
 
 import evots
 from evots.gp.fitness import Outputs
@@ -208,3 +209,20 @@ def test_a_tree_that_reads_a_missing_channel_is_refused():
     for use in (toolbox.evaluate, toolbox.model):
         with pytest.raises(ValueError, match="x3_0, but X has only 1 channel"):
             use(parse("add(x3_0, y1)", wide))
+
+
+@pytest.mark.parametrize("odd", [math.nan, None, 1])
+def test_a_list_of_text_labels_may_not_hide_a_gap_or_a_number(odd):
+    with pytest.raises(ValueError, match="mix text with numbers or gaps"):
+        evots.deap_toolbox(np.eye(12), ["a", odd] * 6)
+
+
+def test_a_metric_that_refuses_overflow_gives_that_tree_the_worst_score():
+    def area(outputs, labels):
+        return roc_auc_score(labels, outputs)
+
+    toolbox = evots.deap_toolbox(np.outer([1, 2, 3, 4], [1e30] * 12), [0, 0, 1, 1], fitness=area)
+    assert toolbox.evaluate(parse("x0", toolbox)) == (1,)
+    assert toolbox.evaluate(parse("mul(x0, x0)", toolbox)) == (-math.inf,)
+    with pytest.raises(ValueError, match="invalid literal"):
+        make(fitness=lambda *_: int("a slip")).evaluate(parse("x0", toolbox))

@@ -12,6 +12,7 @@ from evots.language.pools import Feature
 from evots.language.readouts import Leaf, Sign, Tree
 from evots.language.system import Equation
 from evots.model import Model
+from evots.model.typed import typed_model
 from tests import naive
 from tests.random_models import random_definition, random_series
 
@@ -110,3 +111,12 @@ def test_wrong_channels_are_named():
         model.predict(np.ones((2, 2, 50)))
     with pytest.raises(ValueError, match="axes look swapped"):
         model.stream().push(np.ones((50, 3)))
+
+
+def test_scoring_refuses_text_for_numbers_and_numbers_for_text():
+    X = [[-1.0], [1.0]]
+    assert typed_model("x[n]").score(X, [0.0, 1.0]) == 1
+    with pytest.raises(ValueError, match="like '0', but the model's are like 0"):
+        typed_model("x[n]").score(X, ["0", "1"])
+    with pytest.raises(ValueError, match="convert y"):
+        typed_model("x[n]", "01").score(X, [0, 1])
