@@ -15,6 +15,7 @@ The other ops are in `operations.OPERATIONS`. Every signal is 0 before sample 0.
 """
 
 import math
+import operator
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -110,7 +111,7 @@ def distance(expr: Expr, taps: Iterable[float], dilation: int = 1, normalised: b
 
 
 def _whole(value: int, what: str, least: int) -> int:
-    if not isinstance(value, int | np.integer) or not least <= value <= MAX_LAG:
+    if not hasattr(value, "__index__") or not least <= operator.index(value) <= MAX_LAG:
         raise ValueError(
             f"A {what} must be a whole number from {least} to {MAX_LAG:,}, not {value!r}."
         )

@@ -117,9 +117,10 @@ def trace(function: Callable[..., Any], name: str, arity: int, values: dict[str,
     try:
         expr = as_expr(function(*(Signal(channel(index)) for index in range(arity)), **values))
         core_form([Equation("y", expr)])
-    except (TypeError, ValueError, AttributeError) as error:
-        kind = ValueError if isinstance(error, ValueError) else TypeError
-        raise kind(f"Primitive {name} cannot be used: {error}") from error
+    except (TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        kind = TypeError if isinstance(error, TypeError | AttributeError) else ValueError
+        setting = "".join(f" with {key}={value}" for key, value in values.items())
+        raise kind(f"Primitive {name} cannot be used{setting}: {error}") from error
     return expr
 
 

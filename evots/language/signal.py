@@ -119,6 +119,12 @@ class Signal:
             "Use sqrt, exp, log, sin, cos and tanh from evots.language."
         )
 
+    def __index__(self) -> NoReturn:
+        raise TypeError(
+            "A signal cannot be a lag, a width or a count. To evolve one, give its argument a "
+            "range, as in lag=Integer(1, 9)."
+        )
+
     def __array__(self, *_: Any, **__: Any) -> NoReturn:
         raise TypeError(_NUMPY_ADVICE)
 

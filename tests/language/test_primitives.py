@@ -125,3 +125,16 @@ def test_a_pack_gives_only_its_own_primitives(tmp_path):
         load_pack(pack)
     pack.write_text(imports + "@primitive\ndef twice(a):\n    return add(a, a)\n")
     assert [item.name for item in load_pack(pack)] == ["twice"]
+
+
+def test_a_parameter_that_is_missing_its_range_or_fails_in_it_is_named():
+    def late(a, lag):
+        return a.delay(lag)
+
+    def share(a, width=Integer(0, 9)):
+        return a * (1 / width)
+
+    with pytest.raises(TypeError, match=r"lag=Integer\(1, 9\)"):
+        primitive(late)
+    with pytest.raises(ValueError, match="share cannot be used with width=0: division by zero"):
+        primitive(share)
