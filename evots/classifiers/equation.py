@@ -96,7 +96,7 @@ class EquationClassifier(Classifier):
         """A fitted copy with only the first `count` equations, weighed anew without a search."""
         check_whole("count", count, 1, MAX_EQUATIONS)
         model, cut = self._fitted_model(), copy.copy(self)
-        cut.n_equations, cut.trees_ = count, self.trees_[:count]
+        cut.n_equations, cut.trees_ = min(count, self.n_equations), self.trees_[:count]
         with single_threaded_blas():
             cut.model_ = Model(self._with_readout(model.definition, count), model.layout)
         return cut
@@ -132,7 +132,7 @@ class EquationClassifier(Classifier):
                 break
             search.step()
             count = search.logbook[-1]["equations"]
-            text = f"generation {generation}/{self.generations}: {count} equations"
+            text = f"generation {generation}/{self.generations}: {count} chosen"
             watch.report(generation / self.generations, text)
         self.logbook_ = search.logbook
 

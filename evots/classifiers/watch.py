@@ -23,7 +23,7 @@ class Watch:
         self.deadline = math.inf if time_limit is None else self.began + time_limit
         self.interrupted = False
         self.timed_out = False
-        self._verbose, self._next_line = verbose, 0.0
+        self._verbose, self._next_line, self._unsaid = verbose, 0.0, ""
         self._bar: Any = None
         self._traps_interrupt = False
 
@@ -43,10 +43,12 @@ class Watch:
         done = min(max(done, elapsed / max(self.deadline - self.began, 1e-9)), 1)
         if self._bar is not None:
             self._bar.update(self._bar.task_ids[0], completed=done, description=text)
-        elif elapsed >= self._next_line or done == 1:
-            self._next_line = elapsed + _LINE_SECONDS
+        elif elapsed >= self._next_line:
+            self._next_line, self._unsaid = elapsed + _LINE_SECONDS, ""
             left = f", about {elapsed * (1 - done) / done:.0f} s left" if 0.05 < done < 1 else ""
             print(f"{text} ({elapsed:.1f} s{left})", file=sys.stderr, flush=True)
+        else:
+            self._unsaid = f"{text} ({elapsed:.1f} s)"
 
     def __enter__(self) -> Self:
         self._traps_interrupt = (
@@ -75,5 +77,7 @@ class Watch:
     ) -> None:  # fmt: skip
         if self._bar is not None:
             self._bar.stop()
+        if self._unsaid:
+            print(self._unsaid, file=sys.stderr, flush=True)
         if self._traps_interrupt:
             signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.class_weight import compute_class_weight
 
 from evots.data.series import SeriesSet
 
@@ -24,7 +23,12 @@ def weigh(
             f"sample_weight has shape {weights.shape}: give one for each of {len(y)} series."
         )
     if isinstance(class_weight, dict):
-        weights *= compute_class_weight(class_weight, classes=classes, y=classes)[y]
+        labels = classes.tolist()
+        unknown = [label for label in class_weight if label not in labels]
+        # A fold may lack a class, so an unknown label is a slip only if a known one is left out.
+        if unknown and len(class_weight) - len(unknown) < len(labels):
+            raise ValueError(f"class_weight names {unknown[0]!r}: use the labels, {labels}.")
+        weights *= np.array([class_weight.get(label, 1) for label in labels], np.float64)[y]
     elif class_weight not in (None, "balanced"):
         raise ValueError(f"class_weight is {class_weight!r}: use None, 'balanced' or a dict.")
     if not (np.isfinite(weights) & (weights >= 0)).all():

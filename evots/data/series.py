@@ -60,6 +60,8 @@ def as_numbers(values: ArrayLike) -> NDArray[np.float64]:
     """`values` as float64, refusing what is not a real number or is infinite."""
     if hasattr(values, "toarray"):
         raise TypeError("Sparse input is not supported: pass X.toarray().")
+    if type(values) is not np.ndarray and isinstance(values, np.ma.MaskedArray):  # slow to import
+        values = np.where(values.mask, np.nan, values.data)
     array = np.asarray(values)
     if array.dtype.kind == "c":
         raise ValueError("Complex data not supported: pass each part as a channel.")

@@ -47,8 +47,8 @@ def count_threads(n_jobs: int | None) -> int:
     """The number of threads that scikit-learn's `n_jobs` convention asks for."""
     if n_jobs is None or n_jobs == 1:
         return 1
-    if n_jobs == 0:
-        raise ValueError("n_jobs is 0: use a number of threads, or -1 for every core.")
+    if not isinstance(n_jobs, int | np.integer) or n_jobs == 0:
+        raise ValueError(f"n_jobs is {n_jobs!r}: use a number of threads, or -1 for every core.")
     if n_jobs > 0:
         return n_jobs
     from joblib import cpu_count  # slow to import, and it knows about container limits

@@ -83,6 +83,15 @@ def crossover(
 def mutate(
     individual: Any, pset: Any, growth: int = 5, max_depth: int = MAX_DEPTH, rng: Any = random
 ) -> tuple[Any]:
+    """`mutate_subtree` or, half of the time in a tree with parameters, `mutate_parameter`."""
+    if any(getattr(node, "family", None) for node in individual) and rng.random() < 0.5:
+        return mutate_parameter(individual, rng)
+    return mutate_subtree(individual, pset, growth, max_depth, rng)
+
+
+def mutate_subtree(
+    individual: Any, pset: Any, growth: int = 5, max_depth: int = MAX_DEPTH, rng: Any = random
+) -> tuple[Any]:
     """Replace a random subtree with one grown to a depth of at most `growth`."""
     is_leaf = rng.random() < pset.terminalRatio
     nodes = grow(pset, 1 if is_leaf else growth, rng)

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+from statistics import median_low
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +14,12 @@ from evots.language.definition import Channel
 
 # A mean this many deviations from zero is an offset: it would use up float32's few digits.
 _OFFSET_DEVIATIONS = 4
+# Channels this few doublings apart share a scale. They probably share a unit, as EEG leads do,
+# and then their sums and differences mean most as recorded.
+_ALIKE = 2
 # Enough to estimate a mean and a deviation.
 _MOST_SAMPLES = 200_000
+_LARGEST = float(np.finfo(np.float32).max)
 
 
 def choose_scaling(series: SeriesSet, names: Sequence[str]) -> tuple[Channel, ...]:
@@ -28,8 +34,11 @@ def choose_scaling(series: SeriesSet, names: Sequence[str]) -> tuple[Channel, ..
     owners = ends.searchsorted(picks, side="right")
     first = series.starts[owners] + picks - (ends - series.lengths)[owners]
     strides = series.strides[owners]
+    own = [_channel(name, series.samples[first + i * strides]) for i, name in enumerate(names)]
+    usual = median_low(channel.exponent for channel in own)
     return tuple(
-        _channel(name, series.samples[first + index * strides]) for index, name in enumerate(names)
+        replace(channel, exponent=usual) if abs(channel.exponent - usual) <= _ALIKE else channel
+        for channel in own
     )
 
 
@@ -37,7 +46,7 @@ def _channel(name: str, values: NDArray[np.float64]) -> Channel:
     values = values[~np.isnan(values)]
     if not values.any():
         return Channel(name)
-    low, high = np.quantile(values, [0.001, 0.999], method="nearest")
+    low, high = np.quantile(values, [0.01, 0.99], method="nearest")
     if low < high:
         values = values.clip(low, high)  # a logger's rare error codes must not set the scale
     peak = float(np.abs(values).max())  # dividing by it keeps the squares in range
@@ -59,5 +68,6 @@ def scaled(series: SeriesSet, channels: Sequence[Channel]) -> SeriesSet:
     starts, strides = np.empty((2, len(series)), np.int64)
     starts[packed.order], strides[packed.order] = packed.blocks[:, OFFSET], packed.blocks[:, STRIDE]
     samples = packed.values.astype(np.float64)
+    samples.clip(-_LARGEST, _LARGEST, out=samples)
     samples.flags.writeable = False
     return SeriesSet(samples, starts, strides, series.lengths, series.n_channels)

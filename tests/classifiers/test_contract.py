@@ -227,3 +227,21 @@ def test_ctrl_c_leaves_the_best_model_so_far(template, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         clf.fit(TRAIN.X, TRAIN.y)
     assert clf.stopped_early_ and clf.score(TRAIN.X, TRAIN.y) >= 0.5
+
+
+@each
+def test_masked_samples_are_gaps_and_a_huge_sample_does_no_harm(template):
+    masked = np.ma.masked_greater(TRAIN.X, 0.8)
+    masked.data[masked.mask] = 9e36
+    clf = fitted(template)
+    assert np.array_equal(clf.transform(masked), clf.transform(masked.filled(np.nan)))
+    spoilt = TRAIN.X.copy()
+    spoilt[:20, 5] = 1e200
+    assert fitted(template, spoilt).score(TEST.X, TEST.y) > 0.8
+
+
+@each
+@pytest.mark.parametrize("n_jobs", [0, 1.5, "2"])
+def test_n_jobs_is_checked(template, n_jobs):
+    with pytest.raises(ValueError, match="number of threads"):
+        fitted(template, n_jobs=n_jobs)

@@ -87,6 +87,7 @@ def test_feedback_and_users_primitives_take_part():
     [
         ({"n_equations": 0}, None, "n_equations must be"),
         ({"class_weight": "even"}, None, "balanced"),
+        ({"class_weight": {0: 1, 5: 2}}, None, "names 5"),
         ({}, np.ones(3), "one for each"),
         ({}, -np.ones(100), "not negative"),
         ({}, TRAIN.y == TRAIN.y[0], "one class"),

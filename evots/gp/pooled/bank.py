@@ -10,7 +10,7 @@ from evots.engine.batch import Floats
 from evots.gp.pooled.candidates import Candidate
 
 # Beside a feature's variance, which is about 1.
-PENALTY = 0.05
+PENALTY = 0.07
 # A swap must gain this share of what the feature that leaves was worth.
 _SWAP_MARGIN = 0.02
 

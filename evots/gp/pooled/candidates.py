@@ -11,7 +11,7 @@ from evots.gp.initialisation import draw, random_nodes
 from evots.gp.nodes import Individual, Node
 from evots.gp.pooled.vocabulary import SHAPELET
 from evots.gp.primitive_set import SignalSet
-from evots.gp.variation import crossover, mutate, mutate_parameter
+from evots.gp.variation import crossover, mutate_parameter, mutate_subtree
 
 MAX_NODES = 15
 # A shapelet takes several nodes' room on the page and time on the device.
@@ -49,7 +49,7 @@ def child_tree(parent: Individual, mate: Individual, pset: SignalSet, rng: Rando
     if chance < 0.45:
         mutate_parameter(tree, rng)
     elif chance < 0.6:
-        mutate(tree, pset, growth=2, rng=rng)
+        mutate_subtree(tree, pset, growth=2, rng=rng)
     elif chance < 0.75:
         crossover(tree, Individual(mate), rng=rng)
     elif chance < 0.9:

@@ -14,7 +14,7 @@ from evots.language.readouts import CLIP, Linear
 # Stands for a feature that saw no sample, until its mean is known.
 UNSEEN = 3e38
 # Turns the teacher's scores into probabilities.
-TEMPERATURE = 0.11
+TEMPERATURE = 0.13
 PENALTY = 1e-3
 _ITERATIONS = 50
 # The bias is a feature of this size, so that the penalty hardly touches it.

@@ -25,8 +25,8 @@ from evots.gp.pooled.teacher import teach
 from evots.gp.primitive_set import SignalSet
 
 # Made-up series bring the real ones up to the first number, and are at least the second.
-SERIES, LEAST_SYNTHETIC = 640, 256
-FIRST_GENERATION = 8  # in populations
+SERIES, LEAST_SYNTHETIC = 704, 576
+FIRST_GENERATION = 13  # in populations
 # Above this many samples in all, a search makes up fewer series and breeds fewer trees.
 SAMPLES_BUDGET = 2**20
 _MEMORY_BUDGET = 2**25
