@@ -4,6 +4,7 @@ from typing import Any
 
 from numba.core import cgutils
 
+from evots.engine.templates import FUSED_DISTANCE, PLAIN_DISTANCE
 from evots.engine.vector import (
     FLOAT,
     INT64,
@@ -22,9 +23,7 @@ from evots.engine.vector import (
 DISTANCE_WIDTH = WIDTH // 2 if WIDTH > 64 else LINE
 
 
-def distance(
-    builder: Any, newest: Any, taps: Any, count: Any, step: Any, normalised: bool
-) -> Vector:
+def distance(builder: Any, newest: Any, taps: Any, count: Any, step: Any, code: int) -> Vector:
     """As `language.expression.distance`. At `taps` are 1 / count, their power, then themselves."""
 
     def tap(index: Any) -> Vector:
@@ -32,6 +31,11 @@ def distance(
             builder, read(builder, offset(builder, taps, index), FLOAT), DISTANCE_WIDTH
         )
 
+    def add_product(total: Variable, a: Vector, b: Vector) -> None:
+        is_fused = code == FUSED_DISTANCE
+        total.set(a.call("fmuladd", b, total.get()) if is_fused else total.get() + a * b)
+
+    normalised = code != PLAIN_DISTANCE
     total, squares, product = (Variable(zeros(builder, DISTANCE_WIDTH)) for _ in range(3))
     oldest = offset(builder, newest, builder.sub(INT64(1), count), step)
     shift = load(builder, newest, DISTANCE_WIDTH)
@@ -39,10 +43,10 @@ def distance(
         sample = load(builder, offset(builder, oldest, loop.index, step), DISTANCE_WIDTH)
         value = tap(builder.add(loop.index, INT64(2)))
         difference = sample - (shift if normalised else value)
-        squares.set(squares.get() + difference * difference)
+        add_product(squares, difference, difference)
         if normalised:
             total.set(total.get() + difference)
-            product.set(product.get() + difference * value)
+            add_product(product, difference, value)
     share, power = tap(0), tap(1)
     if not normalised:
         return (squares.get() * share).call("sqrt")

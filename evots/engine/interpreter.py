@@ -20,6 +20,7 @@ from evots.engine.templates import (
     CLOCK,
     CODES,
     DISTANCE,
+    FUSED_DISTANCE,
     NODE_ARITY,
     NODE_NAMES,
     PLAIN_DISTANCE,
@@ -62,7 +63,8 @@ _QUICK: dict[int, Callable[..., Vector]] = {
     CODES["sqrt"]: lambda a: a.call("fabs").call("sqrt"),
 }
 # These loop over lines, skip those that hold no wanted sample, and work only in memory.
-_SLOW = (CLOCK, DISTANCE, PLAIN_DISTANCE, *(CODES[name] for name in FUNCTIONS))
+_DISTANCES = (DISTANCE, FUSED_DISTANCE, PLAIN_DISTANCE)
+_SLOW = (CLOCK, *_DISTANCES, *(CODES[name] for name in FUNCTIONS))
 IS_SLOW = tuple(code in _SLOW for code in range(len(CODES)))
 
 
@@ -94,7 +96,7 @@ class _Emitter:
 
     def slow(self, code: int, wanted_bytes: Any) -> None:
         builder, target, source = self.builder, self.place(0), self.place(1)
-        is_distance = code in (DISTANCE, PLAIN_DISTANCE)
+        is_distance = code in _DISTANCES
         size = INT64(4 * (DISTANCE_WIDTH if is_distance else LINE))
         with cgutils.for_range_slice(builder, INT64(0), wanted_bytes, size) as (at, _):
             if code == CLOCK:
@@ -102,7 +104,7 @@ class _Emitter:
             elif is_distance:
                 taps, count, step = self.field(5), self.field(7), self.field(9)
                 newest = builder.add(source, at)
-                result = distance(builder, newest, taps, count, step, code == DISTANCE)
+                result = distance(builder, newest, taps, count, step, code)
             else:
                 wide = load(builder, builder.add(source, at), LINE).convert("fpext", DOUBLE)
                 result = FUNCTIONS[NODE_NAMES[code]](wide).convert("fptrunc", FLOAT)

@@ -7,7 +7,17 @@ from numba.core import cgutils
 from numpy.typing import NDArray
 
 from evots.engine.jit import subkernel, whole
-from evots.engine.vector import FLOAT, LINE, Variable, broadcast, load, offset, procedure, read
+from evots.engine.vector import (
+    FLOAT,
+    INT64,
+    LINE,
+    Variable,
+    broadcast,
+    load,
+    offset,
+    procedure,
+    read,
+)
 from evots.language.pools import STATISTICS, SUM_BLOCK
 
 # A state is rows of `LINE` floats: the statistics, the wholes of the three sums, and settings.
@@ -19,7 +29,9 @@ STATE_SIZE = (WHOLE + 5) * LINE
 
 
 @procedure
-def _accumulate(builder: Any, state: Any, row: Any, row_bytes: Any, first: Any, count: Any) -> None:
+def _accumulate(
+    builder: Any, state: Any, row: Any, row_bytes: Any, begin: Any, all_alive: Any, end: Any
+) -> None:
     def state_row(index: int) -> Any:
         return offset(builder, state, index * LINE)
 
@@ -29,28 +41,29 @@ def _accumulate(builder: Any, state: Any, row: Any, row_bytes: Any, first: Any, 
     }
     lengths = load(builder, state_row(LENGTH), LINE)
     threshold = broadcast(builder, read(builder, state_row(THRESHOLD), FLOAT), LINE)
-    with cgutils.for_range(builder, count) as loop:
-        value = load(builder, offset(builder, row, loop.index, row_bytes), LINE)
-        n = broadcast(builder, builder.sitofp(builder.add(first, loop.index), FLOAT), LINE)
-        alive = n < lengths
-        now = {name: variable.get() for name, variable in kept.items()}
-        updates = {
-            "last": (alive, value),
-            "total": (alive, now["total"] + value),
-            "squares": (alive, now["squares"] + value * value),
-            "above": (alive & (value > threshold), now["above"] + 1),
-            "largest": (alive & (value > now["largest"]), value),
-            "smallest": (alive & (value < now["smallest"]), value),
-        }
-        for name, (condition, update) in updates.items():
-            kept[name].set(condition.choose(update, now[name]))
+    # Until the shortest series ends, no lane needs masking, and the loop is twice as fast.
+    for first, last, is_masked in ((begin, all_alive, False), (all_alive, end, True)):
+        with cgutils.for_range_slice(builder, first, last, INT64(1)) as (n, _):
+            value = load(builder, offset(builder, row, builder.sub(n, begin), row_bytes), LINE)
+            alive = broadcast(builder, builder.sitofp(n, FLOAT), LINE) < lengths
+            now = {name: variable.get() for name, variable in kept.items()}
+            updates = {
+                "last": value,
+                "total": now["total"] + value,
+                "squares": now["squares"] + value * value,
+                "above": (value > threshold).choose(now["above"] + 1, now["above"]),
+                "largest": (value > now["largest"]).choose(value, now["largest"]),
+                "smallest": (value < now["smallest"]).choose(value, now["smallest"]),
+            }
+            for name, update in updates.items():
+                kept[name].set(alive.choose(update, now[name]) if is_masked else update)
     for index, name in enumerate(STATISTICS):
         kept[name].get().store(state_row(index))
 
 
 @subkernel
 def reset(state: NDArray[np.float32], threshold: float) -> None:
-    """Begin a window. The caller sets the row of lengths."""
+    """Begin a window. If series end within it, the caller sets the row of lengths."""
     for row in range(LENGTH):
         value = -np.inf if row == LARGEST else np.inf if row == SMALLEST else 0.0
         for lane in range(LINE):
@@ -59,7 +72,9 @@ def reset(state: NDArray[np.float32], threshold: float) -> None:
 
 
 @subkernel
-def accumulate(state: NDArray[np.float32], row: int, row_bytes: int, begin: int, end: int) -> None:
+def accumulate(
+    state: NDArray[np.float32], row: int, row_bytes: int, begin: int, end: int, shortest: int
+) -> None:
     """Take in samples `begin` to `end`, the first of which is at the address `row`."""
     while begin < end:
         if begin % SUM_BLOCK == 0:
@@ -67,10 +82,11 @@ def accumulate(state: NDArray[np.float32], row: int, row_bytes: int, begin: int,
                 for lane in range(LINE):
                     state[(WHOLE + index) * LINE + lane] += state[(TOTAL + index) * LINE + lane]
                     state[(TOTAL + index) * LINE + lane] = 0
-        count = min(end - begin, SUM_BLOCK - begin % SUM_BLOCK)
-        _accumulate((whole(state.ctypes.data), row, row_bytes, begin, count))
-        row += count * row_bytes
-        begin += count
+        stop = min(end, (begin // SUM_BLOCK + 1) * SUM_BLOCK)
+        all_alive = min(max(shortest, begin), stop)
+        _accumulate((whole(state.ctypes.data), row, row_bytes, begin, all_alive, stop))
+        row += (stop - begin) * row_bytes
+        begin = stop
 
 
 @subkernel

@@ -90,7 +90,6 @@ def _advance(
         start, stop = windows[program, 0, 0], min(windows[program, 0, 1], end)
         if end == 0:
             pooling.reset(state, thresholds[program, 0])
-            state[pooling.LENGTH * LINE] = np.inf
         for row in range(filled, min(filled + count, fact[START] - origin)):
             rows[output_row, history + row] = 0
         needed = 0 if fact[FEEDBACK_LAG] else start - fact[WARM_UP]
@@ -99,6 +98,6 @@ def _advance(
             link(instructions, fact, taps, linked, fixed, inputs, output, stride, one)
             run_rows(linked, begin - origin, stop - origin, rows_at_once(fact, one), one, origin)
         begin = max(origin + filled, start)
-        pooling.accumulate(state, output + 4 * (begin - origin), 4 * one, begin, stop)
+        pooling.accumulate(state, output + 4 * (begin - origin), 4 * one, begin, stop, stop)
         pooling.report(state, 0 * one, stop - start, out, program * pooling.WHOLE, one)
         output_row += fact[BUFFERS]

@@ -23,14 +23,15 @@ NODE_NAMES = (
     "store",           # the value; the same, but 0 before the start; buffer; start
     "time",
     "distance",        # the window's newest sample; first tap, number of taps, dilation
+    "fused_distance",  # likewise
     "plain_distance",  # likewise
     *ARITY,
 )
 # fmt: on
 CODES = {name: code for code, name in enumerate(NODE_NAMES)}
-ARGUMENT, CONST, INPUT, PAST, STORE, CLOCK, DISTANCE, PLAIN_DISTANCE = range(8)
+ARGUMENT, CONST, INPUT, PAST, STORE, CLOCK, DISTANCE, FUSED_DISTANCE, PLAIN_DISTANCE = range(9)
 IF4 = CODES["if4"]
-NODE_ARITY = np.array([0, 0, 0, 0, 2, 0, 1, 1, *ARITY.values()])
+NODE_ARITY = np.array([0, 0, 0, 0, 2, 0, 1, 1, 1, *ARITY.values()])
 # The columns of `Templates.table`.
 FIRST_NODE, END_NODE, N_ARGUMENTS, N_BUFFERS = range(4)
 # The name by which any template reads the output of the tree that it is part of: buffer 0.
@@ -59,9 +60,13 @@ class _Growing:
 
 
 class Templates:
-    """A growing library. A tree is a sequence of its templates' numbers, in prefix order."""
+    """A growing library. A tree is a sequence of its templates' numbers, in prefix order.
 
-    def __init__(self) -> None:
+    Unless `is_exact`, distances use fused multiply-adds: faster, but not bit for bit a model's.
+    """
+
+    def __init__(self, is_exact: bool = True) -> None:
+        self._distance = DISTANCE if is_exact else FUSED_DISTANCE
         self.nodes = _Growing((5,), np.int64)
         self.table = _Growing((4,), np.int64)
         self.taps = _Growing((), np.float32)
@@ -118,7 +123,13 @@ class Templates:
                 taps, dilation, normalised = expr.params
                 first = len(self.taps)
                 self.taps.pending += [1 / len(taps), float(any(taps)), *taps]
-                return DISTANCE if normalised else PLAIN_DISTANCE, *args, first, len(taps), dilation
+                return (
+                    self._distance if normalised else PLAIN_DISTANCE,
+                    *args,
+                    first,
+                    len(taps),
+                    dilation,
+                )
             return CODES[expr.op], *args, *expr.params
 
         for equation in stored:

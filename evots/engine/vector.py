@@ -79,14 +79,14 @@ class Vector:
     def choose(self, if_true: "Vector", if_false: "Vector") -> "Vector":
         return self.like(self.builder.select(self.value, if_true.value, if_false.value))
 
-    def call(self, name: str) -> "Vector":
+    def call(self, name: str, *others: "Vector") -> "Vector":
         """Apply one of LLVM's own functions, such as `sqrt` or `fabs`."""
         kind = self.value.type
         suffix = f"v{kind.count}{'f32' if kind.element == FLOAT else 'f64'}"
-        signature = ir.FunctionType(kind, [kind])
+        signature = ir.FunctionType(kind, [kind] * (1 + len(others)))
         module = self.builder.module
         function = cgutils.get_or_insert_function(module, signature, f"llvm.{name}.{suffix}")
-        return self.like(self.builder.call(function, [self.value]))
+        return self.like(self.builder.call(function, [v.value for v in (self, *others)]))
 
     def convert(self, instruction: str, element: Any) -> "Vector":
         kind = ir.VectorType(element, self.value.type.count)

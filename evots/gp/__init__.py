@@ -5,7 +5,15 @@ from evots.gp.nodes import Fitness, FitnessAndSize, Individual
 from evots.gp.primitive_set import SignalSet
 from evots.gp.selection import elite, tournament
 from evots.gp.toolbox import deap_toolbox
-from evots.gp.variation import clone, crossover, depth, mutate, mutate_parameter, mutate_subtree, prune_and_plant
+from evots.gp.variation import (
+    clone,
+    crossover,
+    depth,
+    mutate,
+    mutate_parameter,
+    mutate_subtree,
+    prune_and_plant,
+)
 
 __all__ = [
     "Fitness",

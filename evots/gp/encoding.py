@@ -19,10 +19,11 @@ class Encoder:
     """`stand_ins` replace terminals whose signals were worked out beforehand."""
 
     def __init__(
-        self, pset: SignalSet, start: int = 0, stand_ins: Mapping[Expr, Expr] | None = None
-    ) -> None:
+        self, pset: SignalSet, start: int = 0, stand_ins: Mapping[Expr, Expr] | None = None,
+        is_exact: bool = True,
+    ) -> None:  # fmt: skip
         self._pset, self._stand_ins = pset, stand_ins or {}
-        self._templates = Templates()
+        self._templates = Templates(is_exact)
         self._root = _as_gene(self._templates.add_root(start))
         self._genes: dict[Expr, bytes] = {}
 

@@ -1,5 +1,6 @@
 """A definition made ready for the engine."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,7 +19,7 @@ from evots.language.pools import STATISTICS, Feature
 from evots.language.system import Equation, name_loops, needed_for
 
 # Floats that one thread packs at a time: few enough to stay in its cache.
-_CHUNK = 2**17
+_CHUNK = 2**16
 
 
 class Compiled:
@@ -43,7 +44,9 @@ class Compiled:
         order = (-series.lengths).argsort(kind="stable")
         per_series = (series.lengths.mean() + self._runner.reach) * series.n_channels
         per_series += self._n_features * len(STATISTICS)
-        size = max(1, int(_CHUNK / per_series / lanes)) * lanes
+        n_chunks = math.ceil(len(series) * per_series / _CHUNK)
+        n_chunks += -n_chunks % threads if n_chunks > 1 else 0
+        size = math.ceil(len(series) / n_chunks / lanes) * lanes
         chunks = [series.take(order[first : first + size]) for first in range(0, len(order), size)]
         in_order = np.hstack(in_threads(self._evaluate, chunks, min(threads, len(chunks))))
         out = np.empty_like(in_order)

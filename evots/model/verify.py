@@ -19,11 +19,10 @@ ROUNDING_TOLERANCE = 0.01
 def simplified(definition: Definition, series: SeriesSet, threads: int, cheap: bool) -> Model:
     """The strongest simplification that gives every series the same label."""
     original = Model(definition)
-    labels = None
+    labels = original.predict_index(series, threads)
     for form in simplified_forms(definition, cheap):
         if form == definition:
             break
-        labels = original.predict_index(series, threads) if labels is None else labels
         model = Model(form)
         if np.array_equal(model.predict_index(series, threads), labels):
             return model

@@ -5,11 +5,15 @@ import pytest
 from deap import gp
 
 from evots.data.series import as_series
+from evots.engine.packing import Packed
 from evots.engine.templates import OUTPUT
-from evots.gp import ramped_half_and_half
+from evots.gp import SignalSet, ramped_half_and_half
+from evots.gp.encoding import Encoder
+from evots.gp.nodes import Terminal
 from evots.gp.problem import SerialProblem
 from evots.language import Integer, Real, moving_mean, primitive, recurrence, tanh, time
 from evots.language.definition import Channel
+from evots.language.expression import channel, distance
 from evots.language.readouts import Sign
 from tests import naive
 from tests.random_models import awkward_values
@@ -103,3 +107,13 @@ def test_an_incomplete_tree_is_refused(text):
     problem, *_ = make_problem(np.random.default_rng(0), 4, 1, False)
     with pytest.raises(ValueError, match="malformed"):
         last_outputs(problem, [gp.PrimitiveTree.from_string(text, problem.pset)])
+
+
+def test_fused_distances_are_close_to_exact_ones():
+    rng = np.random.default_rng(0)
+    taps = rng.normal(size=11)
+    tree = [Terminal("d", distance(channel(0), (taps - taps.mean()) / taps.std(), 2))]
+    packed = Packed(as_series(rng.normal(size=(40, 30))), np.array([[0.0, 1.0]]), 16, 32)
+    encoders = (Encoder(SignalSet(), is_exact=is_exact) for is_exact in (True, False))
+    exact, fused = (e.runner([e.genome(tree)]).last_outputs(packed) for e in encoders)
+    assert fused == pytest.approx(exact, abs=1e-5)

@@ -27,12 +27,13 @@ from evots.gp.primitive_set import SignalSet
 # Made-up series bring the real ones up to the first number, and are at least the second.
 SERIES, LEAST_SYNTHETIC = 704, 576
 FIRST_GENERATION = 13  # in populations
-# Above this many samples in all, a search makes up fewer series and breeds fewer trees.
-SAMPLES_BUDGET = 2**20
-_MEMORY_BUDGET = 2**25
+# Made-up series have at most this many samples, and this many values over all channels.
+_MOST_SAMPLES, _MOST_VALUES = 2**20, 2**24
+# Above this many samples in all, a search breeds fewer trees, down to a sixth.
+SAMPLES_BUDGET = 390_000
 # The share of the generations over which the equations are chosen. The rest only improve them.
 RAMP = 0.85
-SWAPS = 3
+SWAPS = 2
 PARENTS, CHOSEN_PARENTS = 40, 0.4
 PARSIMONY = 0.015
 # Mean, deviation and energy say much the same, so each counts for less in the teacher.
@@ -59,15 +60,15 @@ class PooledSearch:
         self._pset, self._y, self._n_classes, self._effort = pset, y, n_classes, effort
         self._rng, self._real_weights = Random(int(rng.integers(2**63))), weights
         mean_length = float(series.lengths.mean())
-        room = min(2 * SAMPLES_BUDGET, _MEMORY_BUDGET / series.n_channels) / mean_length
-        count = min(max(SERIES - len(y), LEAST_SYNTHETIC), int(room) // 2)
+        room = min(_MOST_SAMPLES, _MOST_VALUES / series.n_channels) / mean_length
+        count = min(max(SERIES - len(y), LEAST_SYNTHETIC), int(room))
         count += -(len(y) + count) % 16  # lanes that would be idle
         self.series = as_series([*series, *synthesise(series, y, weights, count, rng)])
         self._weights = np.append(weights / weights.mean(), np.ones(count)).astype(np.float32)
         self._weights /= self._weights.sum()
         affordable = max(min(SAMPLES_BUDGET / self.series.lengths.sum(), 1), 1 / 6)
         self._size = max(round(effort.population_size * affordable), 1)
-        self._features = Features(Encoder(pset), self.series, len(y), length, rng)
+        self._features = Features(Encoder(pset, is_exact=False), self.series, len(y), length, rng)
         self.logbook = tools.Logbook()
         self.logbook.header = ("gen", "equations", "explained")
 
