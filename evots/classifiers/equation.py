@@ -41,7 +41,8 @@ class EquationClassifier(Classifier):
     Parameters
     ----------
     n_equations : at most this many, of at most 15 nodes each, the most useful first.
-    population_size, generations : the search's effort; time grows with their product.
+    population_size, generations : the search's effort; time grows with their product. Large data
+        shrinks the population. None is 36 generations, and up to 144 for many short series.
     primitives : functions to add to the default set; see `evots.primitive`.
     shapelets : None cuts shapelets from the training series and evolves them. A number offers
         that many from the Fast Shapelets search instead, and 0 uses none.
@@ -62,7 +63,7 @@ class EquationClassifier(Classifier):
         n_equations: int = 64,
         *,
         population_size: int = 192,
-        generations: int = 40,
+        generations: int | None = None,
         primitives: Iterable[Callable[..., Any]] | None = None,
         shapelets: int | None = None,
         output_delays: int = 0,
@@ -110,7 +111,7 @@ class EquationClassifier(Classifier):
     def _search(self, training: Training, watch: Watch) -> Definition:
         check_whole("n_equations", self.n_equations, 1, MAX_EQUATIONS)
         check_whole("population_size", self.population_size, 1, 10_000)
-        check_whole("generations", self.generations, 0, 10**6)
+        check_whole("generations", self.generations or 0, 0, 10**6)
         rng = np.random.default_rng(training.seed)
         affordable = int(_MOST_SAMPLES / training.series.lengths.mean())
         most = min(max(affordable, _FEWEST_SERIES), MOST_SERIES)
@@ -127,13 +128,13 @@ class EquationClassifier(Classifier):
         effort = Effort(self.n_equations, self.population_size, self.generations, training.threads)
         search = PooledSearch(pset, series, y, len(training.labels), weights, length, effort, rng)
         search.begin(watch.should_stop)
-        for generation in range(1, self.generations + 1):
+        for generation in range(1, search.generations + 1):
             if watch.should_stop():
                 break
             search.step()
             count = search.logbook[-1]["equations"]
-            text = f"generation {generation}/{self.generations}: {count} chosen"
-            watch.report(generation / self.generations, text)
+            text = f"generation {generation}/{search.generations}: {count} chosen"
+            watch.report(generation / search.generations, text)
         self.logbook_ = search.logbook
 
         candidates = search.finish()

@@ -25,12 +25,15 @@ from evots.gp.pooled.teacher import teach
 from evots.gp.primitive_set import SignalSet
 
 # Made-up series bring the real ones up to the first number, and are at least the second.
-SERIES, LEAST_SYNTHETIC = 704, 576
-FIRST_GENERATION = 13  # in populations
+SERIES, LEAST_SYNTHETIC = 704, 640
+FIRST_GENERATION = 17  # in populations
 # Made-up series have at most this many samples, and this many values over all channels.
 _MOST_SAMPLES, _MOST_VALUES = 2**20, 2**24
 # Above this many samples in all, a search breeds fewer trees, down to a sixth.
 SAMPLES_BUDGET = 390_000
+# More real series repay a longer search: this many generations for each so many of them, up to
+# four times, and as far as the budget goes.
+_GENERATIONS, _SERIES_A_RUN = 36, 110
 # The share of the generations over which the equations are chosen. The rest only improve them.
 RAMP = 0.85
 SWAPS = 2
@@ -46,7 +49,7 @@ _TASK = 32
 class Effort:
     n_equations: int
     population_size: int
-    generations: int
+    generations: int | None
     threads: int
 
 
@@ -66,8 +69,11 @@ class PooledSearch:
         self.series = as_series([*series, *synthesise(series, y, weights, count, rng)])
         self._weights = np.append(weights / weights.mean(), np.ones(count)).astype(np.float32)
         self._weights /= self._weights.sum()
-        affordable = max(min(SAMPLES_BUDGET / self.series.lengths.sum(), 1), 1 / 6)
-        self._size = max(round(effort.population_size * affordable), 1)
+        affordable = SAMPLES_BUDGET / self.series.lengths.sum()
+        self._size = max(round(effort.population_size * np.clip(affordable, 1 / 6, 1)), 1)
+        longer = np.clip(min(len(y) / _SERIES_A_RUN, affordable), 1, 4)
+        usual = round(_GENERATIONS * longer)
+        self.generations: int = usual if effort.generations is None else effort.generations
         self._features = Features(Encoder(pset, is_exact=False), self.series, len(y), length, rng)
         self.logbook = tools.Logbook()
         self.logbook.header = ("gen", "equations", "explained")
@@ -125,7 +131,7 @@ class PooledSearch:
             effort.threads,
         )
         bank.store(entries, ranking[::-1])
-        self._choose(effort.n_equations * len(self.logbook) / (RAMP * effort.generations))
+        self._choose(effort.n_equations * len(self.logbook) / (RAMP * self.generations))
         self._record()
 
     def finish(self) -> list[Candidate]:
