@@ -51,9 +51,15 @@ def count_threads(n_jobs: int | None) -> int:
         raise ValueError(f"n_jobs is {n_jobs!r}: use a number of threads, or -1 for every core.")
     if n_jobs > 0:
         return n_jobs
-    from joblib import cpu_count  # slow to import, and it knows about container limits
+    return max(1, _count_cores() + 1 + n_jobs)
 
-    return max(1, int(cpu_count()) + 1 + n_jobs)
+
+@cache
+def _count_cores() -> int:
+    """joblib knows about container limits, but asking it takes longer than a small prediction."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:

@@ -40,7 +40,7 @@ class Compiled:
         """The features and the class scores, each with a row for each series."""
         lanes = self._runner.lanes
         if len(series) <= lanes:
-            return self._split(self._evaluate(series))
+            return self._split(self._evaluate(series, threads))
         order = (-series.lengths).argsort(kind="stable")
         per_series = (series.lengths.mean() + self._runner.reach) * series.n_channels
         per_series += self._n_features * len(STATISTICS)
@@ -59,9 +59,9 @@ class Compiled:
     def outputs_so_far(self, running: Running) -> tuple[Floats, Floats]:
         return self._split(self._readout(running.statistics)[0])
 
-    def _evaluate(self, series: SeriesSet) -> Floats:
+    def _evaluate(self, series: SeriesSet, threads: int = 1) -> Floats:
         packed = Packed(series, self._scaling, self._runner.lanes, self._runner.reach)
-        statistics = self._runner.statistics(packed, self._windows, self._thresholds)
+        statistics = self._runner.statistics(packed, self._windows, self._thresholds, threads)
         table: Floats = self._readout(statistics.reshape(1, -1, len(series)))[0]
         return table
 
