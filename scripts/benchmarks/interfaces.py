@@ -157,7 +157,7 @@ def command():
 
 
 def scaling():
-    """Default fits at FordA's size, at ten times its series, and at ten times its length."""
+    """Fits at FordA's size, at ten times its series, and at ten times its length."""
     print_head("Method", "Series", "Length", "Fit, s", "Peak memory, MB")
     for classifier in (EquationClassifier, SerialGPClassifier):
         for shape in ((3601, 500), (36010, 500), (3601, 5000)):
@@ -170,4 +170,5 @@ def _fit_seconds(classifier, shape):
     # Shuffled labels keep the serial search from stopping early.
     X, y = rhythms(*shape)
     y = np.random.default_rng(0).permutation(y)
-    return timed(classifier(random_state=0, n_jobs=-1).fit, X, y)[1]
+    settings = {"generations": 5} if classifier is SerialGPClassifier else {}
+    return timed(classifier(random_state=0, n_jobs=-1, **settings).fit, X, y)[1]

@@ -40,8 +40,8 @@ def test_the_readout_equals_scikit_learns_logistic_regression():
     rng = np.random.default_rng(0)
     y = np.arange(300) % 3
     table = rng.normal(size=(300, 5)) + np.eye(5)[y]
-    ours = readout._logistic(table, np.eye(3)[y], np.full(300, 1 / 300))
-    theirs = LogisticRegression(C=1 / (300 * readout.PENALTY), fit_intercept=False, tol=1e-8)
+    ours = readout._logistic(table, np.eye(3)[y], np.full(300, 1 / 300), 0.001)
+    theirs = LogisticRegression(C=1 / (300 * 0.001), fit_intercept=False, tol=1e-8)
     assert pytest.approx(theirs.fit(table, y).coef_, abs=0.01) == ours.T
 
 

@@ -15,6 +15,7 @@ from evots.language.readouts import CLIP, Linear
 UNSEEN = 3e38
 # Turns the teacher's scores into probabilities.
 TEMPERATURE = 0.13
+# The penalty for 64 features. Fewer must carry larger weights, and overfit less.
 PENALTY = 1e-3
 _ITERATIONS = 50
 # The bias is a feature of this size, so that the penalty hardly touches it.
@@ -34,7 +35,8 @@ class Lessons:
     def readout(self, count: int) -> Linear:
         """Logistic regression on the first `count` features."""
         table = np.column_stack([self.features[:, :count], np.full(len(self.weights), _BIAS)])
-        solution = _logistic(table, self.probabilities, self.weights)
+        penalty = PENALTY * min(max(count / 64, 0.2), 1)
+        solution = _logistic(table, self.probabilities, self.weights, penalty)
         if solution.shape[1] == 2:
             solution = solution[:, 1:] - solution[:, :1]
         weights = tuple(map(tuple, solution[:-1].T.round(3).tolist()))
@@ -72,15 +74,17 @@ def _standardisation(column: NDArray[np.float32]) -> tuple[float, float]:
     return round(float(seen.mean()), 2 - math.floor(math.log10(spread))), float(f"{1 / spread:.3g}")
 
 
-def _logistic(table: Array, probabilities: NDArray[np.float32], weights: Array) -> Array:
+def _logistic(
+    table: Array, probabilities: NDArray[np.float32], weights: Array, penalty: float
+) -> Array:
     """`(feature, class)` weights. scikit-learn's takes no soft labels.
 
     On whitened features a few dozen iterations are enough.
     """
     variances, axes = np.linalg.eigh(table.T @ (table * weights[:, None]))
-    variances = variances.clip(0)[:, None] + 20 * PENALTY
+    variances = variances.clip(0)[:, None] + 20 * penalty
     whitening = axes / np.sqrt(variances.T)
-    white, penalties = table @ whitening, PENALTY / variances
+    white, penalties = table @ whitening, penalty / variances
     targets = probabilities * weights[:, None]
 
     def loss_and_slope(flat: Array) -> tuple[float, Array]:
