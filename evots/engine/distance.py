@@ -50,8 +50,15 @@ def distance(builder: Any, newest: Any, taps: Any, count: Any, step: Any, code: 
     share, power = tap(0), tap(1)
     if not normalised:
         return (squares.get() * share).call("sqrt")
-    mean = total.get() * share
-    variance = squares.get() * share - mean * mean
-    match = (product.get() * share) / variance.call("sqrt")
+    return squared_distance(total.get(), squares.get(), product.get(), share, power).call("sqrt")
+
+
+def squared_distance(
+    total: Vector, squares: Vector, product: Vector, share: Vector, power: Vector
+) -> Vector:
+    """The z-normalised distance, squared, from a window's sums. The shapelet search shares it."""
+    mean = total * share
+    variance = squares * share - mean * mean
+    match = (product * share) / variance.call("sqrt")
     square = (variance > 0).choose((power + 1) - (match + match), power)
-    return (square > 0).choose(square, square.filled(0)).call("sqrt")
+    return (square > 0).choose(square, square.filled(0))

@@ -26,7 +26,7 @@ def kernel(function: Function) -> Function:
     # numba raises this where no folder is writable; compiling on each start still works.
     with contextlib.suppress(RuntimeError):
         compiled.enable_caching()
-        # numba watches only the function's own file, but kernels call into their neighbours.
+        # numba watches only a kernel's own file, but kernels call their neighbours and the engine.
         compiled._cache._cache_file._source_stamp = _stamp(Path(inspect.getfile(function)).parent)
     return cast(Function, compiled)
 
@@ -39,7 +39,7 @@ def subkernel(function: Function) -> Function:
 
 @cache
 def _stamp(folder: Path) -> bytes:
-    files = sorted({*folder.glob("*.py"), Path(__file__), Path(__file__).with_name("vector.py")})
+    files = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 

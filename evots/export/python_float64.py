@@ -11,13 +11,13 @@ from evots.export.statements.program import Program
 from evots.export.statements.writer import HELPER_NAMES
 from evots.language.definition import Definition
 from evots.language.operations import OPERATIONS
+from evots.language.readouts import best_classes
 
 
 def labels_in_float64(definition: Definition, series: SeriesSet) -> NDArray[np.intp]:
     """The class index of each series, with every operation done in float64."""
     scores = scores_in_float64(definition, series)
-    indices: NDArray[np.intp] = np.where(np.isnan(scores), -np.inf, scores).argmax(axis=1)
-    return indices
+    return best_classes(scores)
 
 
 @np.errstate(all="ignore")

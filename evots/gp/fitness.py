@@ -113,7 +113,7 @@ class Outputs:
 def _with_signals(
     series: SeriesSet, channels: Sequence[Channel], signals: Sequence[Signal]
 ) -> SeriesSet:
-    """The scaled series, with each signal as one more channel. Scaling may leave infinities."""
+    """The scaled series, with each signal as one more channel. A signal may be infinite."""
     extra = [signals_of([Equation("s", s.expr)], "s", series, channels) for s in signals]
     rows = zip(scaled(series, channels), *extra, strict=True)
     samples = np.concatenate([np.vstack(row).ravel() for row in rows])

@@ -69,10 +69,10 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
                 self.add(item, weight)
                 self.context[item.name] = function
 
-    def add_signal(self, name: str, expr: Expr, weight: int = 1) -> None:
+    def add_signal(self, name: str, expr: Expr) -> None:
         self._refuse_twin(name)
         self.arguments.append(name)
-        self._offer(Terminal(name, expr), weight)
+        self._offer(Terminal(name, expr))
 
     def _offer(self, node: Node, weight: int = 1) -> None:
         """Have `node` drawn `weight` times as often as a plain one."""

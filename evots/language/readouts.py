@@ -18,6 +18,12 @@ Scores = NDArray[np.floating[Any]]
 CLIP = 3.0
 
 
+def best_classes(scores: Scores) -> NDArray[np.intp]:
+    """The first class with the greatest score. NaN never wins."""
+    classes: NDArray[np.intp] = np.fmax(scores, -np.inf).argmax(axis=1)
+    return classes
+
+
 def _shares(scores: Scores) -> NDArray[np.float64]:
     shares: NDArray[np.float64] = scores / scores.sum(axis=1, keepdims=True, dtype=np.float64)
     return shares

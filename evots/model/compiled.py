@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evots.data.series import SeriesSet
 from evots.engine.batch import ENDLESS, Floats, Runner
@@ -75,9 +74,3 @@ def signals_of(
     """The equation called `name` at every sample of each series."""
     runner = Runner(lower_systems([(needed_for(name_loops(equations), [name]), [name])]))
     return runner.signals(Packed(series, scaling_table(channels), runner.lanes, runner.reach))
-
-
-def best_classes(scores: Floats) -> NDArray[np.intp]:
-    """The first class with the greatest score. NaN never wins."""
-    classes: NDArray[np.intp] = np.fmax(scores, -np.inf).argmax(axis=1)
-    return classes

@@ -13,7 +13,8 @@ from evots.data.series import SeriesSet, as_series
 from evots.engine.batch import Floats
 from evots.engine.jit import count_threads
 from evots.language.definition import Definition
-from evots.model.compiled import Compiled, best_classes, signals_of
+from evots.language.readouts import best_classes
+from evots.model.compiled import Compiled, signals_of
 from evots.model.stream import Stream, WindowedStream
 
 EXPORTS = ("text", "latex", "python", "c")

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from evots.data.series import MAX_LENGTH, SeriesSet, as_numbers
 from evots.engine.batch import Floats
-from evots.model.compiled import Compiled, best_classes
+from evots.language.readouts import best_classes
+from evots.model.compiled import Compiled
 
 
 class Decision(NamedTuple):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numba.core import cgutils
 
+from evots.engine.distance import squared_distance
 from evots.engine.jit import kernel
 from evots.engine.vector import (
     FLOAT,
@@ -113,12 +114,9 @@ def _compare(size: int, builder: Any, windows: Any, length: Any, table: Any, out
         for member, product in enumerate(products):
             product.set(product.get() + value * entry(offset(builder, loop.index, 2, 1), member))
     share = entry(0, 0)
-    mean = total.get() * share
-    variance = squares.get() * share - mean * mean
     for member, product in enumerate(products):
-        match, power = product.get() * share / variance.call("sqrt"), entry(1, member)
-        square = (variance > 0).choose((power + 1) - (match + match), power)
-        square = (square > 0).choose(square, square.filled(0))
+        power = entry(1, member)
+        square = squared_distance(total.get(), squares.get(), product.get(), share, power)
         address = offset(builder, out, member * _LANES)
         before = load(builder, address, _LANES)
         (square < before).choose(square, before).store(address)
