@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from evots.classifiers.curves import fitness_curve
 from evots.classifiers.watch import Watch
+from evots.data.dataset import Dataset
 from evots.data.series import SeriesSet, as_series
 from evots.engine.jit import count_threads
 from evots.gp.checks import as_labels, as_seed, check_real, encode_labels
@@ -44,11 +45,13 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         """Check the settings, and return the best model found when done or told to stop."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, *, channel_names: Sequence[str] | None = None) -> Self:
+    def fit(self, X: Any, y: Any = None, *, channel_names: Sequence[str] | None = None) -> Self:
         """Fit on `(series, time)`, `(series, channels, time)`, or a list of series."""
         return self._fit(X, y, None, channel_names)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, channel_names: Sequence[str] | None) -> Self:
+        if isinstance(X, Dataset):
+            X, y, channel_names = X.X, X.y, X.channel_names
         if self.time_limit is not None:
             check_real("time_limit", self.time_limit, 0, math.inf)
         with Watch(self.time_limit, self.verbose) as watch:

@@ -86,7 +86,7 @@ class EquationClassifier(Classifier):
         self.verbose = verbose
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *,
+        self, X: Any, y: Any = None, sample_weight: Any = None, *,
         channel_names: Sequence[str] | None = None,
     ) -> Self:  # fmt: skip
         """Fit on `(series, time)`, `(series, channels, time)`, or a list of series."""

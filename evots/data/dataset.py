@@ -60,6 +60,12 @@ class Dataset:
     groups: NDArray[Any] | None = None
     spans: Spans | None = None
     layout: Layout = field(default_factory=Layout)
+    rate: float | None = None  # Hz
+    units: tuple[str, ...] = ()  # one for each channel, and "" where it is not known
+
+    def __post_init__(self) -> None:
+        if not self.units:
+            object.__setattr__(self, "units", ("",) * len(self.channel_names))
 
     def __len__(self) -> int:
         return len(self.X)
