@@ -4,19 +4,18 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evots.data.dataset import Dataset, Floats, public_form
 from evots.data.gathering import gather, in_order_of_appearance, rows_at, with_facts_of
 from evots.data.labels import check_not_continuous, check_one_spelling
 from evots.data.layout import Layout
 from evots.data.limits import check_values
-from evots.data.recordings import cut_recording
+from evots.data.recordings import cut_recording, with_rate
 from evots.data.roles import Roles, series_keys
 from evots.data.table import Table
 from evots.data.text import listed, quote
 from evots.data.threads import in_shares
-from evots.data.times import SAMPLED_INTERVALS, are_gaps, read_times, usual_interval
+from evots.data.times import read_times
 from evots.data.windows import run_bounds
 
 _COLUMNS_AT_ONCE = 32
@@ -45,7 +44,7 @@ def arrange(table: Table, roles: Roles, known: Layout, need_labels: bool) -> Dat
                 "fill it in."
             )
     if roles.kind == "long":
-        return _row_per_sample(table, roles, need_labels)
+        return _row_per_sample(table, roles, known, need_labels)
     return cut_recording(table, roles, known)
 
 
@@ -80,7 +79,7 @@ def _rows_of(table: Table, positions: list[int]) -> Floats:
     return rows
 
 
-def _row_per_sample(table: Table, roles: Roles, need_labels: bool) -> Dataset:
+def _row_per_sample(table: Table, roles: Roles, known: Layout, need_labels: bool) -> Dataset:
     keys = series_keys(table, roles)
     times = None if roles.time is None else read_times(table, roles.time)
     order: Any = slice(None)
@@ -103,8 +102,6 @@ def _row_per_sample(table: Table, roles: Roles, need_labels: bool) -> Dataset:
                     "give each series its own --id and one label, or cut it up with --window",
                 )
             roles = replace(roles, label=None)
-    if times is not None and roles.time is not None:
-        _check_spacing(table, roles.time, times, within, order)
     lengths, firsts = np.diff(bounds), rows_at(order, bounds[:-1])
     series: Any
     if lengths.min() == lengths.max():
@@ -115,22 +112,5 @@ def _row_per_sample(table: Table, roles: Roles, need_labels: bool) -> Dataset:
         f"Read a sample a row: {len(lengths):,} series of {listed(roles.channel_names)}."
     )
     X = public_form(series, lambda index: table.where(firsts[index]))
-    return with_facts_of(table, roles, X, firsts, length=int(lengths.max()))
-
-
-def _check_spacing(
-    table: Table, time: int, times: Floats, within: NDArray[np.bool_], order: Any
-) -> None:
-    intervals = np.diff(times[order])
-    # A coarse clock repeats its times too, but then the rows are already in order.
-    if not isinstance(order, slice) and (repeated := within & (intervals == 0)).any():
-        fix = "give each series its own --id, or pass --group if ids repeat between subjects"
-        raise table.cell_error(time, order[repeated.argmax() + 1], "occurs twice in a series", fix)
-    longest = usual_interval(
-        np.where(within[:SAMPLED_INTERVALS], intervals[:SAMPLED_INTERVALS], 0)
-    )[1]
-    if gaps := np.count_nonzero(within & are_gaps(intervals, longest)):
-        table.notes.append(
-            f"The time jumps at {gaps:,} place(s) inside series; "
-            "the samples were taken as evenly spaced."
-        )
+    dataset = with_facts_of(table, roles, X, firsts, length=int(lengths.max()))
+    return with_rate(dataset, table, roles.time, times, within, order, known)

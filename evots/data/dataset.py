@@ -22,11 +22,13 @@ class Spans:
 
     The times of its first and last rows are spelled as in the file. `positions` equals `starts`
     unless the file interleaves several ids, whose rows are then put one id after another.
+    `recordings` numbers the unbroken recordings: one id and group, and no break in time.
     """
 
     starts: Indices
     stops: Indices
     positions: Indices
+    recordings: Indices
     start_times: NDArray[Any] | None = None
     end_times: NDArray[Any] | None = None
 

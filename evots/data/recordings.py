@@ -4,15 +4,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from evots.data.dataset import Dataset, Indices, Spans
+from evots.data.dataset import Dataset, Floats, Indices, Spans
 from evots.data.gathering import gather, in_order_of_appearance, rows_at, with_facts_of
 from evots.data.layout import Layout
 from evots.data.limits import check_values
 from evots.data.roles import Roles, changes, series_keys, take_turns
 from evots.data.table import Table
 from evots.data.text import listed
-from evots.data.times import are_gaps, check_rate, read_times, usual_interval
+from evots.data.times import SAMPLED_INTERVALS, are_gaps, check_rate, read_times, usual_interval
 from evots.data.windows import have_samples, hold_to_the_end, run_bounds, window_starts
 
 
@@ -37,6 +38,7 @@ def cut_recording(table: Table, roles: Roles, known: Layout) -> Dataset:
         if count := np.count_nonzero(gaps & ~breaks):
             table.notes.append(f"Found {count:,} gap(s) in time; no window crosses one.")
         breaks |= gaps
+    recordings = run_bounds(breaks)
     if roles.label is not None:
         labels = table.categories(roles.label)[0][order]
         breaks |= labels[1:] != labels[:-1]
@@ -74,7 +76,8 @@ def cut_recording(table: Table, roles: Roles, known: Layout) -> Dataset:
         interval=interval,
         max_interval=max_interval,
     )
-    return replace(dataset, spans=Spans(firsts, lasts + 1, starts, *times))
+    numbers = recordings.searchsorted(starts, "right") - 1
+    return replace(dataset, spans=Spans(firsts, lasts + 1, starts, numbers, *times))
 
 
 def _note_unused_labels(table: Table, position: int, labels: Indices, starts: Indices) -> None:
@@ -86,3 +89,35 @@ def _note_unused_labels(table: Table, position: int, labels: Indices, starts: In
             f"No window is labelled {listed(map(str, lost))}: "
             "its stretches are shorter than --window."
         )
+
+
+def with_rate(
+    dataset: Dataset,
+    table: Table,
+    time: int | None,
+    times: Floats | None,
+    within: NDArray[np.bool_],
+    order: Any,
+    known: Layout,
+) -> Dataset:
+    """Series with a row per sample, once their times are checked.
+
+    `within` marks the rows, in `order`, that are of the same series as the row before.
+    """
+    if time is None or times is None:
+        return dataset
+    intervals = np.diff(times[order])
+    # A coarse clock repeats its times too, but then the rows are already in order.
+    if not isinstance(order, slice) and (repeated := within & (intervals == 0)).any():
+        fix = "give each series its own --id, or pass --group if ids repeat between subjects"
+        raise table.cell_error(time, order[repeated.argmax() + 1], "occurs twice in a series", fix)
+    longest = usual_interval(
+        np.where(within[:SAMPLED_INTERVALS], intervals[:SAMPLED_INTERVALS], 0)
+    )[1]
+    if gaps := np.count_nonzero(within & are_gaps(intervals, longest)):
+        note = (
+            f"The time jumps at {gaps:,} place(s) inside series; "
+            "the samples were taken as evenly spaced."
+        )
+        return replace(dataset, notes=(*dataset.notes, note))
+    return dataset

@@ -117,8 +117,10 @@ def stream_windows(file: Binary, layout: Layout, channel_names: Sequence[str]) -
     batch = max(1, _BATCH_VALUES // (window * len(names)))
     # `held` starts at the next window, or `skip` rows are still to come before that window.
     held, held_times, skip = np.empty((len(names), 0)), np.empty(0, np.str_), 0
+    recording = -1
     for chunk in stream_samples(file, layout, names):
         if chunk.restarts:
+            recording += 1
             held, held_times, skip = held[:, :0], held_times[:0], 0
         origin = chunk.start - held.shape[1]
         held = np.concatenate([held, chunk.samples], axis=1)
@@ -131,7 +133,13 @@ def stream_windows(file: Binary, layout: Layout, channel_names: Sequence[str]) -
                 cut(samples, some, X[:, channel])
             hold_to_the_end(X)
             stamps = [] if chunk.times is None else [times(some), times(some + window - 1)]
-            spans = Spans(origin + some, origin + some + window, origin + some, *stamps)
+            spans = Spans(
+                origin + some,
+                origin + some + window,
+                origin + some,
+                np.full(len(X), recording),
+                *stamps,
+            )
             ids = None if chunk.id is None else np.full(len(X), chunk.id)
             windows = Dataset(
                 X[:, 0] if len(names) == 1 else X, None, names, (), ids, None, spans, layout

@@ -2,12 +2,18 @@
 
 from datetime import datetime, timedelta
 
+import msgspec
 import numpy as np
+import pandas as pd
+
+from evots.data import read_like
+from evots.data.layout import Layout
 
 CHANNELS = ("acc_x", "acc_y", "temp")
 X = np.random.default_rng(0).normal(size=(6, 3, 20)).round(4)
 Y = ["walk", "walk", "run", "run", "walk", "run"]
 START = datetime(2024, 3, 1, 23, 59, 55)
+ROWS = np.arange(400)
 
 
 def wide():
@@ -24,6 +30,16 @@ def recording(spelling="%Y-%m-%d %H:%M:%S.%f"):
     times = [(START + timedelta(seconds=n / 10)).strftime(spelling) for n in range(120)]
     rows = [[time, *row[2:]] for time, row in zip(times, long()[1:], strict=True)]
     return [["time", *CHANNELS, "state"], *rows]
+
+
+def like(data, source, **keywords):
+    layout = msgspec.json.decode(msgspec.json.encode(data.layout), type=Layout)
+    return read_like(source, layout, data.channel_names, **keywords)
+
+
+def two_activities(**columns):
+    signal = np.random.default_rng(0).normal(size=len(ROWS))
+    return pd.DataFrame({"acc": signal, "label": ROWS // 200, **columns})
 
 
 def text(rows, separator=",", end="\n"):
