@@ -32,3 +32,5 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True):
     interval: float | None = None
     max_interval: float | None = None
     text_labels: bool = False
+    # Samples a second, where that is known.
+    rate: float | None = None

@@ -1,0 +1,13 @@
+"""Whether new data is sampled as the training data was."""
+
+# Real clocks are a percent or two off. The nearest rates in use, 48 and 50 Hz, are 4% apart.
+TOLERANCE = 0.03
+
+
+def check_same_rate(found: float | None, trained: float | None, origin: str) -> None:
+    """Refuse a rate, in Hz, unlike the model's. A rate that is not known passes."""
+    if found and trained and max(found / trained, trained / found) > 1 + TOLERANCE:
+        raise ValueError(
+            f"{origin} is sampled at {found:,.5g} Hz, but the model was trained at "
+            f"{trained:,.5g} Hz: resample it, or fit a model at this rate."
+        )
