@@ -68,7 +68,7 @@ class Checkpoint:
         data = digest_data(training.series, training.y, [*training.labels, *names])
         fixed = {k: _spelt(k, v) for k, v in settings.items() if k not in _FREE_SETTINGS}
         self._state = _State(training.seed, data, fixed, {}, [])
-        if self._path.exists():
+        if self._path.is_file() and self._path.stat().st_size:
             self._state = self._read(self._state)
         self.seed = self._state.seed  # the first fit's, if `random_state` is None
         self._marked: list[tuple[Any, ...]] = []

@@ -31,7 +31,7 @@ def export(arguments: Namespace) -> None:
     if arguments.output is None:
         show([text.removesuffix("\n")])
     else:
-        write_atomically(checked_output(arguments.output, [arguments.model]), text)
+        write_atomically(checked_output(arguments.output, arguments.to), text)
 
 
 def stream(arguments: Namespace) -> None:

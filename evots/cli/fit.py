@@ -25,10 +25,9 @@ _ESTIMATE_TIME = 0.4
 
 
 def fit(arguments: Namespace) -> None:
-    inputs = [arguments.data, arguments.test, *arguments.primitives]
     output, checkpoint = (
-        None if name is None else checked_output(name, inputs)
-        for name in (arguments.output, arguments.checkpoint)
+        None if name is None else checked_output(name, kind)
+        for name, kind in ((arguments.output, "model"), (arguments.checkpoint, "checkpoint"))
     )
     if output and checkpoint and output.resolve() == checkpoint.resolve():
         raise ValueError("--checkpoint and -o are the same file: give each its own.")

@@ -16,7 +16,7 @@ from evots.model import load_model
 
 def report(arguments: Namespace) -> None:
     path, runs = _model_and_runs(Path(arguments.model).expanduser())
-    output = checked_output(arguments.output, [str(path), arguments.data])
+    output = checked_output(arguments.output, "report")
     model = load_model(path)
     data, train = data_for(model, arguments.data, scoring=True)
     model.check_long_enough(as_series(data.X))

@@ -6,6 +6,14 @@ import shutil
 import uuid
 from pathlib import Path
 
+# A shell may have led these into a file, which is then to be added to and not replaced.
+_DESCRIPTORS = {"/dev/stdout": 1, "/dev/stderr": 2}
+
+
+def is_stream(path: Path) -> bool:
+    """Whether this is a pipe or a device, which is written to and has no content to lose."""
+    return str(path) in _DESCRIPTORS or (path.exists() and not (path.is_file() or path.is_dir()))
+
 
 def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None:
     """Write `content`, as UTF-8 if it is text. A failure leaves the old file whole.
@@ -16,8 +24,10 @@ def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None
     given = Path(path)
     if given.is_dir():
         raise ValueError(f"{given} is a folder: give the name of a file in it.")
-    if given.exists() and not given.is_file():
-        given.write_bytes(data)  # A pipe or a device, such as /dev/null, must not be replaced.
+    if is_stream(given):
+        descriptor = _DESCRIPTORS.get(str(given))
+        with open(descriptor or given, "wb", closefd=descriptor is None) as stream:
+            stream.write(data)
         return
     target = given.resolve()
     if not target.parent.is_dir():

@@ -85,7 +85,7 @@ def test_export_prints_what_the_library_gives(model, form):
 
 
 def test_export_spares_the_model_and_names_a_bad_file(model, tmp_path):
-    assert "is an input" in refusal("export", model, "-o", model)
+    assert "would be lost" in refusal("export", model, "-o", model)
     assert "not an evots model" in refusal("export", write_series(tmp_path / "d.tsv", X, Y))
 
 

@@ -162,9 +162,9 @@ def test_the_output_is_checked_before_the_search(train, tmp_path, fits):
     link.symlink_to(train)
     other = write_series(tmp_path / "other.tsv", *waves([1, 2]))
     causes = {
-        train: "is an input",
-        link: "is an input",
-        other: "looks like data",
+        train: "would be lost",
+        link: "would be lost",
+        other: "would be lost",
         tmp_path: "is a folder",
         tmp_path / "no" / "m.json": "create the folder",
     }

@@ -95,7 +95,7 @@ def test_the_default_model_has_a_report(tmp_path):
     succeeds("fit", data, "--test", data, "--set", "n_equations=3", "-o", model)
     succeeds("report", model, data, "-o", tmp_path / "r.html")
     assert "weight" in (tmp_path / "r.html").read_text("utf-8")
-    assert "is an input" in refusal("report", model, data, "-o", model)
+    assert "would be lost" in refusal("report", model, data, "-o", model)
 
 
 def test_a_notebook_shows_the_equations():
