@@ -1,16 +1,14 @@
 """How every kernel is compiled, cached and spread over threads."""
 
-import contextlib
-import hashlib
-import inspect
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+
+from evots.engine.disk_cache import keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
@@ -23,11 +21,7 @@ whole = cast(Callable[[Any], int], np.int64)
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    # numba raises this where no folder is writable; compiling on each start still works.
-    with contextlib.suppress(RuntimeError):
-        compiled.enable_caching()
-        # numba watches only a kernel's own file, but kernels call their neighbours and the engine.
-        compiled._cache._cache_file._source_stamp = _stamp(Path(inspect.getfile(function)).parent)
+    keep_on_disk(compiled, function)
     return cast(Function, compiled)
 
 
@@ -35,12 +29,6 @@ def subkernel(function: Function) -> Function:
     """Compile a function that only kernels call. With no wrapper it compiles much sooner."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(error_model="numpy", **options)(function))
-
-
-@cache
-def _stamp(folder: Path) -> bytes:
-    files = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
 def count_threads(n_jobs: int | None) -> int:
