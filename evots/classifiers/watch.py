@@ -10,12 +10,48 @@ from typing import Any, Self
 
 # Without a terminal, progress is plain lines, at most one in this many seconds.
 _LINE_SECONDS = 2.0
+# `timeout` signals a process and then its group, which is one request and not two.
+_ECHO_SECONDS = 1.0
+
+
+class Termination:
+    """Inside the `with`, SIGTERM does what Ctrl-C does. It is for a program, such as the command.
+
+    A handler that is there already, or an order to ignore the signal, stays.
+    """
+
+    def __init__(self) -> None:
+        self._came_at = -math.inf
+
+    @property
+    def came(self) -> bool:
+        return self._came_at > -math.inf
+
+    def __call__(self, *_: Any) -> None:
+        if time.monotonic() - self._came_at > _ECHO_SECONDS:
+            self._came_at = time.monotonic()
+            raise KeyboardInterrupt
+
+    def __enter__(self) -> Self:
+        self._is_set = _is_main_thread() and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+        if self._is_set:
+            signal.signal(signal.SIGTERM, self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._is_set:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _is_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
 
 
 class Watch:
     """A search calls `should_stop` often and `report` as it goes, and then returns its best.
 
     Inside the `with`, a first Ctrl-C only sets `interrupted`; a second raises as usual.
+    A program's own signal handlers are left in place.
     """
 
     def __init__(self, time_limit: float | None, verbose: bool) -> None:
@@ -25,7 +61,7 @@ class Watch:
         self.timed_out = False
         self._verbose, self._next_line, self._unsaid = verbose, 0.0, ""
         self._bar: Any = None
-        self._traps_interrupt = False
+        self._handlers: dict[int, Any] = {}
 
     def should_stop(self) -> bool:
         self.timed_out = time.monotonic() >= self.deadline
@@ -51,12 +87,11 @@ class Watch:
             self._unsaid = f"{text} ({elapsed:.1f} s)"
 
     def __enter__(self) -> Self:
-        self._traps_interrupt = (
-            threading.current_thread() is threading.main_thread()
-            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        )
-        if self._traps_interrupt:
-            signal.signal(signal.SIGINT, self._interrupt)
+        for number in (signal.SIGINT, signal.SIGTERM) if _is_main_thread() else ():
+            handler = signal.getsignal(number)
+            if handler is signal.default_int_handler or isinstance(handler, Termination):
+                self._handlers[number] = handler
+                signal.signal(number, self._interrupt)
         if self._verbose and sys.stderr.isatty():
             from rich.console import Console
             from rich.progress import Progress
@@ -66,10 +101,13 @@ class Watch:
             self._bar.start()
         return self
 
-    def _interrupt(self, *_: Any) -> None:
-        if self.interrupted:
-            raise KeyboardInterrupt
-        self.interrupted = True
+    def _interrupt(self, number: int, frame: Any) -> None:
+        try:
+            self._handlers[number](number, frame)
+        except KeyboardInterrupt:
+            if self.interrupted:
+                raise
+            self.interrupted = True
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None,
@@ -79,5 +117,5 @@ class Watch:
             self._bar.stop()
         if self._unsaid:
             print(self._unsaid, file=sys.stderr, flush=True)
-        if self._traps_interrupt:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)

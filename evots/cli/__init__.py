@@ -9,21 +9,26 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
+from evots.classifiers.watch import Termination
 from evots.cli.arguments import parse
-from evots.cli.output import INTERRUPTED, say
+from evots.cli.output import say, write_utf8
 
 _BAD_INPUT = 1
+_INTERRUPTED = 130
 _CLOSED_PIPE = 141
+_TERMINATED = 143
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     began = time.monotonic()
+    write_utf8()
     arguments = parse(sys.argv[1:] if argv is None else argv)
     arguments.began = began
     atexit.register(gc.freeze)  # a last search of the libraries' objects for garbage is slow
+    termination = Termination()
     try:
-        with warnings.catch_warnings():
+        with termination, warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"evots: warning: {message}")
             module = import_module(f"evots.cli.{arguments.module}")
             getattr(module, arguments.command)(arguments)
@@ -33,8 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _CLOSED_PIPE
     except KeyboardInterrupt as interrupt:
-        say(f"evots: interrupted. {interrupt}".strip())
-        return INTERRUPTED
+        say(f"evots: {'terminated' if termination.came else 'interrupted'}. {interrupt}".strip())
+        return _TERMINATED if termination.came else _INTERRUPTED
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
         if os.environ.get("EVOTS_TRACEBACK"):
             raise

@@ -1,12 +1,11 @@
 """Where the command writes: results on stdout, all else on stderr, and files with care."""
 
+import io
 import os
 import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-
-INTERRUPTED = 130
 
 _SEALED_JSON = r'\s*\{(?=.*"format":\s*\d)(?=.*"checksum":\s*"[0-9a-f]{64}")'
 # Each kind of file that the command writes: its name in words, and what every release's files of
@@ -21,6 +20,13 @@ _KINDS = {
     "c": ("a C header", r"/\*[^\n]*evolved by evots"),
 }
 _CHARACTERS_JUDGED = 2**22
+
+
+def write_utf8() -> None:
+    """Whatever the console claims, so that no label stops a command or depends on the machine."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def say(*lines: str) -> None:
