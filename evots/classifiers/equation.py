@@ -124,22 +124,33 @@ class EquationClassifier(Classifier):
         pset.add_all(self.primitives, weight=2)
         add_feedback(pset, self.output_delays)
         seed = int(rng.integers(2**63))
-        add_shapelets(pset, self.shapelets or 0, series, y, None, seed, training.threads)
+        add_shapelets(
+            pset, self.shapelets or 0, series, y, None, seed, training.threads, watch.should_stop
+        )
         effort = Effort(self.n_equations, self.population_size, self.generations, training.threads)
         search = PooledSearch(pset, series, y, len(training.labels), weights, length, effort, rng)
-        search.begin(watch.should_stop)
+
+        def should_stop() -> bool:
+            watch.set_aside(self.n_equations * search.seconds_to_finish(training.series))
+            return watch.should_stop()
+
+        search.begin(should_stop)
         for generation in range(1, search.generations + 1):
-            if watch.should_stop():
+            if should_stop():
                 break
-            search.step()
+            search.step(should_stop)
             count = search.logbook[-1]["equations"]
             text = f"generation {generation}/{search.generations}: {count} chosen"
             watch.report(generation / search.generations, text)
         self.logbook_ = search.logbook
 
         candidates = search.finish()
+        seconds_each = search.seconds_to_finish(training.series)
+        candidates = candidates[: watch.affordable(len(candidates), seconds_each)]
         steady = steady_features(
-            _definition(candidates, pset, training), training.series.take(chosen)
+            _definition(candidates, pset, training),
+            training.series.take(chosen),
+            watch.checks_end(),
         )
         candidates = [candidates[index] for index in steady]
         self.trees_ = [candidate.tree for candidate in candidates]

@@ -113,7 +113,7 @@ class SerialGPClassifier(Classifier):
         rng = Random(checkpoint.seed if checkpoint else training.seed)
         problem = SerialProblem(
             training.series, training.channels, training.y, self.input_delays, self.output_delays,
-            self.primitives, self.shapelets, rng, training.threads,
+            self.primitives, self.shapelets, rng, training.threads, watch.should_stop,
         )  # fmt: skip
         n_classes = len(training.labels)
         seeds = self._seed_trees(problem, training)
@@ -133,7 +133,7 @@ class SerialGPClassifier(Classifier):
         self.logbooks_ = [run.logbook for run in runs]
         self.halls_of_fame_ = [run.hall_of_fame for run in runs]
         self.logbook_, self.hall_of_fame_ = self.logbooks_[0], self.halls_of_fame_[0]
-        self.trees_ = [_winner(run, problem, training) for run in runs]
+        self.trees_ = [_winner(r, problem, training, watch.checks_end(1 / len(runs))) for r in runs]
         if n_classes == 2:
             return problem.definition({OUTPUT: self.trees_[0]}, Sign(), training.labels)
         trees = {f"y{index + 1}": tree for index, tree in enumerate(self.trees_)}
@@ -200,12 +200,14 @@ class SerialGPClassifier(Classifier):
         return [as_tree(parse_equations(text, names), problem.pset) for text in texts]
 
 
-def _winner(run: Evolution, problem: SerialProblem, training: Training) -> Individual:
+def _winner(
+    run: Evolution, problem: SerialProblem, training: Training, deadline: float
+) -> Individual:
     """The fittest tree whose labels do not hang on rounding."""
     candidates = [*run.champions, *run.hall_of_fame, *elite(run.population, _RUNNERS_UP)]
     for tree in {str(tree): tree for tree in elite(candidates, len(candidates))}.values():
         definition = problem.definition({OUTPUT: tree}, Sign(), (0, 1))
-        if not hangs_on_rounding(definition, training.series, training.threads):
+        if not hangs_on_rounding(definition, training.series, training.threads, deadline):
             winner: Individual = tree
             return winner
     return Individual([problem.pset.terminals[object][0]])  # x[n] rounds nothing

@@ -10,6 +10,8 @@ from typing import Any, Self
 
 # Without a terminal, progress is plain lines, at most one in this many seconds.
 _LINE_SECONDS = 2.0
+# Finishing a model may take this long, however late the search ended.
+_GRACE_SECONDS = 0.5
 # `timeout` signals a process and then its group, which is one request and not two.
 _ECHO_SECONDS = 1.0
 
@@ -56,7 +58,8 @@ class Watch:
 
     def __init__(self, time_limit: float | None, verbose: bool) -> None:
         self.began = time.monotonic()
-        self.deadline = math.inf if time_limit is None else self.began + time_limit
+        self._end = math.inf if time_limit is None else self.began + time_limit
+        self.deadline = self._end  # of the search
         self.interrupted = False
         self.timed_out = False
         self._verbose, self._next_line, self._unsaid = verbose, 0.0, ""
@@ -64,8 +67,28 @@ class Watch:
         self._handlers: dict[int, Any] = {}
 
     def should_stop(self) -> bool:
-        self.timed_out = time.monotonic() >= self.deadline
+        if time.monotonic() >= self.deadline:
+            self.timed_out = True
         return self.was_cut_short
+
+    def set_aside(self, seconds: float) -> None:
+        """End the search this much sooner, to finish in time. It keeps at least half the limit."""
+        self.deadline = self._end - min(seconds, (self._end - self.began) / 2)
+
+    def checks_end(self, share: float = 1) -> float:
+        """When a check that may be thorough or brief must end, given this `share` of the time."""
+        now = time.monotonic()
+        return now + share * (
+            _GRACE_SECONDS + (0 if self.interrupted else max(self.deadline - now, 0))
+        )
+
+    def affordable(self, count: int, seconds_each: float) -> int:
+        """How many of `count` parts of a model there is time to finish: at least one."""
+        left = max(self._end - time.monotonic(), 0) + _GRACE_SECONDS
+        if count > 1 and count * seconds_each > left:
+            self.timed_out = True
+            return max(int(left / seconds_each), 1)
+        return count
 
     @property
     def was_cut_short(self) -> bool:

@@ -16,6 +16,8 @@ from evots.gp.selection import elite, tournament
 from evots.gp.variation import MAX_DEPTH, crossover, mutate, prune_and_plant
 
 _FAMOUS = 10
+# The first generation of a run that begins when the time is already up.
+_HURRIED = 30
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,8 @@ class Evolution:
             trees = breed(self.population, self.size, self.pset, self.breeding, self.rng)
         else:
             deepest = min(6, self.breeding.max_depth)
-            count = max(self.size - len(self._seeds), 0)
+            size = min(self.size, _HURRIED) if should_stop() else self.size
+            count = max(size - len(self._seeds), 0)
             trees = [Individual(seed) for seed in self._seeds]
             trees += ramped_half_and_half(self.pset, count, min(2, deepest), deepest, self.rng)
         unscored = [tree for tree in trees if not tree.fitness.wvalues]

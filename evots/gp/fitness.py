@@ -104,7 +104,9 @@ class Outputs:
     def batches(self, genomes: Sequence[bytes]) -> Iterator[Sequence[bytes]]:
         if not genomes:
             return
-        work = sum(map(len, genomes)) / 4 / len(genomes) * self._series.lengths.sum()
+        lengths = self._series.lengths
+        # Feedback takes as long on a few series as on a vector's width of them.
+        work = sum(map(len, genomes)) / 4 / len(genomes) * max(lengths.sum(), WIDTH * lengths.max())
         size = int(min(_BATCH_WORK * self._threads / work, _BATCH_OUTPUTS / len(self._series)))
         size = max(size, self._threads)
         yield from (genomes[first : first + size] for first in range(0, len(genomes), size))

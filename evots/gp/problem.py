@@ -30,7 +30,7 @@ class SerialProblem:
     def __init__(
         self, series: SeriesSet, channels: tuple[Channel, ...], y: NDArray[np.intp],
         input_delays: int, output_delays: int, primitives: Iterable[Callable[..., Any]] | None,
-        shapelets: int, rng: Any, threads: int,
+        shapelets: int, rng: Any, threads: int, should_stop: Callable[[], bool] = bool,
     ) -> None:  # fmt: skip
         check_whole("input_delays", input_delays, 0, MAX_DELAYS)
         self._channels, self._start = channels, int(input_delays)
@@ -43,7 +43,9 @@ class SerialProblem:
         self.pset.add_all(standard.SERIAL)
         self.pset.add_all(primitives)
         seed = rng.getrandbits(64) if shapelets else 0
-        shared = add_shapelets(self.pset, shapelets, series, y, channels, seed, threads)
+        shared = add_shapelets(
+            self.pset, shapelets, series, y, channels, seed, threads, should_stop
+        )
         self.outputs = Outputs(self.pset, series, channels, self._start, shared, threads)
 
     def definition(
@@ -66,13 +68,14 @@ def add_feedback(pset: SignalSet, output_delays: int) -> None:
 
 def add_shapelets(
     pset: SignalSet, count: int, series: SeriesSet, y: NDArray[np.intp],
-    channels: Sequence[Channel] | None, seed: int, threads: int,
+    channels: Sequence[Channel] | None, seed: int, threads: int, should_stop: Callable[[], bool],
 ) -> list[Signal]:  # fmt: skip
     """Find `count` shapelets, and offer the distance to each and its least so far."""
     check_whole("shapelets", count, 0, MAX_SHAPELETS)
     if not count:
         return []
-    signals = shapelet_terminals(find_shapelets(series, y, count, seed, threads, channels))
+    found = find_shapelets(series, y, count, seed, threads, channels, should_stop)
+    signals = shapelet_terminals(found)
     for name, signal in signals.items():
         pset.add_signal(name, signal.expr)
     return list(signals.values())

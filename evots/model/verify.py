@@ -1,11 +1,15 @@
 """Replaying a model on its training data, before it or a simpler form of it is trusted."""
 
+import math
+import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from evots.data.series import SeriesSet
-from evots.export.simplify import simplified_forms
+from evots.export.simplify import simplified_forms, size
 from evots.language.definition import Definition
 from evots.language.expression import walk
 from evots.language.readouts import Leaf, Split, Tree
@@ -14,13 +18,26 @@ from evots.model.model import Model
 
 # The share of labels that may differ between float32 and float64.
 ROUNDING_TOLERANCE = 0.01
+# Nodes times samples that can be replayed in a moment.
+_QUICK_REPLAY = 5 * 10**8
+# The least that a check of rounding looks at: this many samples of each series, and in all.
+# Feedback that amplifies errors shows them long before that.
+_LEAST_LENGTH, _LEAST_SAMPLES = 512, 2**18
+_GROWTH = 4
 
 
 def simplified(definition: Definition, series: SeriesSet, threads: int, cheap: bool) -> Model:
-    """The strongest simplification that gives every series the same label."""
+    """The strongest simplification that gives every series the same label.
+
+    If it must be `cheap` and the replay is long, it is the form that is exact, and needs none.
+    """
+    forms = list(simplified_forms(definition, cheap))
+    is_long = size(definition) * int(series.lengths.sum()) > _QUICK_REPLAY
+    if forms == [definition] or (cheap and is_long):
+        return Model(forms[-1])
     original = Model(definition)
     labels = original.predict_index(series, threads)
-    for form in simplified_forms(definition, cheap):
+    for form in forms:
         if form == definition:
             break
         model = Model(form)
@@ -29,24 +46,74 @@ def simplified(definition: Definition, series: SeriesSet, threads: int, cheap: b
     return original
 
 
-def hangs_on_rounding(definition: Definition, series: SeriesSet, threads: int) -> bool:
+def hangs_on_rounding(
+    definition: Definition, series: SeriesSet, threads: int, deadline: float = math.inf
+) -> bool:
     """Whether the labels come from rounding errors, which feedback can amplify."""
+    return _by(deadline, partial(_labels_differ, threads=threads), definition, series)
+
+
+def _labels_differ(definition: Definition, series: SeriesSet, threads: int) -> bool:
     from evots.export.python_float64 import labels_in_float64
 
     labels = Model(definition).predict_index(series, threads)
     return bool(np.mean(labels != labels_in_float64(definition, series)) > ROUNDING_TOLERANCE)
 
 
-def steady_features(definition: Definition, series: SeriesSet) -> list[int]:
+def steady_features(
+    definition: Definition, series: SeriesSet, deadline: float = math.inf
+) -> list[int]:
     """The features, by index, less those whose feedback makes their values hang on rounding."""
     steady = []
     for index, feature in enumerate(definition.features):
         equations = tuple(needed_for(definition.equations, [feature.signal]))
         if any(expr.op == "ref" for expr in walk(equation.expr for equation in equations)):
             alone = replace(definition, equations=equations, features=(feature,))
-            middle = np.median(Model(alone).transform(series).clip(-1e30, 1e30))
-            halves = Tree(Split(0, float(middle), Leaf((1.0, 0.0)), Leaf((0.0, 1.0))))
-            if hangs_on_rounding(replace(alone, readout=halves, labels=(0, 1)), series, 1):
+            now = time.monotonic()
+            share = (deadline - now) / (len(definition.features) - index)
+            if _by(now + share, _halves_differ, alone, series):
                 continue
         steady.append(index)
     return steady
+
+
+def _halves_differ(alone: Definition, series: SeriesSet) -> bool:
+    middle = np.median(Model(alone).transform(series).clip(-1e30, 1e30))
+    halves = Tree(Split(0, float(middle), Leaf((1.0, 0.0)), Leaf((0.0, 1.0))))
+    return _labels_differ(replace(alone, readout=halves, labels=(0, 1)), series, 1)
+
+
+def _by(
+    deadline: float, check: Callable[[Definition, SeriesSet], bool], definition: Definition,
+    series: SeriesSet,
+) -> bool:  # fmt: skip
+    """`check`'s verdict on the largest part of the data that there is time for.
+
+    The float64 replay is hundreds of times slower than the engine. `deadline` is on
+    `time.monotonic`'s scale.
+    """
+    if deadline == math.inf:
+        return check(definition, series)
+    scale = 1
+    while True:
+        began = time.monotonic()
+        part = _part(definition, series, scale)
+        verdict, now = check(*part), time.monotonic()
+        if (
+            part[1].lengths.sum() == series.lengths.sum()
+            or now + _GROWTH * (now - began) > deadline
+        ):
+            return verdict
+        scale *= _GROWTH
+
+
+def _part(definition: Definition, series: SeriesSet, scale: int) -> tuple[Definition, SeriesSet]:
+    """The ends of some evenly spaced series, and the model that reads them."""
+    start = max((equation.start for equation in definition.equations), default=0)
+    lengths = series.lengths.clip(max=start + scale * _LEAST_LENGTH)
+    if (lengths < series.lengths).any():  # a feature's own window may lie beyond what is left
+        features = tuple(replace(feature, start=0, stop=None) for feature in definition.features)
+        definition = replace(definition, features=features)
+    ends = replace(series, starts=series.starts + series.lengths - lengths, lengths=lengths)
+    step = math.ceil(lengths.sum() / (scale * _LEAST_SAMPLES))
+    return definition, ends.take(np.arange(0, len(series), step))

@@ -1,6 +1,6 @@
 """A few good and different shapelets, as terminals for evolution."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -35,6 +35,7 @@ def find_shapelets(
     seed: int | None = None,
     threads: int = 1,
     channels: Sequence[Channel] | None = None,
+    should_stop: Callable[[], bool] = bool,
 ) -> list[Shapelet]:
     """`count` shapelets, the best first; fewer only if the data has no more that tell anything.
 
@@ -52,6 +53,8 @@ def find_shapelets(
     sample = word_sample(data)
 
     def run(trial: Trial) -> list[tuple[Shapelet, Floats]]:
+        if trial is not trials[0] and should_stop():
+            return []
         length, channel, draws, _ = trial
         offsets = top_candidates(sample, channel, length, draws, max(count, _N_CANDIDATES))
         shapelets = cut_shapelets(data.samples, offsets, length)

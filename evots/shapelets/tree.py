@@ -18,6 +18,8 @@ LEAF_PURITY = 0.9
 _GROWTH = 16
 # In a node of fewer samples, threads of the fast search mostly wait for Python's lock.
 _WORTH_THREADS = 6000
+# The clock cannot stop the first trial. Past this many taps times samples, the shortest goes first.
+_QUICK_TRIAL = 10**9
 
 
 @dataclass(eq=False)
@@ -59,6 +61,9 @@ class TreeSearch:
     """
 
     def __init__(self, data: TrainingSet, trials: list[Trial], threads: int, clock: Clock) -> None:
+        if trials[0].length * data.lengths.sum() > _QUICK_TRIAL:
+            at = min(range(len(trials)), key=lambda index: trials[index].length)
+            trials = [trials[at], *trials[:at], *trials[at + 1 :]]
         self._data, self._trials, self._threads, self._clock = data, trials, threads, clock
         self._n_classes = int(data.labels.max()) + 1
         self._root = NodeSearch(data, self._poll)

@@ -5,9 +5,12 @@ features from the bank, swaps out those that have been outdone, and breeds from 
 from those that would add most to them.
 """
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
+from statistics import median
+from typing import TypeVar
 
 import numpy as np
 from deap import tools
@@ -41,8 +44,14 @@ PARENTS, CHOSEN_PARENTS = 40, 0.4
 PARSIMONY = 0.015
 # Mean, deviation and energy say much the same, so each counts for less in the teacher.
 EMPHASIS = {"mean": 0.25, "deviation": 0.25, "log_energy": 0.25}
-# Trees a task. It is fixed, so that results do not depend on the number of threads.
-_TASK = 32
+# The most trees, and trees times samples, in a task, after which the clock is heeded. They are
+# fixed, so that results do not depend on the number of threads.
+_TASK, _TASK_SAMPLES = 32, 2**26
+# No tree takes more seconds a sample than this. A task that seems to was kept waiting.
+_SLOWEST = 2e-8
+_PACES = 15  # the latest tasks, whose trees are most like the chosen
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -77,6 +86,7 @@ class PooledSearch:
         self._features = Features(Encoder(pset, is_exact=False), self.series, len(y), length, rng)
         self.logbook = tools.Logbook()
         self.logbook.header = ("gen", "equations", "explained")
+        self._paces: list[float] = []  # each task's seconds for one tree on one sample
 
     def begin(self, should_stop: Callable[[], bool]) -> None:
         """Make the teacher, whose scores for `series` are then in `scores`, and stock the bank."""
@@ -87,7 +97,7 @@ class PooledSearch:
         evaluated: list[tuple[Batch, Floats]] = []
 
         def evaluate(batch: Batch) -> tuple[Floats, Floats]:
-            values = self._features.evaluate(batch)
+            values = self._evaluate(batch)
             scaled = values * np.resize(emphasis, len(values))[:, None]
             return values, scaled.T @ values[:, :n_real]
 
@@ -98,9 +108,7 @@ class PooledSearch:
                 random_tree(self._pset, self._rng) for _ in range(min(self._size, count - first))
             ]
             batches = self._tasks(self._features.prepare(trees))
-            for batch, (values, part) in zip(
-                batches, in_threads(evaluate, batches, threads), strict=True
-            ):
+            for batch, (values, part) in self._in_time(evaluate, batches, should_stop):
                 evaluated.append((batch, values))
                 products += part
         self.scores = teach(products, self._y, self._n_classes, self._real_weights)
@@ -111,7 +119,7 @@ class PooledSearch:
         self._bank = Bank(targets, self._effort.n_equations, entries)
         self._record()
 
-    def step(self) -> None:
+    def step(self, should_stop: Callable[[], bool]) -> None:
         bank, rng, effort = self._bank, self._rng, self._effort
         ranking = bank.ranking()
         promising: list[Candidate] = [bank.candidates[place] for place in ranking[:PARENTS]]
@@ -125,12 +133,8 @@ class PooledSearch:
         parents = [pick() for _ in range(self._size)]
         trees = [child_tree(parent.tree, pick().tree, self._pset, rng) for parent in parents]
         batches = self._tasks(self._features.prepare(trees, parents))
-        entries = in_threads(
-            lambda batch: self._best_of(batch, self._features.evaluate(batch)),
-            batches,
-            effort.threads,
-        )
-        bank.store(entries, ranking[::-1])
+        done = self._in_time(lambda b: self._best_of(b, self._evaluate(b)), batches, should_stop)
+        bank.store([entries for _, entries in done], ranking[::-1])
         self._choose(effort.n_equations * len(self.logbook) / (RAMP * self.generations))
         self._record()
 
@@ -138,6 +142,28 @@ class PooledSearch:
         """The chosen candidates, the most useful first. If cut short, it fills up from the bank."""
         self._choose(self._effort.n_equations)
         return self._bank.in_order_of_use() if self._bank.chosen else []
+
+    def seconds_to_finish(self, series: SeriesSet) -> float:
+        """For each equation: to run it on the search's series, and to weigh and score `series`."""
+        samples = int(self.series.lengths.sum() + 2 * series.lengths.sum())
+        return samples * min(median(self._paces[-_PACES:] or [0.0]), _SLOWEST)
+
+    def _evaluate(self, batch: Batch) -> Floats:
+        began = time.monotonic()
+        values = self._features.evaluate(batch)
+        samples = len(batch.trees) * int(self.series.lengths.sum())
+        self._paces.append((time.monotonic() - began) / samples)
+        return values
+
+    def _in_time(
+        self, work: Callable[[Batch], Result], batches: list[Batch], should_stop: Callable[[], bool]
+    ) -> list[tuple[Batch, Result]]:
+        """The first batch, and the others that begin before `should_stop`, with their results."""
+
+        def attempt(batch: Batch) -> tuple[Batch, Result] | None:
+            return None if batch is not batches[0] and should_stop() else (batch, work(batch))
+
+        return [done for done in in_threads(attempt, batches, self._effort.threads) if done]
 
     def _choose(self, goal: float) -> None:
         bank = self._bank
@@ -154,7 +180,7 @@ class PooledSearch:
         )
 
     def _tasks(self, batch: Batch) -> list[Batch]:
-        size = min(_TASK, -(-self._size // 4))
+        size = min(_TASK, -(-self._size // 4), -(-_TASK_SAMPLES // int(self.series.lengths.sum())))
         return [
             batch.part(slice(first, first + size)) for first in range(0, len(batch.trees), size)
         ]
