@@ -79,18 +79,19 @@ def run(equations, x):
 @np.errstate(all="ignore")
 def statistics(signal, start=0, stop=None, threshold=0.0):
     s = dict.fromkeys(STATISTICS, f32(0)) | {"largest": f32(-np.inf), "smallest": f32(np.inf)}
-    whole, part = np.zeros(3, f32), np.zeros(3, f32)
+    whole, part = np.zeros(5, f32), np.zeros(5, f32)
     for n in range(len(signal))[start:stop]:
         v = signal[n]
         if n % SUM_BLOCK == 0:
-            whole, part = whole + part, np.zeros(3, f32)
-        part += np.array([v, v * v, v > f32(threshold)], f32)
+            whole, part = whole + part, np.zeros(5, f32)
+        d = v - signal[start]
+        part += np.array([v, v * v, v > f32(threshold), d, d * d], f32)
         s["last"], s["count"] = v, s["count"] + 1
         if v > s["largest"]:
             s["largest"] = v
         if v < s["smallest"]:
             s["smallest"] = v
-    s["total"], s["squares"], s["above"] = whole + part
+    s["total"], s["squares"], s["above"], s["drift"], s["scatter"] = whole + part
     return np.array([s[name] for name in STATISTICS], f32)
 
 
@@ -107,7 +108,25 @@ def outputs(definition, series):
     ]
 
 
+@np.errstate(all="ignore")
+def is_usable(definition, series):
+    n = series.shape[1]
+    scaled = scale(series, definition.channels)
+    for c in definition.channels_read():
+        guard, factor = definition.channels[c].guard, 2.0 ** -definition.channels[c].exponent
+        still = np.sum(np.abs(np.diff(scaled[c], prepend=f32(0))) <= f32(guard.least_step * factor))
+        if guard.most_missing and np.isnan(series[c]).sum() >= f32(guard.most_missing) * n:
+            return False
+        if guard.farthest and np.abs(scaled[c]).max() > f32(guard.farthest * factor):
+            return False
+        if guard.most_still and still >= f32(guard.most_still) * n + 2:
+            return False
+    return n >= definition.shortest_series()
+
+
 def classify(definition, series):
+    if not is_usable(definition, series):
+        return -1
     best, best_score = 0, -np.inf
     for index, score in enumerate(outputs(definition, series)[1]):
         if score > best_score:

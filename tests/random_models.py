@@ -1,10 +1,13 @@
 """Random systems, models and awkward series for tests that compare two implementations."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from evots.language import Signal, distance, moving_mean, recurrence
 from evots.language.definition import Channel, Definition
 from evots.language.expression import TIME, Expr, channel, constant, reference
+from evots.language.guard import Guard
 from evots.language.operations import ARITY, TRANSCENDENTAL
 from evots.language.pools import POOLS, Feature
 from evots.language.readouts import Leaf, Linear, Sign, Split, Tree, Vote
@@ -65,6 +68,11 @@ def random_definition(rng, exact=True):
         for c in range(n_channels)
     ]
     readout = random_readout(rng, kind, count, n_classes)
+    if rng.random() < 0.3:
+        guards = (
+            Guard(0.06, pick(rng, [None, 2.5]), 0.7, pick(rng, [None, 0.3])) for _ in channels
+        )
+        channels = [replace(c, guard=guard) for c, guard in zip(channels, guards, strict=True)]
     system = tuple(name_loops(equations))
     return Definition(tuple(channels), system, tuple(features), readout, tuple(range(n_classes)))
 

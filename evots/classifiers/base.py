@@ -2,37 +2,28 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from evots.classifiers.curves import fitness_curve
+from evots.classifiers.training import Given, Training, blocks_of, checked
 from evots.classifiers.watch import Watch
-from evots.data.dataset import Dataset
-from evots.data.series import SeriesSet, as_series
+from evots.data.phases import at_any_phase
+from evots.data.series import SeriesSet
 from evots.engine.jit import count_threads
-from evots.gp.checks import as_labels, as_seed, check_real, encode_labels
-from evots.language.definition import Channel, Definition, Label, default_channel_names
+from evots.gp.checks import as_labels, as_seed, check_real
+from evots.language.definition import Definition
+from evots.language.readouts import Sign, Tree
 from evots.model import Model
+from evots.model.decisions import Decision
+from evots.model.guarding import guarded
 from evots.model.scaling import choose_scaling
 from evots.model.verify import simplified
-
-
-@dataclass(frozen=True)
-class Training:
-    """One fit's checked input. `series` are raw; `model.scaling.scaled` applies `channels`."""
-
-    series: SeriesSet
-    channels: tuple[Channel, ...]
-    y: NDArray[np.intp]  # positions in `labels`
-    labels: tuple[Label, ...]
-    weights: NDArray[np.float64]
-    seed: int
-    threads: int
 
 
 class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -45,61 +36,78 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         """Check the settings, and return the best model found when done or told to stop."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any = None, *, channel_names: Sequence[str] | None = None) -> Self:
-        """Fit on `(series, time)`, `(series, channels, time)`, or a list of series."""
-        return self._fit(X, y, None, channel_names)
+    def fit(
+        self, X: Any, y: Any = None, *, channel_names: Sequence[str] | None = None,
+        groups: Any = None, rate: float | None = None, units: Sequence[str] | None = None,
+    ) -> Self:  # fmt: skip
+        """Fit on a Dataset, `(series, time)`, `(series, channels, time)`, or a list of series."""
+        return self._fit(checked(X, y, channel_names, groups, rate, units), None)
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, channel_names: Sequence[str] | None) -> Self:
-        if isinstance(X, Dataset):
-            X, y, channel_names = X.X, X.y, X.channel_names
+    def _fit(self, given: Given, sample_weight: Any) -> Self:
         if self.time_limit is not None:
             check_real("time_limit", self.time_limit, 0, math.inf)
         with Watch(self.time_limit, self.verbose) as watch:
-            series = as_series(X)
-            if y is not None and np.asarray(y).shape[1:] == (1,):
-                y = column_or_1d(y, warn=True)
-            classes, indices = encode_labels(y, len(series))
-            names = _checked_names(channel_names, series.n_channels)
-            used, indices, weights = self._weigh(series, names, classes, indices, sample_weight)
-            training = Training(
-                used,
-                choose_scaling(used, names),
-                indices,
-                as_labels(classes),
-                weights,
-                as_seed(self.random_state),
-                count_threads(self.n_jobs),
-            )
+            training = self._training(given, sample_weight)
             found = self._search(training, watch)
-            found = replace(found, convergence=fitness_curve(self))
-            self.model_ = simplified(found, used, training.threads, cheap=watch.was_cut_short)
-        self.classes_ = classes
-        self.n_features_in_ = int(series.lengths.max())
+            found = replace(found, convergence=fitness_curve(self), rate=training.rate)
+            found = simplified(
+                found, training.series, training.threads, watch.was_cut_short
+            ).definition
+            found = guarded(_with_doubt(found, training), training.series, training.y)
+            self.model_ = Model(found, given.layout)
+        self.classes_ = given.classes
+        self.n_features_in_ = int(given.series.lengths.max())
+        self.__dict__.pop("feature_names_in_", None)
+        if given.layout.kind == "wide" and len(given.layout.columns) == self.n_features_in_:
+            self.feature_names_in_ = np.array(given.layout.columns, dtype=object)
         self.stopped_early_ = watch.was_cut_short
         if watch.interrupted:
             raise KeyboardInterrupt
         return self
 
+    def _training(self, given: Given, sample_weight: Any) -> Training:
+        series, sources = given.series, np.arange(len(given.y))
+        if given.spans is not None:
+            series, sources = at_any_phase(series, given.spans, given.y)
+            if np.shape(sample_weight) == given.y.shape:
+                sample_weight = np.asarray(sample_weight)[sources]
+        kept, weights = self._weigh(
+            series, given.names, given.classes, given.y[sources], sample_weight
+        )
+        series, sources = series.take(kept), sources[kept]
+        channels = zip(choose_scaling(series, given.names), given.units, strict=True)
+        return Training(
+            series, tuple(replace(channel, unit=unit) for channel, unit in channels),
+            given.y[sources], as_labels(given.classes), weights, blocks_of(given)[sources],
+            given.spans is not None, given.layout.rate, as_seed(self.random_state),
+            count_threads(self.n_jobs),
+        )  # fmt: skip
+
     def _weigh(
         self, series: SeriesSet, names: Sequence[str], classes: NDArray[Any], y: NDArray[np.intp],
         sample_weight: Any,
-    ) -> tuple[SeriesSet, NDArray[np.intp], NDArray[np.float64]]:  # fmt: skip
-        """The series to fit on, with their labels and weights."""
-        return series, y, np.ones(len(y))
+    ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:  # fmt: skip
+        """The indices of the series to fit on, and their weights."""
+        return np.arange(len(y)), np.ones(len(y))
+
+    def decide(self, X: Any) -> list[Decision]:
+        """For each series its label or, if it cannot be judged, None and the reason."""
+        return self._fitted_model().decide(X, self.n_jobs)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The label of each series."""
-        indices = self._fitted_model().predict_index(self._usable(X), self.n_jobs)
+        """A label for every series. It warns if some cannot be judged, and raises if most."""
+        indices = self._fitted_model().predict_index(X, self.n_jobs)
         labels: NDArray[Any] = self.classes_[indices]
         return labels
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """`(series, class)` probabilities, in the order of `classes_`."""
-        return self._fitted_model().predict_proba(self._usable(X), self.n_jobs)
+        return self._fitted_model().predict_proba(X, self.n_jobs)
 
     def transform(self, X: Any) -> NDArray[np.float64]:
         """`(series, feature)`: the numbers that the model decides by."""
-        return self._fitted_model().transform(self._usable(X), self.n_jobs).astype(np.float64)
+        model = self._fitted_model()
+        return model.transform(model.usable(X), self.n_jobs).astype(np.float64)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """A name for each column of `transform`: its pool and its equation."""
@@ -111,21 +119,20 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
             check_is_fitted(self, "model_")
         return self.model_
 
-    def _usable(self, X: Any) -> SeriesSet:
-        series = as_series(X)
-        self.model_.check_long_enough(series)
-        return series
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = tags.input_tags.allow_nan = True
         return tags
 
 
-def _checked_names(names: Sequence[str] | None, count: int) -> list[str]:
-    if names is None:
-        return default_channel_names(count)
-    checked = [str(name) for name in names]
-    if len(checked) != count or len(set(checked)) != count:
-        raise ValueError(f"channel_names must be {count} different name(s), not {names!r}.")
-    return checked
+def _with_doubt(definition: Definition, training: Training) -> Definition:
+    """A sign or a pure leaf is no certainty. Each feature is taken to have hidden one miss."""
+    readout, count = definition.readout, len(training.labels)
+    if not isinstance(readout, Sign | Tree):
+        return definition
+    chances = readout.probabilities(Model(definition).scores(training.series, training.threads))
+    hits = chances.argmax(axis=1) == training.y
+    expected = (hits.sum() + 1) / (len(hits) + 1 + max(len(definition.features), 1))
+    sure = float(chances.max(axis=1).mean())
+    doubt = float(np.clip((sure - expected) / max(sure - 1 / count, 1e-9), 0, 0.99))
+    return replace(definition, readout=replace(readout, doubt=round(doubt, 4)))

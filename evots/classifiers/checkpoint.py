@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from evots.classifiers.base import Training
+from evots.classifiers.training import Training
 from evots.data.atomic import write_atomically
 from evots.data.series import SeriesSet
 from evots.gp.evolution import Evolution

@@ -8,13 +8,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from evots.classifiers.base import Classifier, Training
+from evots.classifiers.base import Classifier
+from evots.classifiers.training import Training, checked
 from evots.classifiers.watch import Watch
 from evots.classifiers.weights import weigh
 from evots.data.series import SeriesSet
 from evots.engine.batch import ENDLESS
 from evots.engine.blas import single_threaded_blas
 from evots.gp.checks import check_whole
+from evots.gp.pooled.calibration import Evidence
 from evots.gp.pooled.candidates import Candidate
 from evots.gp.pooled.readout import UNSEEN, prepare_lessons
 from evots.gp.pooled.search import Effort, PooledSearch
@@ -87,11 +89,12 @@ class EquationClassifier(Classifier):
 
     def fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, *,
-        channel_names: Sequence[str] | None = None,
+        channel_names: Sequence[str] | None = None, groups: Any = None, rate: float | None = None,
+        units: Sequence[str] | None = None,
     ) -> Self:  # fmt: skip
-        """Fit on `(series, time)`, `(series, channels, time)`, or a list of series."""
+        """Fit on a Dataset, `(series, time)`, `(series, channels, time)`, or a list of series."""
         with single_threaded_blas():
-            return self._fit(X, y, sample_weight, channel_names)
+            return self._fit(checked(X, y, channel_names, groups, rate, units), sample_weight)
 
     def first(self, count: int) -> Self:
         """A fitted copy with only the first `count` equations, weighed anew without a search."""
@@ -105,7 +108,7 @@ class EquationClassifier(Classifier):
     def _weigh(
         self, series: SeriesSet, names: Sequence[str], classes: NDArray[Any], y: NDArray[np.intp],
         sample_weight: Any,
-    ) -> tuple[SeriesSet, NDArray[np.intp], NDArray[np.float64]]:  # fmt: skip
+    ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:  # fmt: skip
         return weigh(series, by_name(names), classes, y, sample_weight, self.class_weight)
 
     def _search(self, training: Training, watch: Watch) -> Definition:
@@ -128,13 +131,16 @@ class EquationClassifier(Classifier):
             pset, self.shapelets or 0, series, y, None, seed, training.threads, watch.should_stop
         )
         effort = Effort(self.n_equations, self.population_size, self.generations, training.threads)
-        search = PooledSearch(pset, series, y, len(training.labels), weights, length, effort, rng)
+        search = PooledSearch(
+            pset, series, y, len(training.labels), weights, length, effort, rng,
+            is_aligned=not training.is_recording,
+        )  # fmt: skip
 
         def should_stop() -> bool:
             watch.set_aside(self.n_equations * search.seconds_to_finish(training.series))
             return watch.should_stop()
 
-        search.begin(should_stop)
+        search.begin(training.blocks[chosen], should_stop)
         for generation in range(1, search.generations + 1):
             if should_stop():
                 break
@@ -158,8 +164,8 @@ class EquationClassifier(Classifier):
         unscaled = tuple(Channel(channel.name) for channel in training.channels)
         real = Model(definition).transform(training.series, training.threads)
         made_up = Model(replace(definition, channels=unscaled)).transform(search.series)[len(y) :]
-        scores = search.scores[len(y) :]
-        self._lessons = prepare_lessons(real, training.y, training.weights, made_up, scores)
+        evidence = Evidence(search.scores[len(y) :], search.held_out, y, weights)
+        self._lessons = prepare_lessons(real, training.y, training.weights, made_up, evidence)
         return self._with_readout(definition, len(candidates))
 
     def _with_readout(self, definition: Definition, count: int) -> Definition:

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from evots.classifiers.base import Classifier, Training
+from evots.classifiers.base import Classifier
 from evots.classifiers.checkpoint import Checkpoint
+from evots.classifiers.training import Training
 from evots.classifiers.watch import Watch
 from evots.engine.templates import OUTPUT
 from evots.gp.checks import check_real, check_whole

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from evots.classifiers.base import Classifier, Training
+from evots.classifiers.base import Classifier
+from evots.classifiers.training import Training
 from evots.classifiers.watch import Watch
 from evots.data.series import MAX_LENGTH
 from evots.gp.checks import check_whole

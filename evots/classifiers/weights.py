@@ -12,8 +12,8 @@ from evots.data.series import SeriesSet
 def weigh(
     series: SeriesSet, channels: list[int], classes: NDArray[Any], y: NDArray[np.intp],
     sample_weight: Any, class_weight: Any,
-) -> tuple[SeriesSet, NDArray[np.intp], NDArray[np.float64]]:  # fmt: skip
-    """The distinct series that have weight, with their labels and total weights.
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:  # fmt: skip
+    """The indices of the distinct series that have weight, and their total weights.
 
     They are ordered by the content of `channels`, so the rows' order has no bearing on a fit.
     """
@@ -43,7 +43,7 @@ def weigh(
     chosen, merged = kept[first], np.bincount(groups.ravel(), weights[kept]).astype(np.float64)
     if class_weight == "balanced":
         merged /= totals[y[chosen]]
-    return series.take(chosen), y[chosen], merged
+    return chosen, merged
 
 
 def _fingerprint(values: NDArray[np.float64]) -> int:

@@ -12,8 +12,9 @@ from evots.cli.output import checked_output, one_line, say, show
 from evots.data import Dataset, stream_samples, stream_windows
 from evots.data.atomic import write_atomically
 from evots.data.options import checked_options
-from evots.data.series import as_series, unpadded_length
+from evots.data.series import unpadded_length
 from evots.model import Model, load_model
+from evots.model.decisions import Decision
 
 # Below this many samples, counting the cores takes longer than threads could save.
 _WORTH_THREADS = 10**6
@@ -53,19 +54,19 @@ def stream(arguments: Namespace) -> None:
 
 
 def _decisions(model: Model, data: Dataset, jobs: int) -> list[str]:
-    """A label a line. A window's line goes on, after a tab, with the span that it covers."""
-    series = as_series(data.X)
-    model.check_long_enough(series)
-    names = [one_line(label) for label in model.definition.labels]
-    indices = model.predict_index(series, jobs if series.samples.size > _WORTH_THREADS else 1)
-    labels = [names[index] for index in indices.tolist()]
+    """A label a line. After tabs come a window's span, and the reason if the label is `?`."""
+    n_samples = len(data) * np.size(data.X[0])
+    decided = model.decide(data, jobs if n_samples > _WORTH_THREADS else 1)
     if data.spans is None:
-        return labels
+        return list(map(_line, decided))
     owners = [""] * len(data) if data.ids is None else [f"{owner}: " for owner in data.ids]
-    return [
-        f"{label}\t{one_line(owners[index] + data.spans.describe(index))}"
-        for index, label in enumerate(labels)
-    ]
+    return [_line(one, owners[at] + data.spans.describe(at)) for at, one in enumerate(decided)]
+
+
+def _line(decision: Decision, *span: str) -> str:
+    if decision.reason is None:
+        return "\t".join(map(one_line, (decision.label, *span)))
+    return "\t".join(map(one_line, ("?", *span, decision.reason)))
 
 
 def _labels_so_far(model: Model, step: int | None) -> Iterator[str]:
@@ -73,14 +74,12 @@ def _labels_so_far(model: Model, step: int | None) -> Iterator[str]:
     if step is None:
         say("Deciding when a series ends. To decide as samples come, pass --window or --step.")
     running, count, pushed, has_samples = model.stream(), 0, 0, False
-    needed = 1 + max((equation.start for equation in model.definition.equations), default=0)
+    needed = model.definition.shortest_series()
     gap = np.full((len(model.channel_names), _GAP_AT_ONCE), np.nan)
 
     def last_decision() -> Iterator[str]:
-        if count and pushed < needed:
-            raise ValueError(f"A series has only {pushed} sample(s): the model needs {needed}.")
-        if count and (step is None or count % step):
-            yield one_line(running.predict())
+        if count and (step is None or count % step or pushed < needed):
+            yield _line(running.decide())
 
     for chunk in stream_samples(sys.stdin.buffer, model.layout, model.channel_names):
         if chunk.restarts:
@@ -98,7 +97,7 @@ def _labels_so_far(model: Model, step: int | None) -> Iterator[str]:
                 pushed = count + length
             samples, count = samples[:, taken.shape[1] :], count + taken.shape[1]
             if step is not None and count % step == 0 and pushed >= needed:
-                yield one_line(running.predict())
+                yield _line(running.decide())
     if not has_samples:
         raise ValueError("The input is empty: send a line of numbers for each sample on stdin.")
     yield from last_decision()

@@ -13,7 +13,6 @@ from evots.cli.inputs import training_and_test
 from evots.cli.output import checked_output, say, show
 from evots.cli.summary import LEADING, Score, summary
 from evots.data import Dataset, split
-from evots.data.series import as_series
 from evots.experiments.datasets import HELD_OUT
 from evots.experiments.methods import load_packs, make_classifier
 from evots.experiments.scoring import accuracy, count_nodes
@@ -122,7 +121,6 @@ def _score_equation(arguments: Namespace, output: Path | None) -> None:
     train, test = training_and_test(arguments)
     began = time.monotonic()
     model = typed_model(arguments.equation, np.unique(np.asarray(train.y)), train.channel_names)
-    model.check_long_enough(as_series(train.X))
     scores = {
         name: Score(len(data), accuracy(model, data.X, data.y))
         for name, data in (("train", train), ("test", test))

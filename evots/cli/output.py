@@ -41,6 +41,8 @@ def show(lines: Iterable[str]) -> None:
 
 def one_line(text: object) -> str:
     """A user's text with line ends, tabs and terminal codes escaped."""
+    if (text := str(text)).isprintable():
+        return text
     return "".join(repr(c)[1:-1] if c < " " or "\x7f" <= c <= "\x9f" else c for c in str(text))
 
 

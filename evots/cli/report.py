@@ -6,7 +6,6 @@ from pathlib import Path
 from evots.cli.inputs import data_for
 from evots.cli.output import checked_output, one_line, say, show
 from evots.data.atomic import write_atomically
-from evots.data.series import as_series
 from evots.experiments import report as pages
 from evots.experiments.results import Results
 from evots.experiments.scoring import check_test_labels
@@ -19,7 +18,6 @@ def report(arguments: Namespace) -> None:
     output = checked_output(arguments.output, "report")
     model = load_model(path)
     data, train = data_for(model, arguments.data, scoring=True)
-    model.check_long_enough(as_series(data.X))
     if data.y is not None:
         say(*map(one_line, check_test_labels(model.classes_.astype(str), data)))
     page = pages.report(

@@ -7,8 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from evots.data.frames import as_arrays, as_rows, channel_columns, is_frame
+
 # Sample numbers are float32 in equations, and stay exact up to here.
 MAX_LENGTH = 2**24
+# So short a last axis is that of the channels, if the other is long enough to be time.
+_MOST_PLAIN_CHANNELS, _FEWEST_SAMPLES = 16, 12
+_PROBED = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +30,23 @@ class SeriesSet:
     lengths: NDArray[np.int64]
     n_channels: int
 
+    @classmethod
+    def windows(
+        cls, signal: NDArray[np.float64], starts: NDArray[np.int64], length: int
+    ) -> "SeriesSet":
+        """Stretches of one `(channels, time)` signal, which share its samples."""
+        samples = signal.reshape(-1).view()
+        samples.flags.writeable = False
+        strides, lengths = np.full_like(starts, signal.shape[1]), np.full_like(starts, length)
+        return cls(samples, starts, strides, lengths, len(signal))
+
     def __len__(self) -> int:
         return len(self.lengths)
 
     def __getitem__(self, index: int) -> NDArray[np.float64]:
         """One series, as a `(channels, time)` view."""
-        start, stride = self.starts[index], self.strides[index]
-        rows = self.samples[start : start + self.n_channels * stride]
-        return rows.reshape(self.n_channels, stride)[:, : self.lengths[index]]
+        shape, strides = (self.n_channels, self.lengths[index]), (8 * self.strides[index], 8)
+        return np.ndarray(shape, np.float64, self.samples, 8 * self.starts[index], strides)
 
     def __iter__(self) -> Iterator[NDArray[np.float64]]:
         return (self[index] for index in range(len(self)))
@@ -47,13 +61,46 @@ class SeriesSet:
         )
 
 
-def as_series(X: Any) -> SeriesSet:
-    """Check `X`: `(series, time)`, `(series, channels, time)`, or a list of series."""
+def as_series(X: Any, is_padded: bool = True, may_be_empty: bool = False) -> SeriesSet:
+    """Check `X`: `(series, time)`, `(series, channels, time)`, a list of series, or frames.
+
+    Windows of a recording are not padded. A series of only NaN is refused, unless `may_be_empty`.
+    """
     if isinstance(X, SeriesSet):
         return X
+    if (columns := channel_columns(X)) is not None:
+        X = as_arrays(X, columns)
+    elif is_frame(X):
+        X = as_rows(X)
     if isinstance(X, list | tuple) or (getattr(X, "dtype", None) == np.object_ and X.ndim == 1):
-        return _from_list([as_numbers(series) for series in X])
-    return _from_array(as_numbers(X))
+        series = _from_list([as_numbers(series) for series in X])
+    else:
+        series = _from_array(as_numbers(X))
+    ends = series.starts + series.n_channels * series.strides
+    for index in np.isnan(series.samples[ends - 1]).nonzero()[0].tolist() if is_padded else ():
+        if length := unpadded_length(series[index]):
+            series.lengths[index] = length
+        elif not may_be_empty:
+            raise ValueError(f"Series {index} holds only NaN: remove it.")
+    return series
+
+
+def check_axes(series: SeriesSet) -> None:
+    """Refuse `(series, time, channels)`: many channels of a few samples, or smoother across."""
+    count, length = series.n_channels, int(series.strides[0])
+    if count <= length or (series.strides != length).any():
+        return
+    is_plain = count >= 2 * length and length <= _MOST_PLAIN_CHANNELS and count >= _FEWEST_SAMPLES
+    if not is_plain and length > 1:
+        steps = np.zeros(2)
+        for one in series.take(np.arange(len(series))[:_PROBED]):
+            steps += [np.nan_to_num(np.abs(np.diff(one, axis=axis))).mean() for axis in (0, 1)]
+        is_plain = 2 * steps[0] < steps[1]
+    if is_plain:
+        raise ValueError(
+            f"X has {count} channels of {length} sample(s), so it looks like (series, time, "
+            "channels): pass X.transpose(0, 2, 1). If it is right as it is, give channel_names."
+        )
 
 
 def as_numbers(values: ArrayLike) -> NDArray[np.float64]:
@@ -91,7 +138,7 @@ def _from_array(array: NDArray[np.float64]) -> SeriesSet:
             f"X has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required."
         )
     n_channels = array.shape[1] if array.ndim == 3 else 1
-    return _without_padding(array.reshape(-1), np.full(len(array), array.shape[-1]), n_channels)
+    return _end_to_end(array.reshape(-1), np.full(len(array), array.shape[-1]), n_channels)
 
 
 def _from_list(arrays: list[NDArray[np.float64]]) -> SeriesSet:
@@ -108,10 +155,10 @@ def _from_list(arrays: list[NDArray[np.float64]]) -> SeriesSet:
         )
     samples = np.concatenate([np.empty(0), *(array.reshape(-1) for array in arrays)])
     strides = np.array([array.shape[-1] for array in arrays], dtype=np.int64)
-    return _without_padding(samples, strides, max(channels, default=1))
+    return _end_to_end(samples, strides, max(channels, default=1))
 
 
-def _without_padding(
+def _end_to_end(
     samples: NDArray[np.float64], strides: NDArray[np.int64], n_channels: int
 ) -> SeriesSet:
     if not len(strides):
@@ -127,9 +174,4 @@ def _without_padding(
     samples = samples.view()
     samples.flags.writeable = False
     ends = strides.cumsum() * n_channels
-    series = SeriesSet(samples, ends - strides * n_channels, strides, strides.copy(), n_channels)
-    for index in np.isnan(samples[ends - 1]).nonzero()[0]:
-        if not (length := unpadded_length(series[index])):
-            raise ValueError(f"Series {index} holds only NaN: remove it.")
-        series.lengths[index] = length
-    return series
+    return SeriesSet(samples, ends - strides * n_channels, strides, strides.copy(), n_channels)

@@ -151,7 +151,9 @@ def _run_blocks(
                     for lane in range(size):
                         state[pooling.LENGTH * LINE + lane] = lengths[members[line + lane]]
                     row = output + 4 * (start * lanes + line)
-                    pooling.accumulate(state, row, 4 * lanes, start, min(stop, longest), shortest)
+                    pooling.accumulate(
+                        state, row, 4 * lanes, start, start, min(stop, longest), shortest
+                    )
                     for lane in range(size):
                         index = members[line + lane]
                         count = min(stop, lengths[index]) - start

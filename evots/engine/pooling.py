@@ -18,14 +18,20 @@ from evots.engine.vector import (
     procedure,
     read,
 )
-from evots.language.pools import STATISTICS, SUM_BLOCK
+from evots.language.pools import STATISTICS, SUM_BLOCK, SUMS
 
-# A state is rows of `LINE` floats: the statistics, the wholes of the three sums, and settings.
+# A state is rows of `LINE` floats: the statistics, the wholes of the sums, and settings.
 COUNT, TOTAL = STATISTICS.index("count"), STATISTICS.index("total")
 LARGEST, SMALLEST = STATISTICS.index("largest"), STATISTICS.index("smallest")
 WHOLE = len(STATISTICS)
-LENGTH, THRESHOLD = WHOLE + 3, WHOLE + 4
-STATE_SIZE = (WHOLE + 5) * LINE
+_N_SUMS = len(SUMS)
+FIRST, LENGTH, THRESHOLD = range(WHOLE + _N_SUMS, WHOLE + _N_SUMS + 3)
+STATE_SIZE = (THRESHOLD + 1) * LINE
+
+
+@procedure
+def _keep_first(builder: Any, state: Any, row: Any) -> None:
+    load(builder, row, LINE).store(offset(builder, state, FIRST * LINE))
 
 
 @procedure
@@ -39,7 +45,7 @@ def _accumulate(
         name: Variable(load(builder, state_row(index), LINE))
         for index, name in enumerate(STATISTICS)
     }
-    lengths = load(builder, state_row(LENGTH), LINE)
+    origin, lengths = (load(builder, state_row(index), LINE) for index in (FIRST, LENGTH))
     threshold = broadcast(builder, read(builder, state_row(THRESHOLD), FLOAT), LINE)
     # Until the shortest series ends, no lane needs masking, and the loop is twice as fast.
     for first, last, is_masked in ((begin, all_alive, False), (all_alive, end, True)):
@@ -52,6 +58,8 @@ def _accumulate(
                 "total": now["total"] + value,
                 "squares": now["squares"] + value * value,
                 "above": (value > threshold).choose(now["above"] + 1, now["above"]),
+                "drift": now["drift"] + (value - origin),
+                "scatter": now["scatter"] + (value - origin) * (value - origin),
                 "largest": (value > now["largest"]).choose(value, now["largest"]),
                 "smallest": (value < now["smallest"]).choose(value, now["smallest"]),
             }
@@ -73,12 +81,15 @@ def reset(state: NDArray[np.float32], threshold: float) -> None:
 
 @subkernel
 def accumulate(
-    state: NDArray[np.float32], row: int, row_bytes: int, begin: int, end: int, shortest: int
-) -> None:
-    """Take in samples `begin` to `end`, the first of which is at the address `row`."""
+    state: NDArray[np.float32], row: int, row_bytes: int, start: int, begin: int, end: int,
+    shortest: int,
+) -> None:  # fmt: skip
+    """Take in samples `begin` to `end` of a window from `start`. `row` is the first's address."""
+    if start == begin < end:
+        _keep_first((whole(state.ctypes.data), row))
     while begin < end:
         if begin % SUM_BLOCK == 0:
-            for index in range(3):
+            for index in range(_N_SUMS):
                 for lane in range(LINE):
                     state[(WHOLE + index) * LINE + lane] += state[(TOTAL + index) * LINE + lane]
                     state[(TOTAL + index) * LINE + lane] = 0
@@ -96,6 +107,6 @@ def report(
     """Write one lane's statistics to `out[at::step]`."""
     for index in range(WHOLE):
         out[at + index * step] = state[index * LINE + lane]
-    for index in range(3):
+    for index in range(_N_SUMS):
         out[at + (TOTAL + index) * step] += state[(WHOLE + index) * LINE + lane]
     out[at + COUNT * step] = max(count, 0)

@@ -98,6 +98,6 @@ def _advance(
             link(instructions, fact, taps, linked, fixed, inputs, output, stride, one)
             run_rows(linked, begin - origin, stop - origin, rows_at_once(fact, one), one, origin)
         begin = max(origin + filled, start)
-        pooling.accumulate(state, output + 4 * (begin - origin), 4 * one, begin, stop, stop)
+        pooling.accumulate(state, output + 4 * (begin - origin), 4 * one, start, begin, stop, stop)
         pooling.report(state, 0 * one, stop - start, out, program * pooling.WHOLE, one)
         output_row += fact[BUFFERS]

@@ -35,6 +35,7 @@ _SIGNATURES = {
     "    float *past, float *pools)",
     "read_features": "void {0}_read_features(int64_t n, const float *pools, float *features)",
     "read_scores": "void {0}_read_scores(const float *features, float *scores)",
+    "unusable": "float {0}_unusable(int64_t n, const float *pools)",
     "distance": "float {0}_distance(const float *past, int32_t newest, int32_t dilation,\n"
     "    const float *taps, int32_t length, float share)",
     "normalised_distance": "float {0}_normalised_distance(const float *past, int32_t newest,\n"
@@ -45,6 +46,10 @@ _WINDOWS = """
  * Give each window a state of its own: init, {0}_WINDOW steps, then class. */
 #define {0}_WINDOW {1:d}
 #define {0}_STEP {2:d}
+"""
+_WIDE_DOUBLE = """#if DBL_MANT_DIG < 53
+#error "This model needs a 64-bit double: with avr-gcc 10 or later, add -mdouble=64."
+#endif
 """
 
 
@@ -79,6 +84,7 @@ def to_c(
         "channel_names": _strings(channel.name for channel in definition.channels),
         "labels": _strings(map(str, definition.labels)),
         "windows": _WINDOWS.format(name.upper(), window, step or window) if window else "",
+        "wide_double": _WIDE_DOUBLE * bool(needs_double or program.helpers & {*TRANSCENDENTAL}),
         "past_size": program.past_size,
         "pools_size": pools_size,
         "state_bytes": 8 + 4 * (1 + program.past_size + pools_size),

@@ -48,15 +48,13 @@ def to_python(definition: Definition) -> str:
 
 
 def to_numba(definition: Definition) -> Callable[[Any], int]:
-    """A numba function from one series to its class index. It compiles when first called."""
-    module = _compiled(definition)
-    best_class = module["best_class"]
-    return _on_series(module["run"], lambda features, scores: best_class(scores))
+    """A numba function from one series to its class index, or -1. It compiles when first called."""
+    return _on_series(_compiled(definition)["run"], lambda features, scores, index: index)
 
 
 def to_numba_output(definition: Definition) -> Callable[[Any], float]:
     """A numba function from one series to the first feature, such as a serial model's last y."""
-    return _on_series(_compiled(definition)["run"], lambda features, scores: features[0])
+    return _on_series(_compiled(definition)["run"], lambda features, scores, index: features[0])
 
 
 def _on_series(run: Callable[..., Any], result: Callable[..., Any]) -> Callable[[Any], Any]:

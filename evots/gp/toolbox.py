@@ -7,7 +7,7 @@ from typing import Any
 
 from deap import base
 
-from evots.data.series import as_series
+from evots.data.series import as_series, check_axes
 from evots.engine.jit import count_threads
 from evots.engine.templates import OUTPUT
 from evots.gp import variation
@@ -74,6 +74,7 @@ def deap_toolbox(
     from the global `random`, as DEAP's do.
     """
     series = as_series(X)
+    check_axes(series)
     classes, labels = encode_labels(y, len(series))
     if len(classes) > 2:
         raise ValueError(

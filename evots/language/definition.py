@@ -1,13 +1,14 @@
 """The whole of a classifier as data: all that the engine, the file and the exports need."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from evots.language.expression import Expr
+from evots.language.expression import Expr, walk
+from evots.language.guard import Guard
 from evots.language.pools import Feature, feature_values
 from evots.language.readouts import Readout
 from evots.language.signal import as_expr
-from evots.language.system import Equation
+from evots.language.system import Equation, needed_for
 
 Label = str | int | float | bool
 
@@ -22,6 +23,8 @@ class Channel:
     name: str
     offset: float = 0.0
     exponent: int = 0
+    unit: str = ""
+    guard: Guard = field(default_factory=Guard)
 
 
 def default_channel_names(count: int) -> list[str]:
@@ -50,6 +53,16 @@ class Definition:
     readout: Readout
     labels: tuple[Label, ...]
     convergence: tuple[float, ...] = ()  # the search's best fitness by generation, for reports
+    rate: float | None = None  # Hz
+    least_samples: int = 1
+
+    def shortest_series(self) -> int:
+        """A series must be long enough for training's sake, and for every equation to start."""
+        return max([self.least_samples, *(equation.start + 1 for equation in self.equations)])
+
+    def channels_read(self) -> set[int]:
+        needed = needed_for(self.equations, (feature.signal for feature in self.features))
+        return {expr.params[0] for expr in walk(e.expr for e in needed) if expr.op == "input"}
 
     def readout_expressions(self) -> tuple[list[Expr], list[Expr]]:
         """The features and the class scores, in terms of `pools.statistics_of` each feature."""

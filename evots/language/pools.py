@@ -10,10 +10,12 @@ expression of those, worked out when a decision is wanted.
 | `total`       | 0         | + v                                             |
 | `squares`     | 0         | + v * v                                         |
 | `above`       | 0         | + 1 if v > threshold                            |
+| `drift`       | 0         | + d, where d is v less its first value          |
+| `scatter`     | 0         | + d * d                                         |
 | `largest`     | -inf      | v if v > largest                                |
 | `smallest`    | +inf      | v if v < smallest                               |
 
-A plain float32 sum drifts over a million samples. So each of the three sums adds into a part,
+A plain float32 sum drifts over a million samples. So each of the five sums adds into a part,
 and just before a sample whose n is a multiple of `SUM_BLOCK`, the part is added to the whole
 and restarts at 0. The statistic is whole + part.
 """
@@ -36,11 +38,14 @@ class Statistics(NamedTuple):
     total: Signal
     squares: Signal
     above: Signal
+    drift: Signal
+    scatter: Signal
     largest: Signal
     smallest: Signal
 
 
 STATISTICS = Statistics._fields
+SUMS = ("total", "squares", "above", "drift", "scatter")
 
 
 def statistics_of(feature: int) -> Statistics:
@@ -50,7 +55,8 @@ def statistics_of(feature: int) -> Statistics:
 
 
 def _deviation(s: Statistics) -> Any:
-    return sqrt(maximum(s.squares / s.count - (s.total / s.count) ** 2, 0))
+    """Counted from the first value, so that a high level cannot drown it."""
+    return sqrt(maximum(s.scatter / s.count - (s.drift / s.count) ** 2, 0))
 
 
 POOLS: dict[str, Callable[[Statistics], Signal]] = {

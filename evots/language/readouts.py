@@ -24,21 +24,27 @@ def best_classes(scores: Scores) -> NDArray[np.intp]:
     return classes
 
 
-def _shares(scores: Scores) -> NDArray[np.float64]:
+def _shares(scores: Scores, doubt: float = 0.0) -> NDArray[np.float64]:
     shares: NDArray[np.float64] = scores / scores.sum(axis=1, keepdims=True, dtype=np.float64)
+    shares += doubt * (1 / scores.shape[1] - shares)
     return shares
 
 
 @dataclass(frozen=True)
 class Sign:
-    """Two classes, one feature: the second class if it is positive, else the first."""
+    """Two classes, one feature: the second class if it is positive, else the first.
+
+    `doubt` is the share of the probability that is spread evenly over the classes.
+    """
+
+    doubt: float = 0.0
 
     def scores(self, features: Sequence[Signal]) -> list[Value]:
         return [0.0, features[0]]
 
     def probabilities(self, scores: Scores) -> NDArray[np.float64]:
         is_second = scores[:, 1] > 0
-        return np.column_stack([~is_second, is_second]).astype(np.float64)
+        return _shares(np.column_stack([~is_second, is_second]).astype(np.float64), self.doubt)
 
 
 @dataclass(frozen=True)
@@ -62,13 +68,14 @@ class Linear:
     """`bias + sum(weight * z)`, with `z = (feature - centre) * gain` clipped at `CLIP`.
 
     `weights` has a row for each class. With two classes it has one, for the second class,
-    and the first scores 0.
+    and the first scores 0. The probabilities are the softmax of the scores over `temperature`.
     """
 
     centres: tuple[float, ...]
     gains: tuple[float, ...]
     weights: tuple[tuple[float, ...], ...]
     biases: tuple[float, ...]
+    temperature: float = 1.0
 
     def scores(self, features: Sequence[Signal]) -> list[Value]:
         standardised = [
@@ -81,7 +88,8 @@ class Linear:
         return scores
 
     def probabilities(self, scores: Scores) -> NDArray[np.float64]:
-        return _shares(np.exp(scores - scores.max(axis=1, keepdims=True).astype(np.float64)))
+        below_best = scores - scores.max(axis=1, keepdims=True).astype(np.float64)
+        return _shares(np.exp(below_best / self.temperature))
 
 
 @dataclass(frozen=True)
@@ -103,9 +111,10 @@ class Split:
 
 @dataclass(frozen=True)
 class Tree:
-    """A decision tree. A class's score is its share of the leaf."""
+    """A decision tree. A class's score is its share of the leaf. `doubt` is as in `Sign`."""
 
     root: Split | Leaf
+    doubt: float = 0.0
 
     def scores(self, features: Sequence[Signal]) -> list[Value]:
         def shares(node: Split | Leaf) -> list[Value]:
@@ -118,7 +127,7 @@ class Tree:
         return shares(self.root)
 
     def probabilities(self, scores: Scores) -> NDArray[np.float64]:
-        return _shares(scores)
+        return _shares(scores, self.doubt)
 
 
 Readout = Sign | Vote | Linear | Tree

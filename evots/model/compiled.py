@@ -16,6 +16,7 @@ from evots.language.definition import Channel, Definition
 from evots.language.expression import constant
 from evots.language.pools import STATISTICS, Feature
 from evots.language.system import Equation, name_loops, needed_for
+from evots.model.guarding import Inspector
 
 # Floats that one thread packs at a time: few enough to stay in its cache.
 _CHUNK = 2**16
@@ -27,6 +28,7 @@ class Compiled:
         self._n_features = len(features)
         if not features:  # a tree that is one leaf; the engine needs something to run
             equations, features = (Equation("y", constant(0)),), (Feature("y"),)
+        self.inspector = Inspector(definition)
         self._scaling = scaling_table(definition.channels)
         self._readout = Formulas([e for exprs in definition.readout_expressions() for e in exprs])
         systems = [(needed_for(equations, [f.signal]), [f.signal]) for f in features]

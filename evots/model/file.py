@@ -14,7 +14,8 @@ from evots.data.layout import Layout
 from evots.language.definition import Definition
 from evots.model.file_schema import Content, definition_of, plain_content
 
-FORMAT = 1
+# Format 1 is format 2 without the fields that have a default.
+FORMAT = 2
 MAX_BYTES = 64 * 2**20
 
 _REMEDY = "Use an unchanged copy of the file that evots saved, or fit again."
@@ -64,7 +65,7 @@ def loads(text: str | bytes, name: str = "The text") -> tuple[Definition, Layout
     try:
         text = text.decode("utf-8-sig") if isinstance(text, bytes) else text.removeprefix("\ufeff")
         version = msgspec.json.decode(text, type=_Header).format
-        content = msgspec.json.decode(text, type=Content) if version == FORMAT else None
+        content = msgspec.json.decode(text, type=Content) if 1 <= version <= FORMAT else None
         checksum = content and _checksum(text)
     except RecursionError:
         raise ValueError(f"{name} is not an evots model: it is nested too deeply.") from None
@@ -73,7 +74,7 @@ def loads(text: str | bytes, name: str = "The text") -> tuple[Definition, Layout
         raise ValueError(f"{name} is damaged, or not an evots model ({cause}). {_REMEDY}") from None
     if content is None:
         remedy = "It comes from a newer evots: upgrade evots." if version > FORMAT else _REMEDY
-        raise ValueError(f"{name} has format {version}, and this evots reads {FORMAT}. {remedy}")
+        raise ValueError(f"{name} has format {version}; evots reads 1 to {FORMAT}. {remedy}")
     if content.checksum != checksum:
         raise ValueError(f"{name} was altered after saving: its checksum differs. {_REMEDY}")
     try:

@@ -15,6 +15,7 @@ from evots.export.parse import parse_equations
 from evots.export.parse_expression import MAX_SAMPLE
 from evots.export.wording import tree_steps
 from evots.language.definition import Channel, Definition, Label
+from evots.language.guard import Guard
 from evots.language.pools import POOLS, Feature
 from evots.language.readouts import Leaf, Linear, Readout, Sign, Split, Tree, Vote
 from evots.language.system import core_form, history
@@ -25,6 +26,8 @@ MAX_TREE_DEPTH = 250
 
 Single = Annotated[float, Meta(ge=-LARGEST, le=LARGEST)]
 Share = Annotated[float, Meta(ge=0, le=LARGEST)]
+Size = Annotated[float, Meta(ge=0)]
+Chance = Annotated[float, Meta(ge=0, le=1)]
 Count = Annotated[int, Meta(ge=0, le=MAX_SAMPLE)]
 
 
@@ -32,10 +35,20 @@ class _Record(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     pass
 
 
+class _Guard(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, frozen=True):
+    most_missing: Share | None = 1.0
+    farthest: Size | None = None
+    least_step: Size = 0.0
+    most_still: Share | None = None
+    seen: tuple[float, float] | None = None
+
+
 class _Channel(_Record):
     name: str
     offset: float = 0.0
     exponent: Annotated[int, Meta(ge=-1023, le=1074)] = 0
+    unit: str = ""
+    guard: _Guard = _Guard()
 
 
 class _Feature(_Record):
@@ -48,7 +61,7 @@ class _Feature(_Record):
 
 
 class _Sign(_Record, tag="sign"):
-    pass
+    doubt: Chance = 0.0
 
 
 class _Vote(_Record, tag="vote"):
@@ -61,6 +74,7 @@ class _Linear(_Record, tag="linear"):
     gains: tuple[Single, ...]
     weights: tuple[tuple[Single, ...], ...]
     biases: tuple[Single, ...]
+    temperature: Annotated[float, Meta(gt=0)] = 1.0
 
 
 class _Leaf(_Record, tag="leaf"):
@@ -76,6 +90,7 @@ class _Tree(_Record, tag="tree"):
     """Each split is followed by its near branch and then its far one, so nothing nests."""
 
     nodes: list[_Split | _Leaf]
+    doubt: Chance = 0.0
 
 
 class Content(_Record, kw_only=True):
@@ -83,6 +98,8 @@ class Content(_Record, kw_only=True):
     checksum: str
     labels: tuple[Label, ...]
     channels: list[_Channel]
+    rate: Annotated[float, Meta(gt=0)] | None = None
+    least_samples: Count = 1
     equations: list[str]
     shapelets: list[str] = []
     features: list[_Feature]
@@ -97,7 +114,9 @@ def plain_content(definition: Definition, layout: Layout | None) -> dict[str, An
     equations = [*map(notation.equation, definition.equations), *notation.part_definitions()]
     return {
         "labels": definition.labels,
-        "channels": [_without_zeros(channel) for channel in definition.channels],
+        "channels": [_plain_channel(channel) for channel in definition.channels],
+        "rate": definition.rate,
+        "least_samples": definition.least_samples,
         "equations": list(map(unbroken, equations)),
         "shapelets": list(map(unbroken, notation.shapelet_definitions())),
         "features": [_without_zeros(feature) for feature in definition.features],
@@ -105,6 +124,11 @@ def plain_content(definition: Definition, layout: Layout | None) -> dict[str, An
         "layout": layout,
         "convergence": definition.convergence,
     }
+
+
+def _plain_channel(channel: Channel) -> dict[str, Any]:
+    fields = _without_zeros(channel)
+    return {key: value for key, value in fields.items() if key != "guard" or value != Guard()}
 
 
 def _without_zeros(record: Channel | Feature) -> dict[str, Any]:
@@ -119,7 +143,7 @@ def _plain_readout(readout: Readout) -> dict[str, Any]:
         for _, node in tree_steps(readout)
         if node is not None
     ]
-    return {"type": "tree", "nodes": nodes}
+    return {"type": "tree", "nodes": nodes, "doubt": readout.doubt}
 
 
 def definition_of(content: Content) -> Definition:
@@ -139,12 +163,17 @@ def definition_of(content: Content) -> Definition:
         _require(f.pool in POOLS, f"there is no pool called {quoted(f.pool[:40])}")
         _require(f.stop is None or f.stop >= f.start, "a window stops before it starts")
     return Definition(
-        tuple(Channel(**msgspec.structs.asdict(channel)) for channel in content.channels),
+        tuple(
+            Channel(c.name, c.offset, c.exponent, c.unit, Guard(**msgspec.structs.asdict(c.guard)))
+            for c in content.channels
+        ),
         tuple(equations),
         tuple(Feature(**msgspec.structs.asdict(feature)) for feature in content.features),
         _readout(content),
         content.labels,
         content.convergence,
+        content.rate,
+        content.least_samples,
     )
 
 
@@ -152,7 +181,7 @@ def _readout(content: Content) -> Readout:
     stored, features, classes = content.readout, len(content.features), len(content.labels)
     if isinstance(stored, _Sign):
         _require((features, classes) == (1, 2), "a sign needs one feature and two labels")
-        return Sign()
+        return Sign(stored.doubt)
     if isinstance(stored, _Vote):
         votes = [content.features, stored.if_positive, stored.otherwise]
         _require(_all_hold(classes, votes), "a vote needs a feature and two scores for each label")
@@ -169,11 +198,13 @@ def _readout(content: Content) -> Readout:
             _all_hold(features, [stored.centres, stored.gains, *stored.weights]),
             "the centres, gains and weights do not match the features",
         )
-        return Linear(stored.centres, stored.gains, stored.weights, stored.biases)
-    return _tree(stored.nodes, features, classes)
+        return Linear(
+            stored.centres, stored.gains, stored.weights, stored.biases, stored.temperature
+        )
+    return Tree(_root(stored.nodes, features, classes), stored.doubt)
 
 
-def _tree(nodes: Sequence[_Split | _Leaf], features: int, classes: int) -> Tree:
+def _root(nodes: Sequence[_Split | _Leaf], features: int, classes: int) -> Split | Leaf:
     branches: list[tuple[Split | Leaf, int]] = []
     for node in reversed(nodes):
         if isinstance(node, _Leaf):
@@ -188,7 +219,7 @@ def _tree(nodes: Sequence[_Split | _Leaf], features: int, classes: int) -> Tree:
         _require(depth <= MAX_TREE_DEPTH, f"the tree is over {MAX_TREE_DEPTH} levels deep")
         branches.append((Split(node.feature, node.threshold, near, far), depth))
     _require(len(branches) == 1, "the nodes do not make one tree")
-    return Tree(branches[0][0])
+    return branches[0][0]
 
 
 def _all_hold(count: int, rows: Sequence[Sized]) -> bool:

@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from evots.data.dataset import Dataset
 from evots.data.layout import Layout
-from evots.data.series import SeriesSet, as_series
+from evots.data.series import SeriesSet
 from evots.engine.batch import Floats
 from evots.engine.jit import count_threads
 from evots.language.definition import Definition
 from evots.language.readouts import best_classes
 from evots.model.compiled import Compiled, signals_of
+from evots.model.decisions import UNKNOWN, Decision, complain, decisions
+from evots.model.inputs import series_for
 from evots.model.stream import Stream, WindowedStream
 
 EXPORTS = ("text", "latex", "python", "c")
@@ -37,22 +40,46 @@ class Model:
     def channel_names(self) -> tuple[str, ...]:
         return tuple(channel.name for channel in self.definition.channels)
 
+    @property
+    def units(self) -> tuple[str, ...]:
+        return tuple(channel.unit for channel in self.definition.channels)
+
+    @property
+    def rate(self) -> float | None:
+        return self.definition.rate
+
     @cached_property
     def _compiled(self) -> Compiled:
         return Compiled(self.definition)
 
+    def decide(self, X: Any, n_jobs: int = 1) -> list[Decision]:
+        """For each series its label or, if it cannot be judged, None and the reason."""
+        series = self._checked(X)
+        labels = self.classes_[best_classes(self.scores(series, n_jobs))]
+        starts, stops = np.zeros_like(series.lengths), series.lengths
+        if isinstance(X, Dataset) and X.spans is not None:
+            starts, stops = X.spans.starts, X.spans.stops
+        return decisions(starts, stops, labels, self._compiled.inspector.reasons(series))
+
+    def decide_index(self, X: Any, n_jobs: int = 1) -> NDArray[np.intp]:
+        """The position in `classes_` of each label that `decide` gives, or -1 for none."""
+        series = self._checked(X)
+        indices = best_classes(self.scores(series, n_jobs))
+        indices[list(self._compiled.inspector.reasons(series))] = UNKNOWN
+        return indices
+
     def predict(self, X: Any, n_jobs: int = 1) -> NDArray[Any]:
-        """The label of each series."""
+        """A label for every series. It warns if some cannot be judged, and raises if most."""
         labels: NDArray[Any] = self.classes_[self.predict_index(X, n_jobs)]
         return labels
 
     def predict_index(self, X: Any, n_jobs: int = 1) -> NDArray[np.intp]:
         """The position in `classes_` of each series' label."""
-        return best_classes(self.scores(X, n_jobs))
+        return best_classes(self.scores(self.usable(X), n_jobs))
 
     def predict_proba(self, X: Any, n_jobs: int = 1) -> NDArray[np.float64]:
         """`(series, class)` probabilities."""
-        return self.definition.readout.probabilities(self.scores(X, n_jobs))
+        return self.definition.readout.probabilities(self.scores(self.usable(X), n_jobs))
 
     def score(self, X: Any, y: Any, n_jobs: int = 1) -> float:
         """The share of series that get the label in `y`."""
@@ -91,15 +118,14 @@ class Model:
         With a `window`, decide on that many samples once every `step`. A model that was fitted
         on windows of a recording uses its own by default.
         """
-        n_channels = len(self.definition.channels)
         if window is None:
             window, step = self.layout.window, self.layout.step if step is None else step
         if window is not None:
             step = window if step is None else step
-            return WindowedStream(self._compiled, self.classes_, n_channels, window, step)
+            return WindowedStream(self._compiled, self.classes_, self.channel_names, window, step)
         if step is not None:
             raise ValueError("A step needs a window: give both.")
-        return Stream(self._compiled, self.classes_, n_channels)
+        return Stream(self._compiled, self.classes_, self.channel_names)
 
     # Exporters are imported on use, so that loading a model to predict stays quick.
 
@@ -161,29 +187,14 @@ class Model:
 
         return _from_text, (file.dumps(self.definition, self.layout),)
 
-    def check_long_enough(self, series: SeriesSet) -> None:
-        """Refuse series that end before the equations start, whose label would mean nothing."""
-        start = max((equation.start for equation in self.definition.equations), default=0)
-        if start and series.lengths.min() <= start:
-            raise ValueError(
-                f"Series {series.lengths.argmin()} has only {series.lengths.min()} sample(s), too "
-                f"short for the model's delays: it needs at least {start + 1}."
-            )
+    def usable(self, X: Any) -> SeriesSet:
+        """The series in `X`, after a warning if some cannot be judged, or an error if most."""
+        series = self._checked(X)
+        complain(self._compiled.inspector.reasons(series), len(series))
+        return series
 
     def _checked(self, X: Any) -> SeriesSet:
-        series = as_series(X)
-        expected = len(self.definition.channels)
-        if series.n_channels != expected:
-            is_swapped = (series.strides == expected).all()
-            advice = (
-                "The axes look swapped: each series must be (channels, time), so transpose it."
-                if is_swapped
-                else "Pass (series, channels, time); for a single series, pass [series]."
-            )
-            raise ValueError(
-                f"The model takes {expected} channel(s), but X has {series.n_channels}. {advice}"
-            )
-        return series
+        return series_for(self.definition, self.layout, X)
 
 
 def _from_text(text: Any) -> Model:

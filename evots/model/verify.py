@@ -12,7 +12,7 @@ from evots.data.series import SeriesSet
 from evots.export.simplify import simplified_forms, size
 from evots.language.definition import Definition
 from evots.language.expression import walk
-from evots.language.readouts import Leaf, Split, Tree
+from evots.language.readouts import Leaf, Split, Tree, best_classes
 from evots.language.system import needed_for
 from evots.model.model import Model
 
@@ -36,12 +36,12 @@ def simplified(definition: Definition, series: SeriesSet, threads: int, cheap: b
     if forms == [definition] or (cheap and is_long):
         return Model(forms[-1])
     original = Model(definition)
-    labels = original.predict_index(series, threads)
+    labels = best_classes(original.scores(series, threads))
     for form in forms:
         if form == definition:
             break
         model = Model(form)
-        if np.array_equal(model.predict_index(series, threads), labels):
+        if np.array_equal(best_classes(model.scores(series, threads)), labels):
             return model
     return original
 
@@ -56,7 +56,7 @@ def hangs_on_rounding(
 def _labels_differ(definition: Definition, series: SeriesSet, threads: int) -> bool:
     from evots.export.python_float64 import labels_in_float64
 
-    labels = Model(definition).predict_index(series, threads)
+    labels = best_classes(Model(definition).scores(series, threads))
     return bool(np.mean(labels != labels_in_float64(definition, series)) > ROUNDING_TOLERANCE)
 
 

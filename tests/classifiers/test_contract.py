@@ -21,13 +21,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 import evots
 from evots import EquationClassifier, FastShapeletClassifier, SerialGPClassifier, load_dataset
 from evots.classifiers.base import Classifier
 from evots.classifiers.watch import Watch
-from evots.data.series import as_series
 
 TRAIN, TEST = load_dataset("psd-1")
 QUICK = [
@@ -65,11 +64,16 @@ def test_scikit_learns_checks(estimator, check):
 @pytest.mark.parametrize("template", FOR_SHORT_ROWS, ids=lambda clf: type(clf).__name__)
 @pytest.mark.parametrize("check", EXPECTED_FAILURES)
 def test_the_expected_failures_pass_if_other_lengths_are_refused(template, check, monkeypatch):
-    def refuse_other_lengths(self, X):
-        validate_data(self, X, reset=False)
-        return as_series(X)
+    def refusing_other_lengths(method):
+        def checked(self, X):
+            check_is_fitted(self)
+            validate_data(self, X, reset=False)
+            return method(self, X)
 
-    monkeypatch.setattr(Classifier, "_usable", refuse_other_lengths)
+        return checked
+
+    for name in ("predict", "predict_proba", "transform"):
+        monkeypatch.setattr(type(template), name, refusing_other_lengths(getattr(Classifier, name)))
     getattr(estimator_checks, check)(type(template).__name__, clone(template))
 
 
@@ -210,7 +214,7 @@ def test_it_works_with_nowhere_to_write(tmp_path):
 @each
 def test_no_time_still_gives_a_model(template):
     clf = fitted(template, time_limit=0)
-    assert clf.stopped_early_ and clf.score(TRAIN.X, TRAIN.y) >= 0.5
+    assert clf.stopped_early_ and clf.score(TRAIN.X, TRAIN.y) > 0.65
 
 
 @each
@@ -226,7 +230,7 @@ def test_ctrl_c_leaves_the_best_model_so_far(template, monkeypatch):
     clf = clone(template)
     with pytest.raises(KeyboardInterrupt):
         clf.fit(TRAIN.X, TRAIN.y)
-    assert clf.stopped_early_ and clf.score(TRAIN.X, TRAIN.y) >= 0.5
+    assert clf.stopped_early_ and clf.score(TRAIN.X, TRAIN.y) > 0.65
 
 
 @each

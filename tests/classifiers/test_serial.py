@@ -110,5 +110,5 @@ def test_bad_settings_name_the_cause(settings, length, cause):
 
 
 def test_a_series_too_short_to_predict_is_refused():
-    with pytest.raises(ValueError, match="needs at least 10"):
+    with pytest.raises(ValueError, match="model needs 50"):
         small().fit(TRAIN.X, TRAIN.y).predict(TEST.X[:, :9])

@@ -46,7 +46,7 @@ def test_the_model_splits_the_training_series_as_the_search_did():
     X[0][5] = np.nan
     classifier = fit(X, y)
     assert len(classifier.shapelets_) > 5
-    shares = classifier.predict_proba(X)
+    shares = classifier.model_.scores(X)
     for leaf in np.unique(shares, axis=0):
         arrived = y[(shares == leaf).all(axis=1)]
         assert np.bincount(arrived, minlength=3) / len(arrived) == pytest.approx(leaf, abs=1e-6)
@@ -74,7 +74,8 @@ def test_units_do_not_matter(factor, offset):
 def test_identical_series_with_different_labels_give_the_class_shares(series):
     classifier = fit([series] * 4, list("abbb"))
     assert classifier.shapelets_ == []
-    assert classifier.predict_proba([series]).tolist() == [[0.25, 0.75]]
+    assert classifier.model_.scores([series]).tolist() == [[0.25, 0.75]]
+    assert classifier.predict_proba([series])[0] == pytest.approx([1 / 3, 2 / 3], abs=1e-3)
 
 
 def test_flat_series_are_told_from_others():
@@ -86,8 +87,8 @@ def test_flat_series_are_told_from_others():
 def test_a_series_shorter_than_the_shapelet_is_far_from_it():
     X, y = twin.planted(20)
     classifier = fit(X, y)
-    assert classifier.transform([X[0, :5]]).tolist() == [[2]]
-    assert classifier.predict([X[0, :5]]) == 1 - y[classifier.shapelets_[0].series]
+    assert classifier.model_.transform([X[0, :5]]).tolist() == [[2]]
+    assert classifier.model_.scores([X[0, :5]]).argmax() == 1 - y[classifier.shapelets_[0].series]
 
 
 def test_series_under_ten_samples_need_no_settings():

@@ -36,9 +36,10 @@ def test_a_datasets_folder_stands_for_its_test_set(model, tmp_path):
     assert succeeds("predict", model, tmp_path).split() == Y[1:4].tolist()
 
 
-def test_series_that_are_too_short_are_refused(model, tmp_path):
-    assert "too short" in refusal("predict", model, write_series(tmp_path / "d.tsv", X[:, :2], Y))
-    assert "needs 3" in refusal("stream", model, stdin=b"1\n2\n")
+def test_series_that_are_too_short_get_no_class(model, tmp_path):
+    printed = succeeds("predict", model, write_series(tmp_path / "d.tsv", X[:, :2], Y))
+    assert printed.startswith("?\tonly 2 sample(s), and the model needs ")
+    assert succeeds("stream", model, stdin=b"1\n2\n") == printed.splitlines(True)[0]
     assert "empty" in refusal("stream", model)
 
 
@@ -107,7 +108,7 @@ def test_a_stream_takes_missing_samples_as_predict_does(tmp_path):
     assert set(so_far) == {"down", "up"}
     assert succeeds("stream", path, "--step", 1, stdin=as_lines(samples)).split() == so_far
     assert succeeds("stream", path, stdin=as_lines(samples[:10])) == "up\n"
-    assert "only 0" in refusal("stream", path, stdin=b"nan\nnan\n")
+    assert succeeds("stream", path, stdin=b"nan\nnan\n").startswith("?\tonly 0")
 
 
 def test_a_gap_at_a_windows_end_is_held_by_every_reader(tmp_path):

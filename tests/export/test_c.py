@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from evots.export.c import to_c
-from evots.language import Signal, distance, time
+from evots.language import Signal, distance, sin, time
 from evots.language.definition import Channel
 from evots.language.expression import channel
 from evots.language.pools import Feature
@@ -76,12 +76,12 @@ def test_the_sample_counter_runs_past_32_bits(tmp_path):
 
 def test_the_header_states_its_state_and_work():
     header = to_c(SIMPLE)
-    # A counter and an index; x[n] to x[n-3]; the last y.
-    assert macro(header, "STATE_BYTES") == 12 + 4 * 4 + 4
-    # Filling a gap, a product and a sum.
-    assert macro(header, "OPERATIONS_PER_SAMPLE") == 3
+    # A counter and an index; x[n] to x[n-3]; the last y; the count of gaps, and padding.
+    assert macro(header, "STATE_BYTES") == 12 + 4 * 4 + 4 + 4 + 4
+    # Filling and counting a gap, a product and a sum.
+    assert macro(header, "OPERATIONS_PER_SAMPLE") == 5
     plain = to_c(one_equation(distance(X, range(100), normalised=False)))
-    assert macro(plain, "OPERATIONS_PER_SAMPLE") == 1 + 3 * 100 + 2
+    assert macro(plain, "OPERATIONS_PER_SAMPLE") == 3 + 3 * 100 + 2
 
 
 @pytest.mark.parametrize(
@@ -103,3 +103,11 @@ def test_windows_are_stated_only_if_the_model_has_them():
 def test_a_name_that_c_cannot_use_is_refused(name):
     with pytest.raises(ValueError, match="cannot be used in C"):
         to_c(SIMPLE, name)
+
+
+def test_a_model_that_needs_a_wide_double_does_not_build_where_it_is_short(tmp_path):
+    flags = ["-mmcu=atmega328p", "-std=c99", "-c"]
+    assert compile_c(to_c(SIMPLE), tmp_path, flags, "avr-gcc").exists()
+    for needy in (replace(SIMPLE, channels=(Channel("x", 1e9),)), one_equation(sin(X))):
+        with pytest.raises(RuntimeError, match="needs a 64-bit double"):
+            compile_c(to_c(needy), tmp_path, flags, "avr-gcc")

@@ -35,7 +35,7 @@ def assert_all_agree(definition, c_model, collection):
     library = zip(
         model.transform(collection),
         model.scores(collection),
-        model.predict(collection),
+        model.decide_index(collection),
         strict=True,
     )
     for series, from_library in zip(collection, library, strict=True):
@@ -53,7 +53,7 @@ def assert_all_agree(definition, c_model, collection):
         for form, (features, scores, index) in forms.items():
             assert naive.same_bits(features, expected[0]), (form, definition)
             assert naive.same_bits(scores, expected[1]), (form, definition)
-            assert index == label, (form, definition)
+            assert (-1 if index is None else index) == label, (form, definition)
 
 
 @pytest.mark.parametrize("first", range(0, COUNT, BATCH))

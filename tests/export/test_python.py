@@ -35,7 +35,6 @@ def test_a_series_may_be_flat_strided_float32_or_padded(classify):
         (np.ones((1, 1, 5)), "Pass one series"),
         (np.array([[1, -np.inf, 2]]), "contains infinity"),
         (np.ones((1, 0)), "empty"),
-        (np.full((1, 3), np.nan), "only NaN"),
     ],
 )
 def test_bad_series_are_refused(classify, series, message):

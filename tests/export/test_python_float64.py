@@ -25,7 +25,7 @@ def test_all_series_at_once_equal_the_export_on_one_at_a_time(seed):
     series = as_series(collection)
     expected = [module.scores(one) for one in collection]
     np.testing.assert_array_equal(scores_in_float64(definition, series), expected)
-    assert labels_in_float64(definition, series).tolist() == list(map(module.classify, collection))
+    assert labels_in_float64(definition, series).tolist() == list(map(module.best_class, expected))
 
 
 def test_only_labels_that_hang_on_rounding_differ_from_float32():

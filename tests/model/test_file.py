@@ -106,7 +106,7 @@ def test_no_cut_or_changed_byte_gives_another_model():
     ("text", "message"),
     [
         (dumps(TREE).replace("0.75", "0.76"), "altered"),
-        ('{"format": 2, "other": [1]}', "newer evots"),
+        ('{"format": 3, "other": [1]}', "newer evots"),
         ("[1, 2]", "not an evots model"),
         (b"\x80\x04\x95", "not an evots model"),
         ("[" * 100_000, "not an evots model"),

@@ -31,7 +31,7 @@ def test_outputs_equal_the_naive_twin(seed, count):
     definition = random_definition(rng, exact=seed % 4 > 0)
     X = random_series(rng, len(definition.channels), count)
     model = Model(definition)
-    features, scores, labels = model.transform(X), model.scores(X), model.predict(X)
+    features, scores, labels = model.transform(X), model.scores(X), model.decide_index(X)
     for index in rng.permutation(count)[:2]:
         expected = naive.outputs(definition, X[index])
         assert naive.same_bits(features[index], expected[0])
@@ -46,12 +46,12 @@ def test_a_stream_in_any_chunking_equals_the_batch(seed, longest):
     model = Model(random_definition(rng, exact=False))
     X = random_series(rng, len(model.channel_names), 3, longest)
     stream = model.stream()
-    for series, scores, label in zip(X, model.scores(X), model.predict(X), strict=True):
+    for series, scores, decision in zip(X, model.scores(X), model.decide(X), strict=True):
         stream.reset()
         for chunk in np.split(series, np.sort(rng.integers(series.shape[1], size=9)), axis=1):
             stream.push(chunk)
         assert naive.same_bits(stream.scores(), scores)
-        assert stream.predict() == label
+        assert (stream.predict(), stream.decide().reason) == (decision.label, decision.reason)
 
 
 @pytest.mark.parametrize(("window", "step"), [(10, 10), (10, 3), (4, 9), (1, 1)])
@@ -72,6 +72,13 @@ def test_sums_do_not_drift_over_a_million_samples():
     assert one_feature(channel(0), "mean").transform([signal]) == pytest.approx(signal.mean(), 1e-5)
     smooth = one_feature(moving_mean(Signal(channel(0)), 37).expr, "last")
     assert smooth.transform([signal]) == pytest.approx(signal[-37:].mean(), 1e-6)
+
+
+@pytest.mark.parametrize("length", [50, 100_000])
+def test_a_high_level_does_not_drown_the_deviation(length):
+    signal = np.float32(1e4 + np.random.default_rng(0).normal(size=length)).astype(np.float64)
+    deviation = one_feature(channel(0), "deviation").transform([signal])
+    assert deviation == pytest.approx(signal.std(), rel=1e-4)
 
 
 def test_statistics_of_a_long_series_equal_the_naive_twin():
@@ -100,7 +107,9 @@ def test_a_tree_of_one_leaf_predicts_its_largest_class():
     definition = one_feature(channel(0), "last").definition
     model = Model(replace(definition, equations=(), features=(), readout=Tree(Leaf((0.2, 0.8)))))
     assert model.predict(np.ones((3, 5))).tolist() == [1, 1, 1]
-    assert model.stream().predict() == 1
+    stream = model.stream()
+    stream.push([1.0])
+    assert stream.predict() == 1
 
 
 def test_wrong_channels_are_named():

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 
 from evots.export.statements.writer import Span, Writer, code
 from evots.language.expression import Expr, rewrite, walk
-from evots.language.pools import STATISTICS, SUM_BLOCK, Feature, feature_values
+from evots.language.pools import STATISTICS, SUM_BLOCK, SUMS, Feature, feature_values
 from evots.language.signal import Signal, maximum, minimum
-
-_SUMS = ("total", "squares", "above")
 
 
 def window_of(feature: Feature) -> Span:
@@ -28,11 +26,21 @@ class Pooling:
         self._values = [value.expr for value in feature_values(features)]
         read = [_statistic(expr) for expr in walk(self._values) if expr.op == "input"]
         kept = {(feature, name) for feature, name in read if name != "count"}
+        kept |= {(feature, "first") for feature, name in kept if name == "drift"}
         # The sums' parts come first and their wholes last, so that one loop carries them all.
-        ordered = sorted(kept, key=lambda key: (key[1] not in _SUMS, key))
+        ordered = sorted(kept, key=lambda key: (key[1] not in SUMS, key))
         self._slots = {key: slot for slot, key in enumerate(ordered)}
-        self._n_sums = sum(name in _SUMS for _, name in kept)
-        self.size = max(len(kept) + self._n_sums, 1)
+        self._n_sums = sum(name in SUMS for _, name in kept)
+        self._n_reserved = 0
+
+    def reserve(self) -> Signal:
+        """A further place in `pools`, which starts at 0."""
+        self._n_reserved += 1
+        return code(f"pools[{len(self._slots) + self._n_sums + self._n_reserved - 1}]")
+
+    @property
+    def size(self) -> int:
+        return max(len(self._slots) + self._n_sums + self._n_reserved, 1)
 
     def write_reset(self) -> None:
         out, infinity = self._out, code(self._out.syntax.infinity)
@@ -57,7 +65,13 @@ class Pooling:
             out.assign(part, 0)
 
     def write_update(self, feature: int, v: Signal) -> None:
-        s = {name: code(f"pools[{self._slots.get((feature, name))}]") for name in STATISTICS}
+        out, names = self._out, (*STATISTICS, "first")
+        s = {name: code(f"pools[{self._slots.get((feature, name))}]") for name in names}
+        d = v
+        if (feature, "first") in self._slots:
+            with out.block(out.syntax.condition.format(f"n == {self._features[feature].start}")):
+                out.assign(s["first"], v)
+            d = out.declare(next(out.temporaries), v - s["first"])
         # Comparisons are made through min and max, so that NaN changes nothing.
         threshold = self._features[feature].threshold
         updates = {
@@ -65,6 +79,8 @@ class Pooling:
             "total": s["total"] + v,
             "squares": s["squares"] + v * v,
             "above": s["above"] + (maximum(v, threshold) > threshold),
+            "drift": s["drift"] + d,
+            "scatter": s["scatter"] + d * d,
             "largest": maximum(v, s["largest"]),
             "smallest": minimum(v, s["smallest"]),
         }
@@ -85,4 +101,4 @@ class Pooling:
             return Expr("call", (), ("count", "n", start, "n" if stop == math.inf else stop))
         slot = self._slots[index, name]
         value = code(f"pools[{slot}]")
-        return (code(f"pools[{len(self._slots) + slot}]") + value if name in _SUMS else value).expr
+        return (code(f"pools[{len(self._slots) + slot}]") + value if name in SUMS else value).expr

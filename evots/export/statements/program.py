@@ -1,4 +1,4 @@
-"""A model as four functions of plain statements.
+"""A model as five functions of plain statements.
 
 They keep two arrays. `pools` holds the running statistics that the features read. `past` is
 one ring for all signals: each has a stretch as deep as it is read, and moving the index `now`
@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 
 from evots.export.statements.distance import write_distance
+from evots.export.statements.guarding import Guarding
 from evots.export.statements.pooling import Pooling, window_of
 from evots.export.statements.writer import ALWAYS, Span, Syntax, Writer, code, float32_text
 from evots.language.definition import Channel, Definition
@@ -22,7 +23,7 @@ _SAFE_NAME = re.compile(r"y|[a-uwyz][0-9]+")
 
 
 class Program:
-    """The functions `reset`, `advance`, `read_features` and `read_scores`, and what they need."""
+    """The functions `reset`, `advance`, `read_features`, `read_scores` and `unusable`."""
 
     def __init__(self, definition: Definition, syntax: Syntax) -> None:
         out = self._out = Writer(syntax)
@@ -32,6 +33,7 @@ class Program:
         self._depths = history(equations)
         self._lay_out_past(distances)
         self._pooling = Pooling(self._features, out)
+        self._guarding = Guarding(definition, self._pooling.reserve, out)
         shapelets = dict.fromkeys(expr.params[0] for expr in distances)
         self._shapelets = {taps: f"shapelet{i + 1}" for i, taps in enumerate(shapelets)}
         kinds = sorted({expr.params[2] for expr in distances})
@@ -42,6 +44,7 @@ class Program:
         self.operations = out.operations
         self._pooling.write_features()
         self._write_scores(definition)
+        self._guarding.write_verdict()
 
         self.functions, self.helpers = out.functions, out.helpers
         self.tables = {name: list(map(float32_text, t)) for t, name in self._shapelets.items()}
@@ -95,7 +98,9 @@ class Program:
         new = out.declare(next(out.temporaries), code(out.syntax.to_float.format(text)))
         filled = if_at_most(new, new, new, self._past(index, 1))
         out.name(channel(index), out.spell(filled), self._names[index])
-        out.assign(self._past(index, 0), code(self._names[index]))
+        x = code(self._names[index])
+        self._guarding.write_update(index, new, x, self._past(index, 1))
+        out.assign(self._past(index, 0), x)
 
     def _write_equation(self, equation: Equation, span: Span) -> None:
         out, name = self._out, self._names[equation.name]

@@ -60,13 +60,18 @@ def child_tree(parent: Individual, mate: Individual, pset: SignalSet, rng: Rando
 
 
 def choose_windows(
-    warm_up: Table, length: int, parents: Sequence[Candidate], rng: np.random.Generator
-) -> Table:
+    warm_up: Table, length: int, parents: Sequence[Candidate], rng: np.random.Generator,
+    is_aligned: bool,
+) -> Table:  # fmt: skip
     """Two windows for each tree, `(tree, 2, 2)`.
 
     They are the whole series and a random part or, given parents, the parent's and a variation.
+    Unless the series are aligned, no moment is special, so both run to the end.
     """
     count = len(warm_up)
+    if not is_aligned:
+        starts = np.column_stack([0 * warm_up, np.minimum(warm_up, length // 2)])
+        return np.stack([starts, np.full_like(starts, length)], axis=2)
     # Half of the windows wait until the tree reads only real samples.
     first = np.where(rng.random(count) < 0.5, np.minimum(warm_up, length - 1), 0)
     room = length - first

@@ -54,10 +54,10 @@ class Features:
 
     def __init__(
         self, encoder: Encoder, series: SeriesSet, n_real: int, length: int,
-        rng: np.random.Generator,
+        rng: np.random.Generator, is_aligned: bool,
     ) -> None:  # fmt: skip
         self._encoder, self._series, self._n_real = encoder, series, n_real
-        self._length, self._rng = length, rng
+        self._length, self._rng, self._is_aligned = length, rng, is_aligned
         self._probed = series.take(rng.permutation(n_real)[:_PROBED])
         self._pools = Formulas([POOLS[name](statistics_of(0)).expr for name in SEARCHED_POOLS])
         self._lanes = self._history = 0
@@ -73,7 +73,7 @@ class Features:
             self._packed = Packed(self._series, unscaled, self._lanes, self._history)
             self._probe = Packed(self._probed, unscaled, self._lanes, self._history)
         warm_up = runner.programs.facts[:, WARM_UP]
-        windows = choose_windows(warm_up, self._length, parents, self._rng)
+        windows = choose_windows(warm_up, self._length, parents, self._rng, self._is_aligned)
         thresholds = self._choose_thresholds(runner, windows)
         windows[..., 1][windows[..., 1] >= self._length] = ENDLESS
         return Batch(trees, runner, windows, thresholds)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
+from evots.gp.pooled.calibration import Evidence
 from evots.gp.pooled.synthetic import Array, Indices
 from evots.language.readouts import CLIP, Linear
 
@@ -31,24 +32,28 @@ class Lessons:
     features: NDArray[np.float32]
     probabilities: NDArray[np.float32]
     weights: Array
+    evidence: Evidence
 
     def readout(self, count: int) -> Linear:
         """Logistic regression on the first `count` features."""
         table = np.column_stack([self.features[:, :count], np.full(len(self.weights), _BIAS)])
         penalty = PENALTY * min(max(count / 64, 0.2), 1)
         solution = _logistic(table, self.probabilities, self.weights, penalty)
+        made_up = table[len(table) - len(self.evidence.made_up) :]
+        temperature = self.evidence.temperature(made_up @ solution)
         if solution.shape[1] == 2:
             solution = solution[:, 1:] - solution[:, :1]
         weights = tuple(map(tuple, solution[:-1].T.round(3).tolist()))
         biases = tuple((_BIAS * solution[-1]).round(3).tolist())
-        return Linear(self.centres[:count], self.gains[:count], weights, biases)
+        return Linear(self.centres[:count], self.gains[:count], weights, biases, temperature)
 
 
 def prepare_lessons(
     real: NDArray[np.float32], y: Indices, weights: Array, synthetic: NDArray[np.float32],
-    scores: Array,
+    evidence: Evidence,
 ) -> Lessons:  # fmt: skip
-    """Real series keep their labels, and made-up ones take the teacher's `scores`."""
+    """Real series keep their labels, and made-up ones take the teacher's scores."""
+    scores = evidence.made_up
     scalings = [_standardisation(column) for column in real.T]
     centres, gains = np.array(scalings).reshape(-1, 2).T
     values = np.vstack([real, synthetic])
@@ -62,6 +67,7 @@ def prepare_lessons(
         features.astype(np.float32),
         probabilities.astype(np.float32),
         weights / weights.sum(),
+        evidence,
     )
 
 

@@ -67,7 +67,7 @@ class PooledSearch:
 
     def __init__(
         self, pset: SignalSet, series: SeriesSet, y: Indices, n_classes: int, weights: Array,
-        length: int, effort: Effort, rng: np.random.Generator,
+        length: int, effort: Effort, rng: np.random.Generator, is_aligned: bool,
     ) -> None:  # fmt: skip
         self._pset, self._y, self._n_classes, self._effort = pset, y, n_classes, effort
         self._rng, self._real_weights = Random(int(rng.integers(2**63))), weights
@@ -83,12 +83,14 @@ class PooledSearch:
         longer = np.clip(min(len(y) / _SERIES_A_RUN, affordable), 1, 4)
         usual = round(_GENERATIONS * longer)
         self.generations: int = usual if effort.generations is None else effort.generations
-        self._features = Features(Encoder(pset, is_exact=False), self.series, len(y), length, rng)
+        self._features = Features(
+            Encoder(pset, is_exact=False), self.series, len(y), length, rng, is_aligned
+        )
         self.logbook = tools.Logbook()
         self.logbook.header = ("gen", "equations", "explained")
         self._paces: list[float] = []  # each task's seconds for one tree on one sample
 
-    def begin(self, should_stop: Callable[[], bool]) -> None:
+    def begin(self, blocks: Indices, should_stop: Callable[[], bool]) -> None:
         """Make the teacher, whose scores for `series` are then in `scores`, and stock the bank."""
         count = max(FIRST_GENERATION * self._size, self._effort.n_equations)
         n_real, threads = len(self._y), self._effort.threads
@@ -111,7 +113,9 @@ class PooledSearch:
             for batch, (values, part) in self._in_time(evaluate, batches, should_stop):
                 evaluated.append((batch, values))
                 products += part
-        self.scores = teach(products, self._y, self._n_classes, self._real_weights)
+        self.scores, self.held_out = teach(
+            products, self._y, self._n_classes, self._real_weights, blocks
+        )
         targets = self._centred(self.scores.T.astype(np.float32, order="C"))
         targets = targets[1:] if self._n_classes == 2 else targets
         self._bank = Bank(targets, 0, [])

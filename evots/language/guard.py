@@ -1,0 +1,41 @@
+"""What a model can judge: series that look enough like those it was trained on.
+
+Three tallies are kept for each channel that an equation reads, on its scaled float32 values x:
+
+| tally      | counts                                          | unusable once            |
+|------------|-------------------------------------------------|--------------------------|
+| `missing`  | gaps                                            | >= most_missing * n      |
+| `farthest` | the largest abs(x[n])                           | > farthest               |
+| `still`    | samples with abs(x[n] - x[n-1]) <= least_step   | >= most_still * n + SLACK|
+
+`still` stands for a sensor that is dead or stuck, and for a smaller unit. `farthest` stands for an
+error code or a larger unit.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+# A series of a few samples may be flat by chance.
+SLACK = 2
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+@dataclass(frozen=True)
+class Guard:
+    """One channel's limits, in its own units. None turns a check off.
+
+    `farthest` counts from the channel's offset. `seen` is its range in training.
+    """
+
+    most_missing: float | None = 1.0
+    farthest: float | None = None
+    least_step: float = 0.0
+    most_still: float | None = None
+    seen: tuple[float, float] | None = None
+
+
+def in_scaled_units(size: float, exponent: int) -> float:
+    """A distance between samples, as the float32 that the equations would see."""
+    return float(np.float32(min(size * math.ldexp(1, -exponent), _LARGEST)))

@@ -1,0 +1,80 @@
+"""New data as a model's series: matched by name, and at its rate and in its units."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evots.data import frames
+from evots.data.dataset import Dataset, default_channel_names
+from evots.data.layout import Layout
+from evots.data.rates import check_same_rate
+from evots.data.series import SeriesSet, as_numbers, as_series
+from evots.language.definition import Channel, Definition
+
+
+def series_for(definition: Definition, layout: Layout, X: Any) -> SeriesSet:
+    channels, expected = definition.channels, len(definition.channels)
+    if isinstance(X, Dataset):
+        check_same_rate(X.rate, definition.rate, "The data")
+        series = as_series(X.X, is_padded=X.spans is None, may_be_empty=True)
+        series = _by_name(series, X.channel_names, channels, X.units)
+    elif frames.is_frame(X) and layout.kind == "wide":
+        rows = frames.as_rows(X, layout.columns)
+        series = as_series(rows.reshape(len(rows), expected, -1), may_be_empty=True)
+    elif (columns := frames.channel_columns(X)) is not None:
+        series = _by_name(as_series(X, may_be_empty=True), frames.names_of(columns) or (), channels)
+    elif frames.is_frame(X) and set(layout.columns) & set(map(str, X.columns)):
+        from evots.data.reading import read_like
+
+        return series_for(definition, layout, read_like(X, layout, [c.name for c in channels]))
+    else:
+        series = as_series(X, may_be_empty=True)
+    if series.n_channels != expected:
+        advice = (
+            "The axes look swapped: each series must be (channels, time), so transpose it."
+            if (series.strides == expected).all()
+            else "Pass (series, channels, time); for a single series, pass [series]."
+        )
+        raise ValueError(
+            f"The model takes {expected} channel(s), but X has {series.n_channels}. {advice}"
+        )
+    return series
+
+
+def _by_name(
+    series: SeriesSet, names: Sequence[str], channels: Sequence[Channel], units: Sequence[str] = ()
+) -> SeriesSet:
+    """Names that are only x1, x2, ... say nothing, and nor does that of a lone channel."""
+    wanted = [channel.name for channel in channels]
+    is_named = not any(set(n) == set(default_channel_names(len(n))) for n in (names, wanted))
+    if len(names) > 1 and (is_named or set(wanted) == set(names)):
+        order = frames.positions(names, wanted, "The data", "channel")
+        units = [units[at] for at in order] if units else ()
+        if order != list(range(len(names))):
+            series = as_series([one[order] for one in series], is_padded=False)
+    for channel, unit in zip(channels, units, strict=False):
+        if unit and channel.unit and unit != channel.unit:
+            raise ValueError(
+                f"The channel {channel.name!r} is in {unit!r}, but the model was trained on "
+                f"{channel.unit!r}: convert it."
+            )
+    return series
+
+
+def as_chunk(samples: Any, names: Sequence[str]) -> NDArray[np.float64]:
+    """A stream's samples as `(channels, time)`. A frame or its row is matched by name."""
+    if hasattr(samples, "iloc") and set(names) & set(map(str, samples.keys())):
+        frame = samples if frames.is_frame(samples) else samples.to_frame().T
+        samples = frames.in_order_of(frame, names).to_numpy(na_value=np.nan).T
+    chunk, n_channels = as_numbers(samples), len(names)
+    if chunk.ndim < 2 and (n_channels == 1 or chunk.size in (0, n_channels)):
+        return chunk.reshape(n_channels, -1)
+    if chunk.ndim != 2 or len(chunk) != n_channels:
+        advice = " The axes look swapped: transpose it." if chunk.shape[1:] == (n_channels,) else ""
+        raise ValueError(
+            f"The model takes {n_channels} channel(s), so a chunk must be ({n_channels}, time), "
+            f"not {chunk.shape}.{advice}"
+        )
+    return chunk
