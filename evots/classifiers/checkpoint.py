@@ -64,10 +64,8 @@ class Checkpoint:
         self._path = Path(path).expanduser()
         if not self._path.parent.is_dir():
             raise FileNotFoundError(f"Cannot write {path}: create its folder first.")
-        names = [channel.name for channel in training.channels]
-        data = digest_data(training.series, training.y, [*training.labels, *names])
         fixed = {k: _spelt(k, v) for k, v in settings.items() if k not in _FREE_SETTINGS}
-        self._state = _State(training.seed, data, fixed, {}, [])
+        self._state = _State(training.seed, _digest_of(training), fixed, {}, [])
         if self._path.is_file() and self._path.stat().st_size:
             self._state = self._read(self._state)
         self.seed = self._state.seed  # the first fit's, if `random_state` is None
@@ -134,6 +132,19 @@ class Checkpoint:
         if state.data != fresh.data:
             raise ValueError(f"{self._path} is of a search on other data: {_REMEDY}.")
         return state
+
+
+def is_checkpoint_of(path: Any, training: Training) -> bool:
+    try:
+        file = msgspec.json.decode(Path(path).expanduser().read_bytes(), type=_File)
+        return msgspec.json.decode(file.state, type=_State).data == _digest_of(training)
+    except (OSError, TypeError, ValueError, RecursionError):
+        return False
+
+
+def _digest_of(training: Training) -> str:
+    names = [channel.name for channel in training.channels]
+    return digest_data(training.series, training.y, [*training.labels, *names])
 
 
 def _saved(

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from evots.classifiers.base import Classifier
-from evots.classifiers.checkpoint import Checkpoint
-from evots.classifiers.training import Training
+from evots.classifiers.checkpoint import Checkpoint, is_checkpoint_of
+from evots.classifiers.training import Given, Training
 from evots.classifiers.watch import Watch
 from evots.engine.templates import OUTPUT
 from evots.gp.checks import check_real, check_whole
@@ -106,6 +106,14 @@ class SerialGPClassifier(Classifier):
         self.n_jobs = n_jobs
         self.time_limit = time_limit
         self.verbose = verbose
+
+    def _training(self, given: Given, sample_weight: Any) -> Training:
+        if given.spans is not None and self.checkpoint is not None:
+            # A search that began on the windows as they were cut must end on them.
+            as_cut = super()._training(replace(given, spans=None), sample_weight)
+            if is_checkpoint_of(self.checkpoint, as_cut):
+                return as_cut
+        return super()._training(given, sample_weight)
 
     def _search(self, training: Training, watch: Watch) -> Definition:
         breeding, checkpoint = self._checked_breeding(), None

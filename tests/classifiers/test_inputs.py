@@ -8,7 +8,14 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 
-from evots import EquationClassifier, deap_toolbox, load_dataset, load_model, read
+from evots import (
+    EquationClassifier,
+    SerialGPClassifier,
+    deap_toolbox,
+    load_dataset,
+    load_model,
+    read,
+)
 from evots.data import Dataset
 from evots.data.phases import at_any_phase
 from evots.data.series import as_series
@@ -97,6 +104,13 @@ def test_a_model_of_a_recording_keeps_its_window(tmp_path):
     assert load_model(tmp_path / "m.json").stream().window == 50
     lines = succeeds("predict", tmp_path / "m.json", path).splitlines()
     assert [line.split("\t")[0] for line in lines] == ["rest"] * 4 + ["walk"] * 4
+
+
+def test_a_checkpoint_of_windows_as_they_were_cut_resumes_on_them(tmp_path):
+    data = read(write_recording(tmp_path / "log.csv"), window=50)
+    clf = SerialGPClassifier(population_size=30, generations=2, checkpoint=tmp_path / "c.json")
+    began = clone(clf).fit(data.X, data.y, channel_names=data.channel_names)
+    assert clf.fit(data).model_.definition.equations == began.model_.definition.equations
 
 
 def cycles(count, seed):
