@@ -1,129 +1,230 @@
-"""Validation splits that do not leak: a group, or a stretch of a recording, stays on one side."""
+"""Validation splits that do not leak.
+
+What series share besides their class stays on one side: their origin, a labelled stretch of a
+recording, or their very samples. Where that leaves too little to score, there is no split.
+"""
+
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evots.data.dataset import Dataset, Indices
+from evots.data.copies import first_copies
+from evots.data.dataset import Dataset, Floats, Indices, Spans
+from evots.data.origins import Origins, find_origins
+from evots.data.text import listed
 
 Split = tuple[Indices, Indices]
 Mask = NDArray[np.bool_]
 
 
+class Holdout(NamedTuple):
+    """`words` say what a score on `held` is an estimate of: "on 4 people who were not..."."""
+
+    fit: Indices
+    held: Indices
+    words: str
+
+
 def split(dataset: Dataset, share: float, seed: int | None = 0) -> Split:
     """Indices to fit on and indices held out, about `share` of each class.
 
-    Every class stays among those to fit on. Windows that overlap a held-out one are in neither.
+    Every class stays among those to fit on. What copies or overlaps a held-out series is in
+    neither.
     """
-    if not 0 < share < 1:
-        raise ValueError(f"The share to hold out must be between 0 and 1, not {share}.")
-    random, classes = np.random.default_rng(seed), _classes(dataset)
-    groups = _groups(dataset, classes, enough=2)
-    if groups is not None:
-        return _checked(dataset, classes, _hold_out_groups(groups, classes, share, random))
-    held = np.zeros(len(dataset), dtype=np.bool_)
-    for members in _ordered_members(dataset, classes, random):
-        count = min(max(round(share * len(members)), 1), len(members) - 1)
-        # One end of the stretch, so that the fewest windows are lost to overlap.
-        members = members if random.integers(2) else members[::-1]
-        held[members[:count]] = True
-        if (held[members] | _overlapping(dataset, members, members[:count])).all():
-            held[members] = False
-    return _checked(dataset, classes, held)
+    return hold_out(dataset, share, seed)[:2]
 
 
 def folds(dataset: Dataset, n: int, seed: int | None = 0) -> list[Split]:
     """`n` splits that hold out each series once; scikit-learn takes the list as `cv`."""
-    if not 2 <= n <= len(dataset):
-        raise ValueError(
-            f"Cannot make {n} folds of {len(dataset)} series: ask for 2 or more, "
-            "and at most one a series."
-        )
-    random, classes = np.random.default_rng(seed), _classes(dataset)
-    groups = _groups(dataset, classes, enough=n)
-    if groups is not None:
-        fold = _deal_groups(groups, classes, n, random)
+    return described_folds(dataset, n, seed)[0]
+
+
+def hold_out(dataset: Dataset, share: float, seed: int | None = 0) -> Holdout:
+    """`split`, and the words for it."""
+    if not 0 < share < 1:
+        raise ValueError(f"The share to hold out must be between 0 and 1, not {share}.")
+    random, classes = np.random.default_rng(seed), class_numbers(dataset)
+    origins, copies = find_origins(dataset), first_copies(dataset.X)
+    if origins is not None and _recur(origins.numbers, classes):
+        order = random.permutation(len(origins))
+        misfits = np.abs(np.bincount(origins.numbers) / len(dataset) - share)
+        spares = order[misfits[order].argsort(kind="stable")]
+        is_held = hold_out_origins(origins.numbers, classes, share, order, spares)
+        words = f"on {origins.unseen(len(np.unique(origins.numbers[is_held])))}"
+    elif origins is not None or dataset.spans is not None:
+        is_held = _later_parts(dataset, classes, origins, share)
+        words = "on later parts of the same recordings"
     else:
+        is_held = np.zeros(len(dataset), dtype=np.bool_)
+        for members in _shuffled_originals(copies, classes, random):
+            is_held[one_end(members, share, random)] = True
+        is_held = is_held[copies]
+        each = ", each with its copies" * bool((copies != np.arange(len(copies))).any())
+        words = f"on {is_held.sum()} series held out at random{each}"
+    others, held = np.flatnonzero(~is_held), np.flatnonzero(is_held)
+    # A class of which nothing would be left to fit on is not held out.
+    held = held[np.isin(classes[held], classes[_apart(dataset, copies, others, held)])]
+    fit = _apart(dataset, copies, others, held)
+    if not _are_most(np.isin(np.unique(classes), classes[held])):
+        _refuse_too_few(dataset, copies)
+    return Holdout(fit, held, words)
+
+
+def described_folds(dataset: Dataset, n: int, seed: int | None = 0) -> tuple[list[Split], str]:
+    """`folds`, and the words for them."""
+    random, classes = np.random.default_rng(seed), class_numbers(dataset)
+    origins, copies = find_origins(dataset), first_copies(dataset.X)
+    words = f"{n} folds of {len(dataset)} series"
+    _check_count(n, len(dataset), "series")
+    can_cut_in_time = dataset.spans is not None and not (origins and origins.is_group)
+    if origins and _recur(origins.numbers, classes) and (n <= len(origins) or not can_cut_in_time):
+        _check_count(n, len(origins), origins.named(len(origins)))
+        fold = _deal_origins(origins.numbers, classes, n, random)
+        words += f", each on {origins.named(2)} outside its fit"
+    elif origins is not None or dataset.spans is not None:
+        _later_parts(dataset, classes, origins, 1 / n)  # refuses classes that follow the clock
+        assert dataset.spans is not None
+        stretches = _stretches(dataset.spans, classes)
+        _check_count(n, stretches.max() + 1, "labelled stretches")
+        fold = stretches * n // (stretches.max() + 1)
+        words += ", each on another part of the same recordings"
+    else:
+        _check_count(n, len(np.unique(copies)), "different series")
         fold, dealt = np.empty(len(dataset), dtype=np.intp), 0
-        for members in _ordered_members(dataset, classes, random):
+        for members in _shuffled_originals(copies, classes, random):
             turns = (dealt + np.arange(len(members))) % n
-            # Each fold's windows lie side by side, and the folds in a random order.
             fold[members] = turns[np.argsort(random.permutation(n)[turns])]
             dealt += len(members)
-    return [_checked(dataset, classes, fold == index) for index in range(n)]
+        fold = fold[copies]
+    splits, scored = [], np.zeros(classes.max() + 1, dtype=np.bool_)
+    for index in range(n):
+        held = np.flatnonzero(fold == index)
+        fit = _apart(dataset, copies, np.flatnonzero(fold != index), held)
+        if len(learned := np.unique(classes[fit])) < min(2, len(scored)):
+            _refuse_too_few(dataset, copies)
+        scored[np.intersect1d(learned, classes[held])] = True
+        splits.append((fit, held))
+    if not _are_most(scored):
+        _refuse_too_few(dataset, copies)
+    return splits, words
 
 
-def _classes(dataset: Dataset) -> Indices:
+def class_numbers(dataset: Dataset) -> Indices:
     labels = np.zeros(len(dataset)) if dataset.y is None else dataset.y
     return np.unique(labels, return_inverse=True)[1]
 
 
-def _groups(dataset: Dataset, classes: Indices, enough: int) -> Indices | None:
-    """The groups; or the ids that several series share, if each class has `enough` of those."""
-    if dataset.groups is not None:
-        return np.unique(dataset.groups, return_inverse=True)[1]
-    if dataset.ids is not None:
-        distinct, ids = np.unique(dataset.ids, return_inverse=True)
-        if (
-            len(distinct) < len(ids)
-            and np.count_nonzero(_counts(ids, classes), axis=0).min() >= enough
-        ):
-            return ids
-    return None
+def _check_count(n: int, count: int, things: str) -> None:
+    if not 2 <= n <= count:
+        fix = "2 or more" if n < 2 else "fewer"
+        raise ValueError(f"Cannot make {n} folds of {count} {things}: ask for {fix}.")
 
 
-def _counts(groups: Indices, classes: Indices) -> NDArray[np.float64]:
-    """The share of each class (columns) that each group (rows) holds."""
-    counts = np.zeros((groups.max() + 1, classes.max() + 1))
-    np.add.at(counts, (groups, classes), 1)
+def _are_most(has_class: Mask) -> Mask:
+    """Whether the classes (last axis) that a score would cover can speak for the whole."""
+    most: Mask = 2 * has_class.sum(axis=-1) > has_class.shape[-1]
+    return most
+
+
+def _shares(parts: Indices, classes: Indices) -> Floats:
+    """The share of each class (columns) that each part (rows) holds."""
+    counts = np.zeros((parts.max() + 1, classes.max() + 1))
+    np.add.at(counts, (parts, classes), 1)
     return counts / np.bincount(classes)
 
 
-def _ordered_members(
-    dataset: Dataset, classes: Indices, random: np.random.Generator
-) -> list[Indices]:
-    """Each class's series: windows in order of time, others shuffled."""
-    spans = dataset.spans
-    order = random.permutation(len(dataset)) if spans is None else np.argsort(spans.positions)
+def _homes(parts: Indices, classes: Indices) -> Indices:
+    """In how many parts each class occurs."""
+    homes: Indices = np.count_nonzero(_shares(parts, classes), axis=0)
+    return homes
+
+
+def _recur(parts: Indices, classes: Indices) -> bool:
+    return bool(_are_most(_homes(parts, classes) > 1))
+
+
+def by_class(order: Indices, classes: Indices) -> list[Indices]:
+    """Each class's series, in `order`."""
     order = order[np.argsort(classes[order], kind="stable")]
-    return np.split(order, np.bincount(classes).cumsum()[:-1])
+    return np.split(order, np.flatnonzero(np.diff(classes[order])) + 1)
 
 
-def _hold_out_groups(
-    groups: Indices, classes: Indices, share: float, random: np.random.Generator
+def _shuffled_originals(
+    copies: Indices, classes: Indices, random: np.random.Generator
+) -> list[Indices]:
+    return by_class(random.permutation(np.unique(copies)), classes)
+
+
+def one_end(members: Indices, share: float, random: np.random.Generator) -> Indices:
+    """The first or the last `share` of `members`: at least one, and never all."""
+    count = min(max(round(share * len(members)), 1), len(members) - 1)
+    return (members if random.integers(2) else members[::-1])[:count]
+
+
+def hold_out_origins(
+    origins: Indices, classes: Indices, share: float, order: Indices, spares: Indices
 ) -> Mask:
-    counts = _counts(groups, classes)
-    held = np.zeros(len(counts), dtype=np.bool_)
-    taken, homes = np.zeros(counts.shape[1]), np.count_nonzero(counts, axis=0)
-    order = random.permutation(len(counts))
-    # First the groups that bring the shares closer, then one for each class that has none yet.
-    for filling in (False, True):
-        for group in order[~held[order]]:
-            present = counts[group] > 0
-            closer = np.square(taken + counts[group] - share).sum() < np.square(taken - share).sum()
+    """Those in `order` that bring the shares closer, then of `spares` for classes without any."""
+    shares, homes = _shares(origins, classes), _homes(origins, classes)
+    held, taken = np.zeros(len(shares), dtype=np.bool_), np.zeros(len(homes))
+    for filling, candidates in ((False, order), (True, spares)):
+        for one in candidates[~held[candidates]]:
+            present = shares[one] > 0
+            closer = np.square(taken + shares[one] - share).sum() < np.square(taken - share).sum()
             if (not taken[present].all() if filling else closer) and (homes[present] > 1).all():
-                held[group] = True
-                taken += counts[group]
+                held[one] = True
+                taken += shares[one]
                 homes -= present
-    return held[groups]
+    return held[origins]
 
 
-def _deal_groups(groups: Indices, classes: Indices, n: int, random: np.random.Generator) -> Indices:
-    counts = _counts(groups, classes)
-    if len(counts) < n:
-        raise ValueError(
-            f"Cannot make {n} folds of {len(counts)} group(s): ask for fewer folds, "
-            "or pass --group none."
+def _deal_origins(
+    origins: Indices, classes: Indices, n: int, random: np.random.Generator
+) -> Indices:
+    shares = _shares(origins, classes)
+    order = random.permutation(len(shares))
+    order = order[np.argsort(-shares[order].sum(axis=1).round(9), kind="stable")]
+    fold, loads = np.empty(len(shares), dtype=np.intp), np.zeros((n, shares.shape[1]))
+    for one in order:
+        fold[one] = np.lexsort((loads.sum(axis=1), loads @ shares[one]))[0]
+        loads[fold[one]] += shares[one]
+    return fold[origins]
+
+
+def _stretches(spans: Spans, classes: Indices) -> Indices:
+    """Runs of one class, numbered in order of time. With a single class, each window is a run."""
+    order = np.argsort(spans.positions)
+    stretches = np.zeros(len(order), dtype=np.intp)
+    stretches[order[1:]] = ((np.diff(classes[order]) != 0) | ~classes.any()).cumsum()
+    return stretches
+
+
+def _later_parts(dataset: Dataset, classes: Indices, origins: Origins | None, share: float) -> Mask:
+    """All that follows one change of label, in the longest recording that has every class."""
+    inside = np.arange(len(dataset))
+    if origins is not None:
+        shares = _shares(origins.numbers, classes)
+        sizes = shares.sum(axis=1) * shares.all(axis=1)
+        if dataset.spans is None or origins.is_group or not sizes.any():
+            _refuse_lone_classes(dataset, origins)
+        inside = np.flatnonzero(origins.numbers == sizes.argmax())
+    assert dataset.spans is not None
+    stretches = _stretches(dataset.spans.take(inside), classes[inside])
+    shares = _shares(stretches, classes[inside])
+    before, after = shares.cumsum(axis=0)[:-1], shares[::-1].cumsum(axis=0)[::-1][1:]
+    if not (is_fair := before.all(axis=1) & _are_most(after > 0)).any():
+        _refuse(
+            "class and time cannot be told apart: the classes come one after another, so drift "
+            "could pass for them. Record each again, or name separate sessions with --id"
         )
-    order = random.permutation(len(counts))
-    order = order[np.argsort(-counts[order].sum(axis=1).round(9), kind="stable")]
-    fold, loads = np.empty(len(counts), dtype=np.intp), np.zeros((n, counts.shape[1]))
-    for group in order:
-        fold[group] = np.lexsort((loads.sum(axis=1), loads @ counts[group]))[0]
-        loads[fold[group]] += counts[group]
-    return fold[groups]
+    misfits = np.where(after > 0, np.square(after - share), 1).sum(axis=1)
+    is_held = np.zeros(len(dataset), dtype=np.bool_)
+    is_held[inside] = stretches > np.where(is_fair, misfits, np.inf).argmin()
+    return is_held
 
 
-def _overlapping(dataset: Dataset, candidates: Indices, held: Indices) -> Mask:
+def overlapping(dataset: Dataset, candidates: Indices, held: Indices) -> Mask:
     """Which candidates share a row with a held-out window."""
     if dataset.spans is None or not len(held):
         return np.zeros(len(candidates), dtype=np.bool_)
@@ -133,16 +234,25 @@ def _overlapping(dataset: Dataset, candidates: Indices, held: Indices) -> Mask:
     return near
 
 
-def _checked(dataset: Dataset, classes: Indices, is_held: Mask) -> Split:
-    fit, held = np.flatnonzero(~is_held), np.flatnonzero(is_held)
-    fit = fit[~_overlapping(dataset, fit, held)]
-    learned = np.unique(classes[fit])
-    if len(learned) >= min(2, classes.max() + 1) and np.isin(classes[held], learned).any():
-        return fit, held
-    if dataset.groups is not None:
-        cause = "the classes do not each occur in two groups: add groups, or pass --group none"
-    elif dataset.spans is not None:
-        cause = "too few windows of a class do not overlap: record more, or use a smaller --window"
-    else:
-        cause = "the classes have too few series: add more"
+def _apart(dataset: Dataset, copies: Indices, candidates: Indices, held: Indices) -> Indices:
+    """The candidates that neither copy nor overlap a held-out series."""
+    leaks = np.isin(copies[candidates], copies[held]) | overlapping(dataset, candidates, held)
+    return candidates[~leaks]
+
+
+def _refuse_lone_classes(dataset: Dataset, origins: Origins) -> NoReturn:
+    lone = np.unique(np.asarray(dataset.y))[_homes(origins.numbers, class_numbers(dataset)) < 2]
+    _refuse(
+        f"class and {origins.named(1)} cannot be told apart: there is only one {origins.noun} "
+        f"for {listed(map(str, lone))}. Add data from another"
+    )
+
+
+def _refuse_too_few(dataset: Dataset, copies: Indices) -> NoReturn:
+    if len(np.unique(copies)) < len(copies):
+        _refuse("the classes have too few series that are not copies: add more")
+    _refuse("the classes have too few series that can be kept apart: add more")
+
+
+def _refuse(cause: str) -> NoReturn:
     raise ValueError(f"No honest validation split exists, since {cause}.")

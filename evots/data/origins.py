@@ -1,0 +1,84 @@
+"""Where series come from: a person, a trial or a recording, whose quirks they all share."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from evots.data.dataset import Dataset, Floats, Indices, Spans
+from evots.data.table import Table
+from evots.data.text import quote
+from evots.data.times import read_times
+
+_PERSON = re.compile(r"subj|particip|patient|person|user|speaker|volunteer|performer|writer", re.I)
+
+
+@dataclass(frozen=True, eq=False)
+class Origins:
+    """`numbers` has each series' origin, from 0. `noun` is what one is, and `column` names it."""
+
+    numbers: Indices
+    noun: str
+    column: str | None = None
+    is_group: bool = False
+
+    def __len__(self) -> int:
+        return int(self.numbers.max()) + 1
+
+    def named(self, count: int) -> str:
+        """Such as: person, people, or recordings ('session')."""
+        if self.noun == "person":
+            return "person" if count == 1 else "people"
+        column = "" if self.column is None else f" ({quote(self.column)})"
+        return f"{self.noun}{'s' * (count != 1)}{column}"
+
+    def unseen(self, count: int) -> str:
+        """Such as: 4 people who were not in the fit."""
+        which, were = "who" if self.noun == "person" else "that", "was" if count == 1 else "were"
+        return f"{count} {self.named(count)} {which} {were} not in the fit"
+
+
+def find_origins(dataset: Dataset) -> Origins | None:
+    """The widest of groups, ids and recordings of which the data has several."""
+    layout, spans = dataset.layout, dataset.spans
+    if dataset.groups is not None and (groups := _numbered(dataset.groups)).any():
+        noun = "person" if _PERSON.search(layout.group or "") else "group"
+        return Origins(groups, noun, layout.group, is_group=True)
+    if dataset.ids is not None and (ids := _numbered(dataset.ids)).any():
+        if spans is not None:
+            return Origins(ids, "recording", layout.id)
+        if ids.max() + 1 < len(ids):
+            return Origins(ids, "id", layout.id)
+    if spans is not None and (sittings := _sittings(spans)).any():
+        return Origins(sittings, "recording")
+    return None
+
+
+def _numbered(values: NDArray[Any]) -> Indices:
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _sittings(spans: Spans) -> Indices:
+    """The recordings, joined where the clock runs on after a pause that is shorter than they are.
+
+    A logger that drops out for a moment is still at the same sitting, with the same drift.
+    """
+    recordings = _numbered(spans.recordings)
+    if spans.start_times is None or spans.end_times is None or not recordings.any():
+        return recordings
+    order = np.lexsort((spans.positions, recordings))
+    firsts = np.unique(recordings[order], return_index=True)[1]
+    ends = spans.start_times[order[firsts]], spans.end_times[order[np.roll(firsts, -1) - 1]]
+    steps = np.diff(_as_numbers(np.column_stack(ends).ravel()))
+    lengths, pauses = steps[::2], steps[1::2]
+    is_apart = (pauses < 0) | (pauses >= np.maximum(lengths[:-1], lengths[1:]))
+    sittings: Indices = np.concatenate([[0], is_apart.cumsum()])[recordings]
+    return sittings
+
+
+def _as_numbers(times: NDArray[Any]) -> Floats:
+    texts = [re.sub(r"(?<=\d),(?=\d)", ".", str(time)) for time in times]
+    return read_times(Table("The data", ["time"], [pa.chunked_array([texts])], str), 0)
