@@ -1,7 +1,6 @@
 """Fast Shapelets as the paper defines it, slowly and in float64, and data to try it on."""
 
 import math
-from collections import Counter
 
 import numpy as np
 
@@ -24,18 +23,23 @@ def distance(shapelet, series):
     return math.sqrt(min(squares, default=4))
 
 
-def entropy(labels):
-    return -sum(n / len(labels) * math.log2(n / len(labels)) for n in Counter(labels).values())
+def entropy(labels, weights):
+    shares = [weights[labels == label].sum() / weights.sum() for label in set(labels)]
+    return -sum(share * math.log2(share) for share in shares)
 
 
-def best_split(distances, labels):
+def best_split(distances, labels, label_weights=None):
     """The gain, the gap and the threshold."""
     distances, labels = np.asarray(distances, np.float64), np.asarray(labels)
+    weights = np.ones(len(labels)) if label_weights is None else label_weights[labels]
     levels = np.unique(distances)
     splits = [(0, 0, 0)]
     for threshold in (levels[1:] + levels[:-1]) / 2:
         near = distances <= threshold
-        gain = entropy(labels) - sum(side.mean() * entropy(labels[side]) for side in (near, ~near))
+        gain = entropy(labels, weights) - sum(
+            weights[side].sum() / weights.sum() * entropy(labels[side], weights[side])
+            for side in (near, ~near)
+        )
         if gain > 1e-9:
             gap = distances[~near].mean() - distances[near].mean()
             splits.append((round(gain, 9), gap, threshold))

@@ -1,13 +1,16 @@
 """Fast Shapelets (Rakthanmanon and Keogh, 2013) as a scikit-learn classifier."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evots.classifiers.base import Classifier
 from evots.classifiers.training import Training
 from evots.classifiers.watch import Watch
-from evots.data.series import MAX_LENGTH
+from evots.classifiers.weights import weigh_classes
+from evots.data.series import MAX_LENGTH, SeriesSet
 from evots.gp.checks import check_whole
 from evots.language.definition import Definition, by_name
 from evots.shapelets.equations import as_definition
@@ -35,6 +38,8 @@ class FastShapeletClassifier(Classifier):
         The paper's k: the words of each length and channel that are tried on the raw series.
     exact
         Try every window, as in the paper's Table 1. Only for small data.
+    class_weight
+        None, "balanced", or a dict from label to weight.
     random_state, n_jobs, time_limit, verbose
         The seed, the threads, the seconds after which the best tree so far is kept, and whether
         to show progress.
@@ -56,6 +61,7 @@ class FastShapeletClassifier(Classifier):
         n_masks: int = 10,
         n_candidates: int = 10,
         exact: bool = False,
+        class_weight: Any = None,
         random_state: Any = None,
         n_jobs: int | None = 1,
         time_limit: float | None = None,
@@ -67,10 +73,17 @@ class FastShapeletClassifier(Classifier):
         self.n_masks = n_masks
         self.n_candidates = n_candidates
         self.exact = exact
+        self.class_weight = class_weight
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.time_limit = time_limit
         self.verbose = verbose
+
+    def _weigh(
+        self, series: SeriesSet, names: Sequence[str], classes: NDArray[Any], y: NDArray[np.intp],
+        sample_weight: Any,
+    ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:  # fmt: skip
+        return np.arange(len(y)), weigh_classes(classes, y, self.class_weight)
 
     def _search(self, training: Training, watch: Watch) -> Definition:
         check_whole("n_masks", self.n_masks, 1, 1000)
@@ -79,7 +92,8 @@ class FastShapeletClassifier(Classifier):
             raise ValueError(f"exact must be True or False, not {self.exact!r}.")
         lengths = self._lengths(int(training.series.lengths.max()))
         rng = np.random.default_rng(training.seed)
-        data = as_training_set(training.series, training.y, rng, training.channels)
+        weights = training.weights[np.unique(training.y, return_index=True)[1]]
+        data = as_training_set(training.series, training.y, rng, training.channels, None, weights)
         trials = plan_trials(lengths, data.n_channels, self.n_masks, self.n_candidates, rng)
         order = by_name(channel.name for channel in training.channels)
         trials = [trial._replace(channel=order[trial.channel]) for trial in trials]

@@ -1,11 +1,11 @@
 """Class and sample weights, such that a weight of two means exactly two copies."""
 
-import hashlib
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from evots.data.copies import fingerprint
 from evots.data.series import SeriesSet
 
 
@@ -17,6 +17,28 @@ def weigh(
 
     They are ordered by the content of `channels`, so the rows' order has no bearing on a fit.
     """
+    weights = _checked(classes, y, sample_weight, class_weight)
+    kept = np.flatnonzero(weights)
+    keys = np.array([(fingerprint(series[index][channels]), y[index]) for index in kept.tolist()])
+    _, first, groups = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    chosen, merged = kept[first], np.bincount(groups.ravel(), weights[kept]).astype(np.float64)
+    if class_weight == "balanced":
+        merged /= np.bincount(y, weights)[y[chosen]]
+    return chosen, merged
+
+
+def weigh_classes(
+    classes: NDArray[Any], y: NDArray[np.intp], class_weight: Any
+) -> NDArray[np.float64]:
+    """The weight that each series has by its class."""
+    weights = _checked(classes, y, None, class_weight)
+    return weights / np.bincount(y)[y] if class_weight == "balanced" else weights
+
+
+def _checked(
+    classes: NDArray[Any], y: NDArray[np.intp], sample_weight: Any, class_weight: Any
+) -> NDArray[np.float64]:
+    """The weights as given, before any balancing."""
     weights = np.ones(len(y)) if sample_weight is None else np.array(sample_weight, np.float64)
     if weights.shape != y.shape:
         raise ValueError(
@@ -33,18 +55,6 @@ def weigh(
         raise ValueError(f"class_weight is {class_weight!r}: use None, 'balanced' or a dict.")
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise ValueError("Weights must be finite and not negative.")
-    totals = np.bincount(y, weights)
-    if np.count_nonzero(totals) < 2:
+    if np.count_nonzero(np.bincount(y, weights)) < 2:
         raise ValueError("The weights are zero for all but at most one class: two need some.")
-
-    kept = np.flatnonzero(weights)
-    keys = np.array([(_fingerprint(series[index][channels]), y[index]) for index in kept.tolist()])
-    _, first, groups = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-    chosen, merged = kept[first], np.bincount(groups.ravel(), weights[kept]).astype(np.float64)
-    if class_weight == "balanced":
-        merged /= totals[y[chosen]]
-    return chosen, merged
-
-
-def _fingerprint(values: NDArray[np.float64]) -> int:
-    return int.from_bytes(hashlib.sha256(np.ascontiguousarray(values).data).digest()[:7])
+    return weights

@@ -8,9 +8,10 @@ from pathlib import Path
 import msgspec
 
 from evots.cli.inputs import training_and_test
-from evots.cli.output import show
+from evots.cli.output import one_line, show
 from evots.experiments import comparison, statistics, tables
-from evots.experiments.results import COLUMNS
+from evots.experiments.class_table import aligned
+from evots.experiments.results import columns
 from evots.experiments.runs import run_problem
 
 
@@ -21,12 +22,13 @@ def run(arguments: Namespace) -> None:
         scheduler=arguments.scheduler, verbose=True,
     )  # fmt: skip
     if not arguments.json:
-        show(tables.summary(experiment))
+        show(map(one_line, tables.summary(experiment)))
         return
     runs, test = experiment.runs, statistics.wilcoxon(experiment.runs)
     result = {
-        "runs": [{name: getattr(run, name) for name in COLUMNS} for run in runs],
+        "runs": [{name: getattr(run, name) for name in columns(runs)} for run in runs],
         "test_accuracy": statistics.spread([run.test_accuracy for run in runs])._asdict(),
+        "split": experiment.split,
         "published_percent": msgspec.to_builtins(experiment.problem.published),
         "wilcoxon": test and test._asdict(),
         "recommended": str(experiment.model_path),
@@ -44,14 +46,18 @@ def compare(arguments: Namespace) -> None:
 
 
 def _comparison_lines(found: comparison.Comparison) -> list[str]:
-    rows = [["method", "accuracy", "fit (s)", "predict (ms)", "size (kB)"]]
+    rows = [["method", "accuracy", "balanced", "fit (s)", "predict (ms)", "size (kB)"]]
     for one in found.outcomes:
-        figures = (one.accuracy, one.fit_seconds, one.predict_seconds, one.model_bytes)
-        forms = ((100, "{:.1f}%"), (1, "{:.2f}"), (1e3, "{:.1f}"), (1e-3, "{:.1f}"))
+        costs = (one.fit_seconds, one.predict_seconds, one.model_bytes)
+        figures = (one.accuracy, one.balanced_accuracy, *costs)
+        forms = ((1, "{:.1%}"), (1, "{:.1%}"), (1, "{:.2f}"), (1e3, "{:.1f}"), (1e-3, "{:.1f}"))
         cells = zip(figures, forms, strict=True)
         rows.append([one.method, *("-" if f is None else t.format(f * k) for f, (k, t) in cells)])
-    lines = [f"Default settings, scored on {found.scored_on}.", "", *tables.aligned(rows)]
-    lines += [f"{one.method}: {one.error}" for one in found.outcomes if one.error]
+    lines = [f"Default settings, scored on {found.scored_on}.", "", *aligned(rows)]
+    lines += ["", f"Always guessing the commonest class gives {found.commonest_share:.1%}."]
+    lines += found.notes
+    for one in found.outcomes:
+        lines += [f"{one.method}: {one_line(note)}" for note in (one.error, *one.notes) if note]
     if (ratio := found.expected_ratio) is None:
         return [*lines, "", "No expected ratio: the training set does not allow two folds."]
     verdict = "beat" if ratio > 1.005 else "lose to" if ratio < 0.995 else "match"

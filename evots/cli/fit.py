@@ -11,11 +11,12 @@ import numpy as np
 
 from evots.cli.inputs import training_and_test
 from evots.cli.output import checked_output, say, show
-from evots.cli.summary import LEADING, Score, summary
-from evots.data import Dataset, split
+from evots.cli.summary import LEADING, Figure, Fitted, as_json, summary
+from evots.data import Dataset
+from evots.data.splitting import hold_out
 from evots.experiments.datasets import HELD_OUT
-from evots.experiments.methods import load_packs, make_classifier
-from evots.experiments.scoring import accuracy, count_nodes
+from evots.experiments.methods import equal_weights, load_packs, make_classifier
+from evots.experiments.scoring import describe_test, score
 from evots.model import Model
 from evots.model.typed import typed_model
 
@@ -49,38 +50,45 @@ def _search(arguments: Namespace, output: Path | None) -> None:
     settings |= dict(arguments.settings)
     classifier = make_classifier(method, settings, load_packs(arguments.primitives))
     train, test = training_and_test(arguments)
+    weights, weighed = equal_weights(method, settings, train.y)
+    classifier.set_params(**weights)
 
     began, deadline = time.monotonic(), None
     if isinstance(limit := classifier.time_limit, int | float):
         # The limit covers starting up and reading, unless they would leave the search nothing.
         deadline = max(arguments.began + limit, began + limit / 2)
-    scores, notes, is_interrupted = {}, [], False
+    figures, notes, is_interrupted = {}, [weighed] * bool(weighed), False
     if test is None:
         try:
-            kept, held = map(train.take, split(train, HELD_OUT, arguments.seed))
+            parts = hold_out(train, HELD_OUT, arguments.seed)
         except ValueError as error:
             notes.append(f"No estimate of the accuracy on new data. {error}")
         else:
+            kept, held = train.take(parts.fit), train.take(parts.held)
             say(f"No test data, so first fitting without {len(held)} series, to score on them.")
             trial = _trial_of(classifier)
             if is_interrupted := _fit(trial, kept, deadline, _ESTIMATE_TIME):
                 classifier, train = trial, kept
             else:
                 say(f"Fitting on all {len(train)} series.")
-            scores["estimated"] = _score(trial, held)
+            figures["estimated"] = _figure(trial, held, parts.words)
     if not is_interrupted:
         is_interrupted = _fit(classifier, train, deadline, 1)
     seconds = time.monotonic() - began
 
-    model = classifier.model_
-    _save(model, train, output)
-    scores = {"train": _score(classifier, train), **scores}
+    model, is_cut = classifier.model_, classifier.stopped_early_
+    if output is not None:
+        model.save(output)
+    chose = f"on the {len(train)} series that chose the model"
+    figures = {"train": _figure(classifier, train, chose), **figures}
     if test is not None:
-        scores["test"] = _score(classifier, test)
-    if classifier.stopped_early_:
-        cause = "Ctrl-C" if is_interrupted else "The time limit"
+        figures["test"] = _figure(classifier, test, describe_test(train, test))
+    if is_cut:
+        cause = "An interrupt" if is_interrupted else "The time limit"
         notes.append(f"{cause} ended the search: this is the best model so far.")
-    _print(arguments, method, model, train, scores, seconds, notes, classifier.stopped_early_)
+    fair = figures.get("test") or figures.get("estimated")
+    fitted = Fitted(method, model, train, figures, fair, seconds, notes, is_cut, arguments.output)
+    _print(fitted, arguments.json)
     if is_interrupted:
         raise KeyboardInterrupt
 
@@ -93,11 +101,11 @@ def _trial_of(classifier: Any) -> Any:
 
 
 def _fit(classifier: Any, data: Dataset, deadline: float | None, share: float) -> bool:
-    """Fit within `share` of the time left. True if Ctrl-C ended it, but left a model."""
+    """Fit within `share` of the time left. True if an interrupt ended it, but left a model."""
     if deadline is not None:
         classifier.time_limit = max(deadline - time.monotonic(), 0) * share
     try:
-        classifier.fit(data.X, data.y, channel_names=data.channel_names)
+        classifier.fit(data)
     except KeyboardInterrupt:
         if not hasattr(classifier, "stopped_early_"):
             raise
@@ -105,12 +113,12 @@ def _fit(classifier: Any, data: Dataset, deadline: float | None, share: float) -
     return False
 
 
-def _score(classifier: Any, data: Dataset) -> Score:
-    score = Score(len(data), accuracy(classifier.model_, data.X, data.y, classifier.n_jobs))
+def _figure(classifier: Any, data: Dataset, words: str) -> Figure:
+    figure = Figure(score(classifier.model_, data, classifier.n_jobs), words)
     if hasattr(classifier, "first") and len(classifier.model_.definition.features) > LEADING:
         leading = classifier.first(LEADING).model_
-        return replace(score, leading=accuracy(leading, data.X, data.y, classifier.n_jobs))
-    return score
+        return figure._replace(leading=score(leading, data, classifier.n_jobs).accuracy)
+    return figure
 
 
 def _score_equation(arguments: Namespace, output: Path | None) -> None:
@@ -120,33 +128,19 @@ def _score_equation(arguments: Namespace, output: Path | None) -> None:
             raise ValueError(f"--equation is scored as it is, with no search: leave out --{name}.")
     train, test = training_and_test(arguments)
     began = time.monotonic()
-    model = typed_model(arguments.equation, np.unique(np.asarray(train.y)), train.channel_names)
-    scores = {
-        name: Score(len(data), accuracy(model, data.X, data.y))
-        for name, data in (("train", train), ("test", test))
-        if data is not None
-    }
-    _save(model, train, output)
-    _print(arguments, "typed", model, train, scores, time.monotonic() - began, [], False)
-
-
-def _save(model: Model, train: Dataset, output: Path | None) -> None:
-    model.layout = train.layout
+    typed = typed_model(arguments.equation, np.unique(np.asarray(train.y)), train.channel_names)
+    model = Model(replace(typed.definition, rate=train.rate), train.layout)
+    figures = {"train": (fair := Figure(score(model, train), f"on the {len(train)} series given"))}
+    if test is not None:
+        figures["test"] = fair = Figure(score(model, test), describe_test(train, test))
     if output is not None:
         model.save(output)
+    seconds = time.monotonic() - began
+    fitted = Fitted("typed", model, train, figures, fair, seconds, [], False, arguments.output)
+    _print(fitted, arguments.json)
 
 
-def _print(
-    arguments: Namespace, method: str, model: Model, train: Dataset, scores: dict[str, Score],
-    seconds: float, notes: list[str], stopped_early: bool,
-) -> None:  # fmt: skip
-    if not arguments.json:
-        show(summary(model, train, scores, seconds, notes, arguments.output))
-        return
-    say(*notes)
-    accuracies = {
-        f"{name}_accuracy": scores[name].accuracy if name in scores else None
-        for name in ("train", "test", "estimated")
-    }
-    result = {"method": method, **accuracies, "fit_seconds": seconds, "nodes": count_nodes(model)}
-    show([json.dumps(result | {"stopped_early": stopped_early, "model": arguments.output})])
+def _print(fitted: Fitted, is_json: bool) -> None:
+    if is_json:
+        say(*fitted.all_notes())
+    show([json.dumps(as_json(fitted))] if is_json else summary(fitted))

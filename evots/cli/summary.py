@@ -1,9 +1,12 @@
 """What `evots fit` prints: the data, the leading equations and the accuracy, on one screen."""
 
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from evots.data import Dataset
 from evots.data.series import as_series
+from evots.experiments.class_table import class_table, short_label
+from evots.experiments.scoring import Score, caveats, class_counts, count_nodes
 from evots.export.text import summary_lines
 from evots.language.definition import Definition
 from evots.language.readouts import Linear
@@ -12,43 +15,87 @@ from evots.model import Model
 
 MOST_LINES = 36
 LEADING = 8
-
-_TITLES = {
-    "train": ("Training accuracy", "on the {} series that chose the model"),
-    "test": ("Test accuracy", "on {} series"),
-    "estimated": ("Estimated accuracy", "on {} series held out of a separate fit"),
-}
+# However much else there is to say, the model gets this many lines.
+_FEWEST_MODEL_LINES = 8
+_TITLES = {"train": "Training", "test": "Test", "estimated": "Estimated"}
 
 
-@dataclass(frozen=True)
-class Score:
-    """The accuracy on `count` series, and that of the first `LEADING` equations alone."""
+class Figure(NamedTuple):
+    """`words` say what was scored. `leading` is the accuracy of the first equations alone."""
 
-    count: int
-    accuracy: float
+    score: Score
+    words: str
     leading: float | None = None
 
 
-def summary(
-    model: Model, train: Dataset, scores: dict[str, Score], seconds: float, notes: list[str],
-    saved_as: str | None,
-) -> list[str]:  # fmt: skip
-    definition = model.definition
+@dataclass(frozen=True)
+class Fitted:
+    """`figures` are by the keys of `_TITLES`; `fair` is the one on data that chose nothing."""
+
+    method: str
+    model: Model
+    train: Dataset
+    figures: dict[str, Figure]
+    fair: Figure | None
+    seconds: float
+    notes: list[str]
+    stopped_early: bool
+    saved_as: str | None
+
+    def all_notes(self) -> list[str]:
+        judged = self.fair or self.figures["train"]
+        return [*caveats(judged.score, self.model.definition.labels), *self.notes]
+
+
+def summary(fitted: Fitted) -> list[str]:
+    definition, saved_as = fitted.model.definition, fitted.saved_as
     shown, total = _leading_part(definition), len(definition.features)
-    head = [f"{_describe(train)}, {len(definition.labels)} classes. Fitted in {seconds:.1f} s.", ""]
-    tail = [""]
-    if shown is not definition:
-        tail += [f"These are the first {LEADING} of {total} equations.", ""]
-    for name, score in scores.items():
-        title, about = _TITLES[name]
-        alone = "" if score.leading is None else f"; the first {LEADING} alone {score.leading:.1%}"
-        tail.append(f"{title:<18} {score.accuracy:6.1%}  {about.format(score.count)}{alone}")
-    tail += notes
+    classes = f"{len(definition.labels)} classes"
+    head = [f"{_describe(fitted.train)}, {classes}. Fitted in {fitted.seconds:.1f} s.", ""]
+    tail = [f"These are the first {LEADING} of {total} equations."] * (shown is not definition)
+    tail += ["", *_accuracies(fitted), ""]
+    tail += class_table(class_counts(fitted.train.y), fitted.fair.score if fitted.fair else None)
+    tail += ["", *fitted.all_notes()]
     if saved_as is None:
         tail.append("Not saved: pass -o model.json to keep the model.")
     else:
         tail.append(f"Saved as {saved_as}. 'evots export {saved_as}' prints all of it.")
-    return [*head, *summary_lines(shown, MOST_LINES - len(head) - len(tail)), *tail]
+    room = max(MOST_LINES - len(head) - len(tail), _FEWEST_MODEL_LINES)
+    return [*head, *summary_lines(shown, room), *tail]
+
+
+def as_json(fitted: Fitted) -> dict[str, Any]:
+    """What was not measured is None."""
+    figures, fair, features = fitted.figures, fitted.fair, fitted.model.definition.features
+    return {
+        "method": fitted.method,
+        **{f"{k}_accuracy": figures[k].score.accuracy if k in figures else None for k in _TITLES},
+        "balanced_accuracy": fair and fair.score.balanced_accuracy,
+        "recall": fair and fair.score.recall,
+        "commonest_share": fair and fair.score.commonest_share,
+        "unclassified": fair and fair.score.unclassified,
+        "split": fair and fair.words,
+        "class_counts": class_counts(fitted.train.y),
+        "equations": len({feature.signal for feature in features}),
+        "features": len(features),
+        "fit_seconds": fitted.seconds,
+        "nodes": count_nodes(fitted.model),
+        "stopped_early": fitted.stopped_early,
+        "model": fitted.saved_as,
+    }
+
+
+def _accuracies(fitted: Fitted) -> list[str]:
+    rows = []
+    for name, (score, words, leading) in fitted.figures.items():
+        alone = "" if leading is None else f"; the first {LEADING} alone {leading:.1%}"
+        rows.append((f"{_TITLES[name]} accuracy", score.accuracy, words + alone))
+    score = (fitted.fair or fitted.figures["train"]).score
+    if fitted.fair:
+        rows.append(("Balanced accuracy", score.balanced_accuracy, "the mean of the recalls below"))
+    guess = f"by always guessing the commonest class, {short_label(score.commonest)}"
+    rows.append(("Baseline", score.commonest_share, guess))
+    return [f"{title:<18} {share:6.1%}  {words}" for title, share, words in rows]
 
 
 def _describe(data: Dataset) -> str:

@@ -134,14 +134,14 @@ def _shares(parts: Indices, classes: Indices) -> Floats:
     return counts / np.bincount(classes)
 
 
-def _homes(parts: Indices, classes: Indices) -> Indices:
+def count_homes(parts: Indices, classes: Indices) -> Indices:
     """In how many parts each class occurs."""
     homes: Indices = np.count_nonzero(_shares(parts, classes), axis=0)
     return homes
 
 
 def _recur(parts: Indices, classes: Indices) -> bool:
-    return bool(_are_most(_homes(parts, classes) > 1))
+    return bool(_are_most(count_homes(parts, classes) > 1))
 
 
 def by_class(order: Indices, classes: Indices) -> list[Indices]:
@@ -166,7 +166,7 @@ def hold_out_origins(
     origins: Indices, classes: Indices, share: float, order: Indices, spares: Indices
 ) -> Mask:
     """Those in `order` that bring the shares closer, then of `spares` for classes without any."""
-    shares, homes = _shares(origins, classes), _homes(origins, classes)
+    shares, homes = _shares(origins, classes), count_homes(origins, classes)
     held, taken = np.zeros(len(shares), dtype=np.bool_), np.zeros(len(homes))
     for filling, candidates in ((False, order), (True, spares)):
         for one in candidates[~held[candidates]]:
@@ -241,7 +241,9 @@ def _apart(dataset: Dataset, copies: Indices, candidates: Indices, held: Indices
 
 
 def _refuse_lone_classes(dataset: Dataset, origins: Origins) -> NoReturn:
-    lone = np.unique(np.asarray(dataset.y))[_homes(origins.numbers, class_numbers(dataset)) < 2]
+    lone = np.unique(np.asarray(dataset.y))[
+        count_homes(origins.numbers, class_numbers(dataset)) < 2
+    ]
     _refuse(
         f"class and {origins.named(1)} cannot be told apart: there is only one {origins.noun} "
         f"for {listed(map(str, lone))}. Add data from another"

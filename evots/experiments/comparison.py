@@ -1,7 +1,7 @@
 """The three classifiers and the nearest neighbour, on the same splits of the same data."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from sklearn.metrics import pairwise_distances_argmin
 
 from evots.classifiers.watch import Watch
-from evots.data import Dataset, folds, split
+from evots.data import Dataset
 from evots.data.series import SeriesSet, as_series
-from evots.experiments.datasets import HELD_OUT
-from evots.experiments.methods import METHODS, make_classifier
+from evots.data.splitting import described_folds
+from evots.experiments.datasets import held_out_test
+from evots.experiments.methods import METHODS, equal_weights, make_classifier
 from evots.experiments.parallel import in_parallel
-from evots.experiments.scoring import class_indices
+from evots.experiments.scoring import Score, caveats, class_counts, describe_test, score, tally
 from evots.model import file
 
 NEAREST = "1NN Euclidean"
@@ -27,7 +28,7 @@ Indices = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Outcome:
-    """A method's means over the splits, or the `error` that stopped it.
+    """A method's accuracy on all that was held out and its mean costs, or its `error`.
 
     `model_bytes` is the model file's size, or that of the training series in float32 for 1NN.
     """
@@ -38,6 +39,8 @@ class Outcome:
     predict_seconds: float | None = None
     model_bytes: float | None = None
     error: str | None = None
+    balanced_accuracy: float | None = None
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -51,12 +54,14 @@ class Comparison:
     outcomes: list[Outcome]
     expected_ratio: float | None
     actual_ratio: float | None
+    commonest_share: float
+    notes: list[str]
 
 
 class _Shared(NamedTuple):
-    train: tuple[SeriesSet, Indices]
-    test: tuple[SeriesSet, Indices] | None
-    settings: dict[str, Any]
+    train: Dataset
+    test: Dataset | None
+    settings: dict[str, dict[str, Any]]  # by method
 
 
 class _Trial(NamedTuple):
@@ -68,87 +73,118 @@ class _Trial(NamedTuple):
     held: Indices | None
 
 
+class _Measured(NamedTuple):
+    score: Score
+    costs: tuple[float, float, float]  # as in `Outcome`
+
+
 def compare(
     train: Dataset, test: Dataset | None = None, *, seed: int = 0, time_limit: float | None = None,
     n_jobs: int = 1, scheduler: str | None = None, verbose: bool = False,
 ) -> Comparison:  # fmt: skip
-    """Default settings throughout. Without `test`, accuracy is by cross-validation."""
-    classes, y = np.unique(np.asarray(train.y), return_inverse=True)
-    shared = _Shared(
-        (as_series(train.X), y),
-        None if test is None else (as_series(test.X), class_indices(test.y, classes)),
-        {"random_state": seed, "time_limit": time_limit},
-    )
-    if len(classes) < 2:
+    """The command's defaults throughout. Without `test`, accuracy is by cross-validation."""
+    if len(classes := list(class_counts(train.y))) < 2:
         raise ValueError(f"The data has only one class ({classes[0]}): it needs at least two.")
-    splits: Sequence[tuple[Indices, Indices | None]]
-    if test is not None:
-        splits, scored_on = [(np.arange(len(train)), None)], f"{len(test)} test series"
-    elif splits := _folds_if_any(train, N_FOLDS, seed):
-        scored_on = f"{N_FOLDS} folds of {len(train)} series"
-    else:
-        kept, held = split(train, HELD_OUT, seed)
-        splits, scored_on = [(kept, held)], f"{len(held)} held-out series"
-    methods, halves = [*METHODS, NEAREST], _folds_if_any(train, 2, seed)
+    splits, scored_on = _splits(train, test, seed)
+    settings = {}
+    for method in METHODS:
+        weights, weighed = equal_weights(method, {}, train.y)
+        settings[method] = {"random_state": seed, "time_limit": time_limit, **weights}
+    methods, halves = [*METHODS, NEAREST], _folds_if_any(train, 2, seed)[0]
     trials = [_Trial(method, False, *part) for method in methods for part in splits]
     trials += [_Trial(method, True, *part) for method in ("shapelets", NEAREST) for part in halves]
 
-    found: dict[int, Outcome] = {}
+    found: dict[int, _Measured | str] = {}
     watch, tasks = Watch(None, verbose), list(enumerate(trials))
+    shared = _Shared(train, test, settings)
     with closing(in_parallel(_attempt, shared, tasks, n_jobs, scheduler)) as finishing:
-        for index, outcome in finishing:
-            found[index] = outcome
+        for index, measured in finishing:
+            found[index] = measured
             watch.report(len(found) / len(trials), f"{len(found)}/{len(trials)} fits")
 
-    def mean_of(method: str, is_expected: bool) -> Outcome:
-        return _mean(method, [found[i] for i, t in tasks if t[:2] == (method, is_expected)])
+    def outcome(method: str, is_expected: bool) -> Outcome:
+        return _pooled(method, [found[i] for i, t in tasks if t[:2] == (method, is_expected)])
 
     def ratio(is_expected: bool) -> float | None:
-        ours, nearest = (mean_of(m, is_expected).accuracy for m in ("shapelets", NEAREST))
+        ours, nearest = (outcome(m, is_expected).accuracy for m in ("shapelets", NEAREST))
         return ours / nearest if ours is not None and nearest else None
 
-    outcomes = [mean_of(method, False) for method in methods]
-    return Comparison(scored_on, outcomes, ratio(True), None if test is None else ratio(False))
+    y = np.concatenate([np.asarray(_unseen(shared, held).y) for _, held in splits])
+    guessed = tally(classes, y, np.zeros(len(y), np.intp))
+    return Comparison(
+        scored_on, [outcome(method, False) for method in methods], ratio(True),
+        None if test is None else ratio(False), guessed.commonest_share,
+        [weighed] * bool(weighed) + caveats(guessed, classes),
+    )  # fmt: skip
 
 
-def _folds_if_any(data: Dataset, count: int, seed: int) -> list[tuple[Indices, Indices]]:
+def _splits(
+    train: Dataset, test: Dataset | None, seed: int
+) -> tuple[Sequence[tuple[Indices, Indices | None]], str]:
+    if test is not None:
+        return [(np.arange(len(train)), None)], describe_test(train, test).removeprefix("on ")
+    if (folded := _folds_if_any(train, N_FOLDS, seed))[0]:
+        return folded
+    kept, held, words = held_out_test(train, seed, "pass --test")
+    return [(kept, held)], words.removeprefix("on ")
+
+
+def _folds_if_any(
+    data: Dataset, count: int, seed: int
+) -> tuple[list[tuple[Indices, Indices]], str]:
     try:
-        return folds(data, count, seed)
+        return described_folds(data, count, seed)
     except ValueError:
-        return []
+        return [], ""
 
 
-def _mean(method: str, outcomes: list[Outcome]) -> Outcome:
-    if failed := [outcome for outcome in outcomes if outcome.error]:
-        return failed[0]
-    figures = [[o.accuracy, o.fit_seconds, o.predict_seconds, o.model_bytes] for o in outcomes]
-    return Outcome(method, *np.array(figures).mean(axis=0).tolist()) if figures else Outcome(method)
+def _pooled(method: str, found: list[_Measured | str]) -> Outcome:
+    """The folds' hits are counted together, since a fold may be small or lack a class."""
+    errors = [one for one in found if isinstance(one, str)]
+    measured = [one for one in found if isinstance(one, _Measured)]
+    if errors or not measured:
+        return Outcome(method, error=next(iter(errors), None))
+    total = sum((one.score for one in measured[1:]), measured[0].score)
+    fit, predict, size = np.mean([one.costs for one in measured], axis=0).tolist()
+    notes = tuple(caveats(total, ()))
+    return Outcome(method, total.accuracy, fit, predict, size, None, total.balanced_accuracy, notes)
 
 
-def _attempt(shared: _Shared, task: tuple[int, _Trial], threads: int) -> tuple[int, Outcome]:
-    index, trial = task
-    series, y = shared.train
-    if trial.held is not None:
-        unseen, truth = series.take(trial.held), y[trial.held]
-    else:
-        assert shared.test is not None
-        unseen, truth = shared.test
-    settings = shared.settings | {"n_jobs": threads}
-    is_ours = trial.method in METHODS
-    classifier = make_classifier(trial.method, settings) if is_ours else NearestNeighbour()
+def _unseen(shared: _Shared, held: Indices | None) -> Dataset:
+    data = shared.test if held is None else shared.train.take(held)
+    assert data is not None
+    return data
+
+
+def _attempt(
+    shared: _Shared, task: tuple[int, _Trial], threads: int
+) -> tuple[int, _Measured | str]:
+    index, (method, _, kept, held) = task
+    train, unseen = shared.train.take(kept), _unseen(shared, held)
     try:
-        began = time.perf_counter()
-        classifier.fit(series.take(trial.kept), y[trial.kept])
-        fitted = time.perf_counter()
-        hits = float(np.mean(classifier.predict(unseen) == truth))
-        seconds = (fitted - began, time.perf_counter() - fitted)
+        if method == NEAREST:
+            return index, _measure_nearest(train, unseen)
+        classifier = make_classifier(method, shared.settings[method] | {"n_jobs": threads})
+        model, fit_seconds = _timed(lambda: classifier.fit(train).model_)
+        found, seconds = _timed(lambda: score(model, unseen, threads))
     except ValueError as error:  # one method's limits must not hide the others' results
-        return index, Outcome(trial.method, error=str(error))
-    if isinstance(classifier, NearestNeighbour):
-        size = 4 * classifier.rows.size
-    else:
-        size = len(file.dumps(classifier.model_.definition).encode())
-    return index, Outcome(trial.method, hits, *seconds, size)
+        return index, str(error)
+    size = len(file.dumps(model.definition).encode())
+    return index, _Measured(found, (fit_seconds, seconds, size))
+
+
+def _measure_nearest(train: Dataset, unseen: Dataset) -> _Measured:
+    nearest, (classes, y) = NearestNeighbour(), np.unique(np.asarray(train.y), return_inverse=True)
+    _, fit_seconds = _timed(lambda: nearest.fit(as_series(train.X), y))
+    found, seconds = _timed(
+        lambda: tally(list(classes), unseen.y, nearest.predict(as_series(unseen.X)))
+    )
+    return _Measured(found, (fit_seconds, seconds, 4 * nearest.rows.size))
+
+
+def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    began = time.perf_counter()
+    return work(), time.perf_counter() - began
 
 
 class NearestNeighbour:

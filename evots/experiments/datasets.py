@@ -5,11 +5,20 @@ from typing import Any
 
 from evots.data import Dataset, load_data
 from evots.data.loading import load_unseen
+from evots.data.splitting import Holdout, hold_out
 
 # The share of the series that stands in for a missing test set.
 HELD_OUT = 0.25
 
 Source = str | os.PathLike[str]
+
+
+def held_out_test(train: Dataset, seed: int, other_fix: str) -> Holdout:
+    """A stand-in for the test set, for a command that cannot do without one."""
+    try:
+        return hold_out(train, HELD_OUT, seed)
+    except ValueError as error:
+        raise ValueError(f"{error} Or {other_fix}.") from None
 
 
 def load_labelled(

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import evots
+from evots.data.text import quote
+from evots.experiments.scoring import class_counts
 from evots.experiments.spelling import suggestion
 from evots.language import Primitive, load_pack
 
@@ -13,6 +15,12 @@ METHODS = {
     "equations": "EquationClassifier",
     "serial": "SerialGPClassifier",
     "shapelets": "FastShapeletClassifier",
+}
+# The setting with which each method weighs the classes equally.
+_EQUAL_WEIGHTS = {
+    "equations": {"class_weight": "balanced"},
+    "serial": {"fitness": "balanced_accuracy"},
+    "shapelets": {"class_weight": "balanced"},
 }
 
 
@@ -34,6 +42,25 @@ def make_classifier(
         hint = f"it is for the method {' or '.join(owners)}." if owners else suggestion(name, known)
         raise ValueError(f"The method {method} has no setting {name!r}: {hint}")
     return getattr(evots, METHODS[method])(**given)
+
+
+def equal_weights(method: str, settings: Mapping[str, Any], y: Any) -> tuple[dict[str, str], str]:
+    """The setting to add where a class is so rare that ignoring it would pay, and words for it.
+
+    Both are empty if no class is, or if `settings` have their own say.
+    """
+    ranked = class_counts(y).most_common()
+    (commonest, most), (rarest, fewest) = ranked[0], ranked[-1]
+    if 10 * fewest >= most or _EQUAL_WEIGHTS[method].keys() & settings.keys():
+        return {}, ""
+    return _EQUAL_WEIGHTS[method], (
+        f"The classes are weighed equally, since {quote(rarest)} is under a tenth of "
+        f"{quote(commonest)}."
+    )
+
+
+def weighs_equally(method: str, settings: Mapping[str, Any]) -> bool:
+    return all(settings.get(name) == value for name, value in _EQUAL_WEIGHTS[method].items())
 
 
 def _parameters(method: str) -> list[str]:

@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
 
 from evots.data.series import SeriesSet, as_series
+from evots.experiments.class_table import short_label
 from evots.experiments.scoring import class_indices, confusion
 from evots.experiments.statistics import percentile_curves
 from evots.export.notation import Notation
@@ -28,7 +29,6 @@ MOST_CLASSES = 10
 _MOST_SAMPLES = 2_000_000
 _MOST_PER_CLASS = 200
 _MOST_POINTS = 1000
-_LONGEST_LABEL = 24
 
 
 def plot_signals(
@@ -174,9 +174,7 @@ def _sized(figure: Figure | None, height: float) -> Figure:
 
 def _text(label: Any) -> str:
     """A user's text, in a form that matplotlib draws as it is."""
-    text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(label))
-    text = text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 3] + "..."
-    return text.replace("$", r"\$")
+    return short_label(label).replace("$", r"\$")
 
 
 def _colour(classes: NDArray[np.intp], index: int) -> str:

@@ -15,7 +15,7 @@ from matplotlib.font_manager import FontProperties
 
 from evots.data import Dataset
 from evots.experiments import plots
-from evots.experiments.scoring import accuracy, confusion, count_nodes
+from evots.experiments.scoring import caveats, count_nodes, score
 from evots.experiments.sizes import accuracy_by_size
 from evots.experiments.statistics import Run
 from evots.export import wording
@@ -48,7 +48,7 @@ def report(
     """
     if data.y is None:
         raise ValueError(f"A report needs labels, and {data_name} has none: use labelled data.")
-    definition, counts = model.definition, confusion(model, data.X, data.y)
+    definition, found = model.definition, score(model, data)
     curves = [c for c in [run.best for run in runs] or [definition.convergence] if c]
     source = data if train is None else train
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
@@ -62,7 +62,7 @@ def report(
                 accuracy_by_size(model, data, train), [(r.nodes, r.test_accuracy) for r in runs]
             ),
             "convergence": curves and plots.plot_convergence(curves),
-            "confusion": plots.plot_confusion(model, data.X, data.y),
+            "confusion": plots.plot_confusion(model, data, data.y),
         }
         pictures = {name: _picture(f) for name, f in figures.items() if isinstance(f, Figure)}
     notation = Notation(definition.equations, model.channel_names)
@@ -71,9 +71,9 @@ def report(
     return environment.from_string(template).render(
         title=title,
         data_name=data_name,
-        count=len(data),
-        accuracy=accuracy(model, data.X, data.y),
-        train_accuracy=None if train is None else accuracy(model, train.X, train.y),
+        score=found,
+        caveats=caveats(found, definition.labels),
+        train_accuracy=None if train is None else score(model, train).accuracy,
         nodes=count_nodes(model),
         n_equations=len(definition.features),
         equations=equations,
@@ -84,7 +84,7 @@ def report(
         can_be_cut=isinstance(definition.readout, Linear | Tree),
         pictures=pictures,
         most_classes=plots.MOST_CLASSES,
-        classes=list(zip(definition.labels, counts.sum(axis=1), counts.diagonal(), strict=True)),
+        n_classes=len(definition.labels),
         text=model.export("text"),
     )
 

@@ -21,7 +21,7 @@ from evots.experiments.statistics import PERCENTILES, Run, percentile_curves, re
 from evots.model import Model
 
 FORMAT = 1
-COLUMNS = (
+_COLUMNS = (
     "run",
     "seed",
     "train_accuracy",
@@ -47,10 +47,18 @@ class _Experiment(_Header):
     # All that decides a run's result, and so may not change within a folder.
     settings: dict[str, Any]
     versions: dict[str, str]
+    # What the test accuracy is an estimate of. Release 0.1 did not say.
+    split: str | None = None
 
 
 class _RunFile(_Header):
     result: Run
+
+
+def columns(runs: Sequence[Run]) -> list[str]:
+    """The figures that all of `runs` have."""
+    is_balanced = all(run.balanced_accuracy is not None for run in runs)
+    return [*_COLUMNS, *["balanced_accuracy"] * is_balanced]
 
 
 class Results:
@@ -61,7 +69,11 @@ class Results:
     def exists(self) -> bool:
         return self._manifest.exists()
 
-    def claim(self, title: str, settings: dict[str, Any]) -> None:
+    def is_from_0_1(self) -> bool:
+        """Whether release 0.1 began the experiment here, by rules to which it must keep."""
+        return self.exists() and _read(self._manifest, _Experiment).split is None
+
+    def claim(self, title: str, settings: dict[str, Any], split: str) -> None:
         """Begin an experiment here, or make sure that the one here is the same."""
         settings = msgspec.json.decode(msgspec.json.encode(settings))
         if self.exists():
@@ -76,7 +88,7 @@ class Results:
         else:
             self.folder.mkdir(parents=True, exist_ok=True)
             versions = {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES}
-            experiment = msgspec.json.encode(_Experiment(FORMAT, title, settings, versions))
+            experiment = msgspec.json.encode(_Experiment(FORMAT, title, settings, versions, split))
             write_atomically(self._manifest, msgspec.json.format(experiment) + b"\n")
         for part in _PARTS:
             (self.folder / part).mkdir(exist_ok=True)
@@ -111,9 +123,9 @@ class Results:
         """They hold only numbers, so nothing in them can pass for a spreadsheet's formula."""
         if not self.exists() or not (runs := self.finished()):
             return
-        best = recommended(runs)
-        rows = [[*(getattr(run, name) for name in COLUMNS), run is best] for run in runs]
-        self._write_csv("runs.csv", [*COLUMNS, "recommended"], rows)
+        best, names = recommended(runs), columns(runs)
+        rows = [[*(getattr(run, name) for name in names), run is best] for run in runs]
+        self._write_csv("runs.csv", [*names, "recommended"], rows)
         if runs[0].best:
             curves = percentile_curves([run.best for run in runs]).T.tolist()
             steps = ([step, *row] for step, row in enumerate(curves, 1))

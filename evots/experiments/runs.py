@@ -10,15 +10,15 @@ from typing import Any
 from evots.classifiers.checkpoint import digest_data, digest_primitives
 from evots.classifiers.curves import fitness_curve
 from evots.classifiers.watch import Watch
-from evots.data import Dataset, split
-from evots.data.layout import Layout
-from evots.data.series import SeriesSet, as_series
-from evots.experiments.datasets import HELD_OUT, Source
-from evots.experiments.methods import load_packs, make_classifier
+from evots.data import Dataset
+from evots.data.series import as_series
+from evots.experiments.datasets import Source, held_out_test
+from evots.experiments.earlier_split import as_in_0_1
+from evots.experiments.methods import equal_weights, load_packs, make_classifier, weighs_equally
 from evots.experiments.parallel import in_parallel
 from evots.experiments.problem import MAX_RUNS, Problem, load_problem, load_problem_data
 from evots.experiments.results import Results
-from evots.experiments.scoring import accuracy, check_test_labels, count_nodes
+from evots.experiments.scoring import check_test_labels, count_nodes, describe_test, score
 from evots.experiments.statistics import Run, recommended
 from evots.language import Primitive
 from evots.model import Model
@@ -28,12 +28,18 @@ _PER_RUN = ("random_state", "n_jobs", "verbose", "checkpoint", "primitives")
 
 @dataclass(frozen=True)
 class Experiment:
-    """The finished runs of `problem`, in order. `notes` says what was inferred on the way."""
+    """The finished runs of `problem`, in order. `notes` says what was inferred on the way.
+
+    `split` says what a score on `test` is an estimate of.
+    """
 
     problem: Problem
     runs: list[Run]
     results: Results
     notes: list[str]
+    train: Dataset
+    test: Dataset
+    split: str
 
     @property
     def model_path(self) -> Path:
@@ -46,11 +52,10 @@ class _Shared:
     """All that every run needs, which travels to a worker once."""
 
     problem: Problem
+    settings: dict[str, Any]
     primitives: list[Primitive]
-    train: tuple[SeriesSet, Any]
-    test: tuple[SeriesSet, Any]
-    channel_names: tuple[str, ...]
-    layout: Layout
+    train: Dataset
+    test: Dataset
     # None on a cluster, whose workers may not see the folder.
     results: Results | None
     verbose: bool
@@ -67,17 +72,31 @@ def run_problem(
     if not 1 <= count <= MAX_RUNS:
         raise ValueError(f"The number of runs must be from 1 to {MAX_RUNS:,}, not {count}.")
     primitives = load_packs(problem.primitives)
-    parameters = make_classifier(problem.method, problem.settings, primitives).get_params()
-    train, test, notes = _with_test(*(data or load_problem_data(problem)), problem.seed)
+    classifier = make_classifier(problem.method, problem.settings, primitives)
+    results = Results(Path(out).expanduser())
+    train, test = data or load_problem_data(problem)
+    weights, weighed = equal_weights(problem.method, problem.settings, train.y)
+    if is_old := results.is_from_0_1():
+        weights, weighed = {}, ""
+    notes = [*train.notes, *filter(None, [weighed])]
+    if test is None:
+        fix = "give the problem a test file"
+        kept, held, split = (
+            as_in_0_1(train, problem.seed) if is_old else held_out_test(train, problem.seed, fix)
+        )
+        train, test = train.take(kept), train.take(held)
+        notes.append(f"No test data, so {len(test)} series are held out of every run as the test.")
+    else:
+        split = describe_test(train, test)
+    notes += check_test_labels(train.y, test)
     if verbose and notes:
         print(*notes, sep="\n", file=sys.stderr)
 
-    results = Results(Path(out).expanduser())
     shared = _Shared(
-        problem, primitives, (as_series(train.X), train.y), (as_series(test.X), test.y),
-        train.channel_names, train.layout, None if scheduler else results, verbose and count == 1,
+        problem, problem.settings | weights, primitives, train, test,
+        None if scheduler else results, verbose and count == 1,
     )  # fmt: skip
-    results.claim(problem.title, _identity(shared, parameters))
+    results.claim(problem.title, _identity(shared, classifier.get_params() | weights), split)
     done = {run.run: run for run in results.finished() if run.run <= count}
     pending = [number for number in range(1, count + 1) if number not in done]
     if verbose and done:
@@ -98,25 +117,17 @@ def run_problem(
     finally:
         results.write_tables()
     results.tidy()
-    return Experiment(problem, [done[number] for number in sorted(done)], results, notes)
-
-
-def _with_test(
-    train: Dataset, test: Dataset | None, seed: int
-) -> tuple[Dataset, Dataset, list[str]]:
-    notes = list(train.notes)
-    if test is None:
-        train, test = map(train.take, split(train, HELD_OUT, seed))
-        notes.append(f"No test data, so {len(test)} series are held out of every run as the test.")
-    return train, test, notes + check_test_labels(train.y, test)
+    finished = [done[number] for number in sorted(done)]
+    return Experiment(problem, finished, results, notes, train, test, split)
 
 
 def _identity(shared: _Shared, parameters: dict[str, Any]) -> dict[str, Any]:
+    train, test = shared.train, shared.test
     return {
         "method": shared.problem.method,
         "seed": shared.problem.seed,
-        "training data": digest_data(*shared.train, shared.channel_names),
-        "test data": digest_data(*shared.test, ()),
+        "training data": digest_data(as_series(train.X), train.y, train.channel_names),
+        "test data": digest_data(as_series(test.X), test.y, ()),
         "primitives": digest_primitives(shared.primitives),
         **{name: value for name, value in parameters.items() if name not in _PER_RUN},
     }
@@ -124,19 +135,20 @@ def _identity(shared: _Shared, parameters: dict[str, Any]) -> dict[str, Any]:
 
 def _run(shared: _Shared, number: int, threads: int) -> tuple[Run, Model]:
     problem, seed = shared.problem, shared.problem.seed + number - 1
-    classifier = make_classifier(problem.method, problem.settings, shared.primitives)
+    classifier = make_classifier(problem.method, shared.settings, shared.primitives)
     classifier.set_params(random_state=seed, n_jobs=threads, verbose=shared.verbose)
     if shared.results and hasattr(classifier, "checkpoint"):
         classifier.checkpoint = shared.results.path("checkpoints", number)
     began = time.perf_counter()
     # Ctrl-C raises here, so a run that it cut short is never stored.
-    classifier.fit(*shared.train, channel_names=shared.channel_names)
+    classifier.fit(shared.train)
     seconds = round(time.perf_counter() - began, 3)
     model: Model = classifier.model_
-    model.layout = shared.layout
-    in_training, in_test = (accuracy(model, *part, threads) for part in (shared.train, shared.test))
+    in_training, in_test = (score(model, part, threads) for part in (shared.train, shared.test))
+    is_weighed = weighs_equally(problem.method, shared.settings)
     run = Run(
-        number, seed, in_training, in_test, seconds, count_nodes(model), classifier.stopped_early_,
-        *(fitness_curve(classifier, key) for key in ("best", "mean")),
+        number, seed, in_training.accuracy, in_test.accuracy, seconds, count_nodes(model),
+        classifier.stopped_early_, fitness_curve(classifier), fitness_curve(classifier, "mean"),
+        in_test.balanced_accuracy, in_training.balanced_accuracy if is_weighed else None,
     )  # fmt: skip
     return run, model

@@ -1,6 +1,8 @@
 """How well and how briefly a model classifies."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
@@ -8,11 +10,73 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evots.data import Dataset
-from evots.data.series import as_series
+from evots.data.copies import first_copies
+from evots.data.origins import find_origins
 from evots.data.text import NUMBER, listed
 from evots.language.expression import walk
 from evots.language.system import needed_for
 from evots.model import Model
+
+
+@dataclass(frozen=True)
+class Score:
+    """By class, the series that were scored and those that got their label.
+
+    The `unclassified` series got no class, and are among the misses.
+    """
+
+    counts: Counter[str]
+    hits: Counter[str]
+    unclassified: int
+
+    def __add__(self, other: "Score") -> "Score":
+        unclassified = self.unclassified + other.unclassified
+        return Score(self.counts + other.counts, self.hits + other.hits, unclassified)
+
+    @property
+    def count(self) -> int:
+        return self.counts.total()
+
+    @property
+    def accuracy(self) -> float:
+        return self.hits.total() / self.count
+
+    @property
+    def recall(self) -> dict[str, float]:
+        return {label: self.hits[label] / count for label, count in self.counts.items()}
+
+    @property
+    def balanced_accuracy(self) -> float:
+        return sum(self.recall.values()) / len(self.counts)
+
+    @property
+    def commonest(self) -> str:
+        return self.counts.most_common(1)[0][0]
+
+    @property
+    def commonest_share(self) -> float:
+        """The accuracy of always guessing the commonest class."""
+        return self.counts[self.commonest] / self.count
+
+
+def score(model: Model, data: Dataset, n_jobs: int = 1) -> Score:
+    """What `evots predict` achieves on `data`."""
+    return tally(model.definition.labels, data.y, model.decide_index(data, n_jobs))
+
+
+def tally(classes: Sequence[Any], y: Any, decided: NDArray[np.intp]) -> Score:
+    """`decided` are positions in `classes`, or -1. The labels `y` may be spelt in other ways."""
+    truth = class_indices(y, classes)
+    names = np.array([str(label) for label in classes], dtype=object)[truth]
+    names[truth < 0] = [str(label) for label in np.asarray(y)[truth < 0]]
+    is_hit = (decided == truth) & (truth >= 0)
+    in_order = names[np.argsort(np.where(truth < 0, len(classes), truth), kind="stable")]
+    return Score(Counter(in_order), Counter(names[is_hit]), int(np.count_nonzero(decided < 0)))
+
+
+def class_counts(y: Any) -> Counter[str]:
+    labels, counts = np.unique(np.asarray(y), return_counts=True)
+    return Counter(dict(zip(map(str, labels), counts.tolist(), strict=True)))
 
 
 def class_indices(labels: Any, classes: Sequence[Any] | NDArray[Any]) -> NDArray[np.intp]:
@@ -54,10 +118,25 @@ def check_test_labels(known: Any, test: Dataset) -> list[str]:
     return [f"{is_unknown.sum()} series count as misses: training had no class {strangers}."]
 
 
-def accuracy(model: Model, X: Any, y: Any, n_jobs: int = 1) -> float:
-    """The share of series that get the label in `y`, however that is spelt."""
-    predicted = model.predict_index(as_series(X), n_jobs)
-    return float(np.mean(predicted == class_indices(y, model.definition.labels)))
+def describe_test(train: Dataset, test: Dataset) -> str:
+    """What a score on `test` is an estimate of, as `Holdout.words` says for a split."""
+    words = f"on {len(test)} {'test windows' if test.spans else 'test series'}"
+    origins = find_origins(test)
+    if origins and train.groups is not None and test.groups is not None and origins.is_group:
+        seen = np.isin(test.groups.astype(str), train.groups.astype(str)).any()
+        words += "" if seen else f", from {origins.unseen(len(origins))}"
+    copies = np.count_nonzero(first_copies([*train.X, *test.X])[len(train) :] < len(train))
+    return words + f", of which {copies} are copies of training series" * bool(copies)
+
+
+def caveats(found: Score, classes: Sequence[Any]) -> list[str]:
+    """What a reader must know, lest the accuracy pass for that on all of the data."""
+    notes = []
+    if found.unclassified:
+        notes.append(f"{found.unclassified} of {found.count} got no class, and count as misses.")
+    if absent := [str(label) for label in classes if str(label) not in found.counts]:
+        notes.append(f"The figures leave out {listed(absent)}, of which no series was scored.")
+    return notes
 
 
 def count_nodes(model: Model, n_features: int | None = None) -> int:
@@ -68,7 +147,8 @@ def count_nodes(model: Model, n_features: int | None = None) -> int:
 
 
 def confusion(model: Model, X: Any, y: Any) -> NDArray[np.intp]:
-    """Counts of `(true class, predicted class)`. Labels that the model lacks are left out."""
+    """Counts of `(true class, predicted class)`. Series that lack either are left out."""
     truth, size = class_indices(y, model.definition.labels), len(model.definition.labels)
-    cells = (truth * size + model.predict_index(X))[truth >= 0]
+    decided = model.decide_index(X)
+    cells = (truth * size + decided)[(truth >= 0) & (decided >= 0)]
     return np.bincount(cells, minlength=size * size).reshape(size, size)

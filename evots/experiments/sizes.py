@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evots.data import Dataset, folds
-from evots.experiments.scoring import accuracy, class_indices, count_nodes
+from evots.experiments.scoring import class_indices, count_nodes, score
 from evots.language.readouts import CLIP, Leaf, Linear, Split, Tree
 from evots.model import Model
 
@@ -26,7 +26,7 @@ def accuracy_by_size(
     """
     labels, readout = model.definition.labels, model.definition.readout
     truth, features = class_indices(data.y, labels), model.transform(data.X)
-    whole = (count_nodes(model), accuracy(model, data.X, data.y))
+    whole = (count_nodes(model), score(model, data).accuracy)
     if train is not None:
         parts = [(model.transform(train.X), class_indices(train.y, labels), np.arange(len(data)))]
     else:

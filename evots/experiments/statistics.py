@@ -18,7 +18,11 @@ _FEWEST_PAIRS = 6
 
 
 class Run(msgspec.Struct, frozen=True):
-    """`best` and `mean` are the fitness in each generation, where the method has them."""
+    """`best` and `mean` are the fitness in each generation, where the method has them.
+
+    `balanced_accuracy` is on the test set. `weighed_accuracy` is the balanced accuracy in
+    training, for a run that weighed the classes equally.
+    """
 
     run: int
     seed: int
@@ -29,6 +33,8 @@ class Run(msgspec.Struct, frozen=True):
     stopped_early: bool = False
     best: tuple[float, ...] = ()
     mean: tuple[float, ...] = ()
+    balanced_accuracy: float | None = None
+    weighed_accuracy: float | None = None
 
 
 class Spread(NamedTuple):
@@ -52,7 +58,9 @@ def spread(values: Sequence[float]) -> Spread:
 
 def recommended(runs: Sequence[Run]) -> Run:
     """The best in training, and the smallest of those. The test labels have no say."""
-    return min(runs, key=lambda run: (-run.train_accuracy, run.nodes, run.run))
+    return min(
+        runs, key=lambda run: (-(run.weighed_accuracy or run.train_accuracy), run.nodes, run.run)
+    )
 
 
 def percentile_curves(curves: Sequence[Sequence[float]]) -> NDArray[np.float64]:

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from evots.experiments.class_table import aligned, class_table
 from evots.experiments.runs import Experiment
+from evots.experiments.scoring import caveats, class_counts, score
 from evots.experiments.statistics import (
     PERCENTILES,
     SIGNIFICANCE,
@@ -15,15 +17,9 @@ from evots.experiments.statistics import (
     spread,
     wilcoxon,
 )
+from evots.model import load_model
 
 _STEPS_SHOWN = 6
-
-
-def aligned(rows: Sequence[Sequence[object]]) -> list[str]:
-    """The first column to the left, the others to the right."""
-    cells = [[str(cell) for cell in row] for row in rows]
-    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in cells]
 
 
 def accuracy_table(experiments: Sequence[Experiment]) -> list[str]:
@@ -73,14 +69,23 @@ def _verdict(runs: Sequence[Run]) -> str:
 
 def summary(experiment: Experiment) -> list[str]:
     """All that `evots run` prints."""
-    best, convergence = recommended(experiment.runs), convergence_table(experiment)
-    cut = sum(run.stopped_early for run in experiment.runs)
+    runs, convergence = experiment.runs, convergence_table(experiment)
+    best, cut = recommended(runs), sum(run.stopped_early for run in runs)
+    counts = class_counts(experiment.train.y)
+    found = score(load_model(experiment.model_path), experiment.test)
+    balanced = [run.balanced_accuracy for run in runs if run.balanced_accuracy is not None]
+    mean = f"Mean balanced accuracy {np.mean(balanced):.1%}. " if len(balanced) == len(runs) else ""
+    by = "training accuracy" if best.weighed_accuracy is None else "balanced training accuracy"
     return [
         *accuracy_table([experiment]),
+        f"Scored {experiment.split}.",
+        f"{mean}Always guessing the commonest class gives {found.commonest_share:.1%}.",
         *[f"The time limit ended {cut} of the runs."] * bool(cut),
         *[""] * bool(convergence),
         *convergence,
         "",
-        f"Recommended, by training accuracy and then size: {experiment.model_path}",
-        f"  training {best.train_accuracy:.1%}, test {best.test_accuracy:.1%}, {best.nodes} nodes",
+        f"Recommended, by {by} and then size: {experiment.model_path}",
+        f"  training {best.train_accuracy:.1%}, test {best.test_accuracy:.1%} "
+        f"(balanced {found.balanced_accuracy:.1%}), {best.nodes} nodes",
+        *(f"  {line}" for line in [*class_table(counts, found), *caveats(found, list(counts))]),
     ]

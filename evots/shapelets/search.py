@@ -8,8 +8,8 @@ import numpy as np
 
 from evots.shapelets.distances import cut_shapelets, nearest_distances
 from evots.shapelets.masking import top_candidates, word_sample
-from evots.shapelets.orderline import Doubles, best_splits, can_reach
-from evots.shapelets.training import Floats, Integers, Shapelet, TrainingSet
+from evots.shapelets.orderline import best_splits, can_reach
+from evots.shapelets.training import Doubles, Floats, Integers, Shapelet, TrainingSet
 
 # Work is counted in products of a sample and a tap. A kernel call takes a tenth of a second
 # at most, so that the clock is heeded, and is not split when Python would cost more.

@@ -12,6 +12,7 @@ from evots.engine.packing import OFFSET, STRIDE, Packed, scaling_table
 from evots.language.definition import Channel
 
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 
@@ -44,6 +45,7 @@ class TrainingSet:
 
     The series are shuffled so that any first few hold the classes in proportion. `indices`
     are their places in the user's data. Kernels may read a vector past the end of a series.
+    A series counts for `label_weights[label]`.
     """
 
     samples: Floats
@@ -53,6 +55,7 @@ class TrainingSet:
     labels: Integers
     indices: Integers
     n_channels: int
+    label_weights: Doubles
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -79,10 +82,16 @@ class TrainingSet:
         return np.bincount(self.classes).astype(np.int64)
 
     @cached_property
-    def x_log_x(self) -> NDArray[np.float64]:
+    def class_weights(self) -> Doubles:
+        """The weight of a series in each of `classes`; empty if all weigh the same."""
+        weights = self.label_weights[np.unique(self.labels)]
+        return weights if np.ptp(weights) else weights[:0]
+
+    @cached_property
+    def x_log_x(self) -> Doubles:
         """`x * log2(x)` for every count of series, from which entropies are summed."""
         counts = np.arange(len(self) + 1.0)
-        table: NDArray[np.float64] = counts * np.log2(np.maximum(counts, 1))
+        table: Doubles = counts * np.log2(np.maximum(counts, 1))
         return table
 
 
@@ -92,6 +101,7 @@ def as_training_set(
     rng: np.random.Generator,
     channels: Sequence[Channel] | None = None,
     most: int | None = None,
+    label_weights: Doubles | None = None,
 ) -> TrainingSet:
     """The series as equations see them through `channels`, with `labels` that count from 0.
 
@@ -106,8 +116,9 @@ def as_training_set(
     starts, strides = np.empty((2, len(order)), np.int64)
     starts[packed.order], strides[packed.order] = packed.blocks[:, OFFSET], packed.blocks[:, STRIDE]
     return TrainingSet(
-        packed.values, starts, strides, packed.lengths, labels[order], order, series.n_channels
-    )
+        packed.values, starts, strides, packed.lengths, labels[order], order, series.n_channels,
+        np.ones(labels.max() + 1) if label_weights is None else label_weights,
+    )  # fmt: skip
 
 
 def _with_every_class(keep: NDArray[np.bool_], labels: Integers) -> NDArray[np.bool_]:

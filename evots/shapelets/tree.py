@@ -24,9 +24,9 @@ _QUICK_TRIAL = 10**9
 
 @dataclass(eq=False)
 class Node:
-    """`counts` training series of each class. A leaf has no `split`."""
+    """`counts` training series of each class, each for its weight. A leaf has no `split`."""
 
-    counts: tuple[int, ...]
+    counts: tuple[float, ...]
     split: "tuple[Shapelet, Node, Node] | None" = None  # the shapelet, near and far
 
     def walk(self) -> Iterator["Node"]:
@@ -35,7 +35,7 @@ class Node:
             yield from self.split[1].walk()
             yield from self.split[2].walk()
 
-    def hits(self) -> int:
+    def hits(self) -> float:
         """The training series that get their own class."""
         return sum(max(node.counts) for node in self.walk() if not node.split)
 
@@ -65,7 +65,7 @@ class TreeSearch:
             at = min(range(len(trials)), key=lambda index: trials[index].length)
             trials = [trials[at], *trials[:at], *trials[at + 1 :]]
         self._data, self._trials, self._threads, self._clock = data, trials, threads, clock
-        self._n_classes = int(data.labels.max()) + 1
+        self._n_classes = len(data.label_weights)
         self._root = NodeSearch(data, self._poll)
         self._searches = {data.indices.tobytes(): self._root}
         self._is_stopped = False
@@ -114,8 +114,8 @@ class TreeSearch:
                 near, far = map(self._leaf, sides)
                 node.split = search.best, near, far
                 for child, side in zip((near, far), sides, strict=True):
-                    is_mixed = max(child.counts) / len(side) < LEAF_PURITY
-                    if is_mixed and len(side) > len(data) / (10 * self._n_classes):
+                    is_mixed = max(child.counts) / sum(child.counts) < LEAF_PURITY
+                    if is_mixed and sum(child.counts) > sum(node.counts) / (10 * self._n_classes):
                         below.append((child, side))
             level = below
         return root
@@ -140,7 +140,8 @@ class TreeSearch:
         self._clock.report(min(self._work_done / self._work, 0.99), self._status)
 
     def _leaf(self, data: TrainingSet) -> Node:
-        return Node(tuple(np.bincount(data.labels, minlength=self._n_classes).tolist()))
+        counts = np.bincount(data.labels, minlength=self._n_classes) * data.label_weights
+        return Node(tuple(counts.tolist()))
 
 
 def describe_tree(tree: Node) -> str:

@@ -78,6 +78,25 @@ def test_identical_series_with_different_labels_give_the_class_shares(series):
     assert classifier.predict_proba([series])[0] == pytest.approx([1 / 3, 2 / 3], abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("class_weight", "shares"), [("balanced", [0.5, 0.5]), ({"a": 9}, [0.75, 0.25])]
+)
+def test_a_leaf_weighs_its_classes(class_weight, shares):
+    classifier = fit([np.sin(np.arange(30))] * 4, list("abbb"), class_weight=class_weight)
+    assert classifier.model_.scores([np.sin(np.arange(30))]).tolist() == [shares]
+
+
+def test_balanced_weights_find_more_of_a_rare_class():
+    recalls = {None: [], "balanced": []}
+    for seed in range(4):
+        X, y = twin.planted(600, 40, noise=1.5, seed=seed)
+        keep = (y == 0) | (np.arange(600) < 40)
+        for weight, found in recalls.items():
+            classifier = fit(X[keep], y[keep], length_step=5, class_weight=weight)
+            found.append(classifier.score(X[~keep], y[~keep]))
+    assert np.mean(recalls["balanced"]) > np.mean(recalls[None]) + 0.1
+
+
 def test_flat_series_are_told_from_others():
     X = np.random.default_rng(0).normal(size=(10, 30))
     X[::2] = X[::2, :1]
@@ -154,6 +173,7 @@ def test_progress_goes_to_stderr(capsys):
         ({"n_masks": 0}, "n_masks must be"),
         ({"n_candidates": "ten"}, "n_candidates must be"),
         ({"exact": "no"}, "exact must be"),
+        ({"class_weight": "even"}, "class_weight is"),
     ],
 )
 def test_bad_settings_are_named(settings, message):

@@ -1,12 +1,16 @@
 import json
+import re
 import signal
 import subprocess
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.metrics import balanced_accuracy_score, recall_score
 
 from evots import SerialGPClassifier, load_model
 from evots.classifiers.watch import Watch
+from evots.experiments.methods import make_classifier
 from tests.commands import (
     COMMAND,
     SMALL,
@@ -32,9 +36,9 @@ def fits(monkeypatch):
     """The series and the time limit of each serial fit."""
     seen, fit = [], SerialGPClassifier.fit
 
-    def spy(self, X, y, **options):
-        seen.append((X, self.time_limit))
-        return fit(self, X, y, **options)
+    def spy(self, data):
+        seen.append((data, self.time_limit))
+        return fit(self, data)
 
     monkeypatch.setattr(SerialGPClassifier, "fit", spy)
     return seen
@@ -76,11 +80,92 @@ def test_the_estimate_is_from_unseen_series_and_the_model_from_all(train, fits):
     assert first_limit <= 40 < second_limit <= 100
 
 
-def test_the_estimate_shares_no_row_with_overlapping_windows(tmp_path, fits):
-    recording = write_recording(tmp_path / "r.csv")
-    status, out, err = evots("fit", recording, "--window", 20, "--step", 5, *SMALL)
-    assert (status, "'time'" in err, "on 18 series held out" in out) == (0, True, True)
-    assert len(fits[0][0]) < len(fits[1][0]) - 18
+def test_a_recording_is_scored_on_its_later_parts(tmp_path, fits):
+    X, y = waves(["rest", "walk"], count=8, length=50)
+    recording = tmp_path / "r.csv"
+    pd.DataFrame({"x": X.ravel(), "label": y.repeat(50)}).to_csv(recording, index=False)
+    out = succeeds("fit", recording, "--window", 20, "--step", 5, *SMALL, "--json")
+    assert json.loads(out)["split"] == "on later parts of the same recordings"
+    assert [data.spans.stops.max() for data, _ in fits] == [300, 400]
+
+
+def test_one_stretch_a_class_gets_no_estimate(tmp_path):
+    command = ("fit", write_recording(tmp_path / "r.csv"), "--window", 20, *SMALL)
+    out, result = succeeds(*command), json.loads(succeeds(*command, "--json"))
+    assert ("cannot be told apart" in out, "recall" in out) == (True, False)
+    assert {result[key] for key in ("estimated_accuracy", "balanced_accuracy", "split")} == {None}
+
+
+def test_the_figures_by_class_are_those_of_scikit_learn(tmp_path):
+    X = np.random.default_rng(0).normal(size=(40, 12)).round(3)
+    y, decided = np.array(["ok"] * 31 + ["fault"] * 9), np.where(X[:, -1] > 0, "ok", "fault")
+    command = ("fit", write_series(tmp_path / "d.tsv", X, y), "--equation", "x[n]")
+    result, out = json.loads(succeeds(*command, "--json")), succeeds(*command)
+    recalls = dict(zip(["fault", "ok"], recall_score(y, decided, average=None), strict=True))
+    assert result["recall"] == pytest.approx(recalls)
+    assert result["balanced_accuracy"] == pytest.approx(balanced_accuracy_score(y, decided))
+    assert result["class_counts"] == {"fault": 9, "ok": 31}
+    assert (result["equations"], result["features"], result["commonest_share"]) == (1, 1, 0.775)
+    assert re.search(rf"fault +9 +9 +{recalls['fault']:.1%}", out)
+    assert "77.5%  by always guessing the commonest class, ok" in out
+
+
+@pytest.mark.parametrize(
+    ("method", "name", "plain", "weighed"),
+    [
+        ("equations", "class_weight", None, "balanced"),
+        ("serial", "fitness", "hits", "balanced_accuracy"),
+        ("shapelets", "class_weight", None, "balanced"),
+    ],
+)
+def test_a_rare_class_is_weighed_up_unless_the_user_says_not(
+    tmp_path, monkeypatch, method, name, plain, weighed
+):
+    seen, search = [], (kind := type(make_classifier(method, {})))._search
+
+    def spy(self, *arguments):
+        seen.append(getattr(self, name))
+        return search(self, *arguments)
+
+    monkeypatch.setattr(kind, "_search", spy)
+    X, y = waves([1] * 10 + [2], count=34, length=16)
+    for count, options in [(34, []), (33, []), (34, ["--set", f"{name}={plain}"])]:
+        data = write_series(tmp_path / "d.tsv", X[:count], y[:count])
+        out = succeeds(
+            "fit", data, "--test", data, "--method", method, "--time-limit", 0.01, *options
+        )
+        assert ("weighed equally" in out) == (seen[-1] == weighed)
+    assert seen == [weighed, plain, plain]
+
+
+def test_the_test_accuracy_is_what_predict_achieves(train, tmp_path):
+    X, y = waves([1, 2], seed=1)
+    X[:6] *= 1000
+    y[0] = 3  # no class is not the right answer for a class that training lacks
+    test, path = write_series(tmp_path / "test.tsv", X, y), tmp_path / "m.json"
+    _, out, err = evots("fit", train, "--test", test, *SMALL, "-o", path, "--json")
+    labels = [line.split("\t")[0] for line in succeeds("predict", path, test).splitlines()]
+    assert json.loads(out)["test_accuracy"] == np.mean(labels == y.astype(str))
+    assert "6 of 24 got no class" in err
+
+
+def test_a_class_that_cannot_be_held_out_is_named(tmp_path):
+    data = write_series(tmp_path / "d.tsv", *waves(["a", "b"] * 4 + ["once"], count=9))
+    assert "The figures leave out 'once'" in succeeds("fit", data, *SMALL)
+
+
+def test_copies_in_the_test_set_are_counted(train):
+    assert "24 are copies" in succeeds("fit", train, "--test", train, "--equation", EQUATION)
+
+
+@pytest.mark.parametrize("count", [26, 200])
+def test_many_classes_fit_on_one_screen(tmp_path, count):
+    labels = [f"a rather long name of class {number}" for number in range(count)]
+    data = write_series(tmp_path / "d.tsv", *waves(labels, count=2 * count, length=12))
+    lines = succeeds("fit", data, "--set", "n_equations=2", "--set", "generations=0").splitlines()
+    table = [line for line in lines if " | " in line]
+    assert (len(lines) <= 36, max(map(len, table)) <= 100) == (True, True)
+    assert "".join(table).count("%") == 26 or "... and 176 more classes" in "".join(lines)
 
 
 def test_it_says_when_no_estimate_is_possible(tmp_path):
@@ -120,7 +205,7 @@ def test_ctrl_c_saves_the_best_model_so_far(train, tmp_path, monkeypatch, fits, 
     monkeypatch.setattr(Watch, "report", report)
     status, out, _ = evots("fit", train, *SMALL, "--set", "stop_at=none", "-o", tmp_path / "m.json")
     assert (status, len(fits)) == (130, interrupted_fit)
-    assert "Ctrl-C ended the search" in out
+    assert "An interrupt ended the search" in out
     assert load_model(tmp_path / "m.json").classes_.tolist() == [1, 2]
 
 

@@ -7,7 +7,7 @@ from evots import FastShapeletClassifier
 from evots.data import Dataset, folds
 from evots.data.series import as_series
 from evots.experiments import comparison
-from tests.commands import succeeds, waves, write_series
+from tests.commands import refusal, succeeds, waves, write_recording, write_series
 
 
 def naive_nearest(X, y, unseen):
@@ -40,6 +40,19 @@ def test_the_expected_ratio_is_of_two_fold_accuracies(monkeypatch):
     found = comparison.compare(Dataset(X, y))
     assert found.expected_ratio == pytest.approx(shapelets / nearest)
     assert (found.scored_on, found.actual_ratio) == ("3 folds of 12 series", None)
+
+
+def test_a_rare_class_shows_in_the_balanced_accuracy(monkeypatch):
+    monkeypatch.setattr(comparison, "METHODS", ["shapelets"])
+    X, y = np.random.default_rng(0).normal(size=(72, 12)), np.arange(72) % 12 == 0
+    found = comparison.compare(Dataset(X, y))
+    assert found.commonest_share == pytest.approx(11 / 12)
+    assert "weighed equally" in found.notes[0]
+    assert all(one.balanced_accuracy < 0.65 < one.accuracy for one in found.outcomes)
+
+
+def test_there_is_no_comparison_without_an_honest_split(tmp_path):
+    assert "pass --test" in refusal("compare", write_recording(tmp_path / "r.csv"), "--window", 20)
 
 
 def test_a_method_that_cannot_fit_leaves_the_others(tmp_path):

@@ -82,6 +82,15 @@ def test_confusion_has_true_classes_in_rows():
     assert counts.tolist() == [[1, 2], [0, 0]]
 
 
+def test_a_series_with_no_class_is_a_miss(tree):
+    classifier, data = tree
+    X = data.X.copy()
+    X[:6] *= 1000
+    text = " ".join(Page(report(classifier.model_, Dataset(X, data.y))).texts)
+    assert "6 of 24 got no class" in text
+    assert "75.0% balanced accuracy" in text
+
+
 def test_a_results_folder_brings_its_convergence(tmp_path):
     run_problem(write_problem(tmp_path), tmp_path / "out")
     succeeds("report", tmp_path / "out", tmp_path / "test.tsv", "-o", tmp_path / "r.html")

@@ -6,12 +6,16 @@ import subprocess
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from evots import load_model
 from evots.classifiers.watch import Watch
+from evots.data import Dataset
+from evots.experiments.problem import Problem
 from evots.experiments.results import Results
 from evots.experiments.runs import run_problem
+from evots.experiments.tables import summary
 from tests.commands import (
     COMMAND,
     evots,
@@ -19,6 +23,7 @@ from tests.commands import (
     succeeds,
     waves,
     write_problem,
+    write_recording,
     write_series,
 )
 
@@ -97,6 +102,23 @@ def test_without_test_data_some_series_are_held_out(tmp_path):
     assert "6 series are held out" in run_problem(problem, tmp_path / "out").notes[-1]
 
 
+def test_a_rare_class_is_weighed_up_and_its_recall_shown(tmp_path):
+    data = [Dataset(*waves(["ok"] * 11 + ["fault"], 36, seed=seed)) for seed in (0, 1)]
+    experiment = run_problem(Problem("", method="shapelets", runs=2), tmp_path, data=data)
+    settings = json.loads((tmp_path / "experiment.json").read_text())["settings"]
+    assert settings["class_weight"] == "balanced"
+    assert "weighed equally" in experiment.notes[0]
+    text = " ".join(" ".join(summary(experiment)).split())
+    assert "Always guessing the commonest class gives 91.7%" in text
+    assert "by balanced training accuracy" in text
+    decided = load_model(experiment.model_path).predict(data[1].X)
+    recalls = [np.mean(decided[data[1].y == label] == label) for label in ("fault", "ok")]
+    assert f"fault 3 3 {recalls[0]:.1%} ok 33 33 {recalls[1]:.1%}" in text
+    rows = csv.DictReader((tmp_path / "runs.csv").read_text().splitlines())
+    (best,) = (row for row in rows if row["recommended"] == "True")
+    assert float(best["balanced_accuracy"]) == pytest.approx(np.mean(recalls))
+
+
 def test_pooled_equations_have_curves_but_no_population_mean(tmp_path):
     problem = write_problem(tmp_path)
     problem.write_text('data = "train.tsv"\nruns = 1\n[settings]\nn_equations = 3\ngenerations = 2')
@@ -171,6 +193,16 @@ def test_format_1_is_still_read_and_written(tmp_path):
     assert (first.seed, len(first.best)) == (0, 8)
     assert (out / "runs.csv").read_text() == (FIXTURE / "runs.csv").read_text()
     assert load_model(out / "models" / "001.json").classes_.tolist() == [1, 2]
+
+
+def test_a_folder_of_release_0_1_keeps_its_split_and_a_new_one_gets_none(tmp_path):
+    write_recording(tmp_path / "log.csv")
+    problem, out = tmp_path / "problem.toml", tmp_path / "out"
+    problem.write_text('data = "log.csv"\nmethod = "shapelets"\n[table]\nwindow = 20\nstep = 10')
+    assert "cannot be told apart" in refusal("run", problem, "--out", out)
+    out.mkdir()
+    shutil.copy(FIXTURE.with_name("recording-experiment.json"), out / "experiment.json")
+    assert "may flatter" in succeeds("run", problem, "--out", out, "--runs", 1)
 
 
 @pytest.mark.parametrize(("text", "cause"), [('{"format": 2}', "upgrade"), ('{"form', "damaged")])

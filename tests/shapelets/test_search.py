@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -10,11 +12,13 @@ from tests import naive_shapelets as twin
 
 # Few different distances, so that many tie.
 ORDERLINES = st.lists(st.tuples(st.integers(0, 12), st.integers(0, 3)), min_size=2, max_size=25)
+WEIGHTS = st.sampled_from([(1, 1, 1, 1), (0.01, 1, 1, 0.3), (7, 2, 50, 1)])
 
 
-def orderline(points):
+def orderline(points, weights=(1, 1, 1, 1)):
     distances, labels = np.array(points).T
     data = twin.training_set(np.ones((len(points), 1)), labels)
+    data = replace(data, label_weights=np.array(weights, float))
     return (distances[None, data.indices] / 8).astype(np.float32), data
 
 
@@ -30,17 +34,17 @@ def trials_for(lengths, n_channels=1):
 
 
 @settings(max_examples=100, deadline=None, derandomize=True)
-@given(ORDERLINES)
-def test_splits_equal_the_naive_ones(points):
-    distances, data = orderline(points)
-    expected = twin.best_split(distances[0], data.labels)
+@given(ORDERLINES, WEIGHTS)
+def test_splits_equal_the_naive_ones(points, weights):
+    distances, data = orderline(points, weights)
+    expected = twin.best_split(distances[0], data.labels, data.label_weights)
     assert best_splits(distances, data)[0] == pytest.approx(expected, abs=1e-7)
 
 
 @settings(max_examples=100, deadline=None, derandomize=True)
-@given(ORDERLINES)
-def test_the_bound_allows_the_true_gain_and_ends_at_it(points):
-    distances, data = orderline(points)
+@given(ORDERLINES, WEIGHTS)
+def test_the_bound_allows_the_true_gain_and_ends_at_it(points, weights):
+    distances, data = orderline(points, weights)
     gain = best_splits(distances, data)[0, 0]
     assert all(can_reach(gain, distances[:, :seen], data)[0] for seen in range(1, len(data) + 1))
     if len(np.unique(distances)) == len(data):
