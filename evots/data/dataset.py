@@ -9,19 +9,22 @@ from numpy.typing import ArrayLike, NDArray
 
 from evots.data.layout import Layout
 from evots.data.series import unpadded_length
-from evots.data.text import listed
+from evots.data.text import listed, quote
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.signedinteger[Any]]
 Where = Callable[[int], str]
+
+# Most stretches end in a few rows that fill no window, which is not worth a sentence.
+_SHARE_WORTH_SAYING = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Spans:
     """Window `i` covers the data rows `starts[i]:stops[i]`, counted from 0.
 
-    The times of its first and last rows are spelled as in the file. `positions` equals `starts`
-    unless the file interleaves several ids, whose rows are then put one id after another.
+    The times of its first and last rows are spelled as in the file. `positions` counts samples
+    instead of rows: lost ones too, and one id after another where the file interleaves them.
     `recordings` numbers the unbroken recordings: one id and group, and no break in time.
     """
 
@@ -47,11 +50,41 @@ class Spans:
 
 
 @dataclass(frozen=True, eq=False)
+class Unseen:
+    """The part of one label in a recording that lies in no window with that label.
+
+    Of its `n_stretches`, the data rows `starts[i]:stops[i]` have no such window at all.
+    """
+
+    label: Any
+    starts: Indices
+    stops: Indices
+    n_stretches: int
+    unseen_rows: int
+    n_rows: int
+
+    @property
+    def share(self) -> float:
+        return self.unseen_rows / self.n_rows
+
+    def describe(self) -> str:
+        rows = f"{self.share:.0%}" if self.share >= 0.01 else "under 1%"
+        label = quote(str(self.label))
+        if not len(self.starts):
+            return f"No window stands for {rows} of the rows labelled {label}."
+        return (
+            f"No window stands for {len(self.starts):,} of the {self.n_stretches:,} stretch(es) "
+            f"labelled {label}, such as rows {self.starts[0] + 1}-{self.stops[0]}; in all, "
+            f"{rows} of its rows have none."
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """`X` is `(series, time)`, `(series, channels, time)` or, for unequal lengths, a list.
 
     `y`, `ids`, `groups` and `spans` have an entry a series, or are None. `notes` says in
-    sentences what the reader inferred.
+    sentences what the reader inferred. `unseen` has an entry for each label of a recording.
     """
 
     X: Floats | list[Floats] = field(repr=False)
@@ -64,6 +97,7 @@ class Dataset:
     layout: Layout = field(default_factory=Layout)
     rate: float | None = None  # Hz
     units: tuple[str, ...] = ()  # one for each channel, and "" where it is not known
+    unseen: tuple[Unseen, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.units:
@@ -75,6 +109,14 @@ class Dataset:
     def __repr__(self) -> str:
         classes = "no labels" if self.y is None else f"{len(np.unique(self.y))} classes"
         return f"<Dataset: {len(self)} series of {', '.join(self.channel_names)}; {classes}>"
+
+    def describe_unseen(self) -> list[str]:
+        """A sentence for each label of which the windows miss a whole stretch, or many rows."""
+        return [
+            part.describe()
+            for part in self.unseen
+            if len(part.starts) or part.share >= _SHARE_WORTH_SAYING
+        ]
 
     def take(self, indices: ArrayLike) -> "Dataset":
         """The series at `indices`, or where a mask is true."""

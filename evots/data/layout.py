@@ -1,6 +1,6 @@
 """How a file was read, in a form that a model file can store."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -28,9 +28,19 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True):
     width: Count | None = None
     # Samples in the longest series.
     length: Count | None = None
-    # The usual time between a recording's rows, and the longest that is not a gap.
+    # The mean time a sample, and the longest between rows that is no gap, in the column's unit.
     interval: float | None = None
     max_interval: float | None = None
     text_labels: bool = False
     # Samples a second, where that is known.
     rate: float | None = None
+    # Whether the time column only numbers the samples.
+    counts_steps: bool = False
+
+    @property
+    def is_trained(self) -> bool:
+        """Whether this describes data that was read, rather than only the windows to cut."""
+        return self.length is not None or self.kind != "series" or self.rate is not None
+
+    def replace(self, **changes: Any) -> "Layout":
+        return msgspec.structs.replace(self, **changes)

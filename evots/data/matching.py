@@ -1,7 +1,6 @@
 """Find in a new table the columns that a model was trained on."""
 
 from dataclasses import replace
-from functools import partial
 
 from evots.data import names
 from evots.data.clues import change_rate
@@ -11,6 +10,7 @@ from evots.data.layout import Kind, Layout
 from evots.data.options import Options
 from evots.data.roles import ROLES, Roles
 from evots.data.table import Table
+from evots.data.time_units import TimeColumn, names_a_time
 
 # A table without its id column is taken as one series only up to this many times the usual length.
 _ONE_SERIES_SLACK = 2
@@ -56,7 +56,8 @@ def match_samples(table: Table, layout: Layout, channel_names: tuple[str, ...]) 
     has_columns = layout.kind in ("long", "recording")
     if has_columns and layout.width == (None if table.has_header else width):
         roles = replace(_by_name(table, layout, channel_names), kind=kind)
-        return _with_new_breaks(table, layout, roles) if layout.window else roles
+        roles = _with_renamed_time(table, layout, roles)
+        return _with_new_group(table, roles) if layout.window else roles
     if not table.has_header:
         filled = [at for at in range(width) if at < count or table.content(at) != "nothing"]
         if len(filled) != count:
@@ -72,16 +73,39 @@ def match_samples(table: Table, layout: Layout, channel_names: tuple[str, ...]) 
     return replace(roles, kind=kind, channel_names=channel_names)
 
 
-def _with_new_breaks(table: Table, layout: Layout, roles: Roles) -> Roles:
-    """No window may span a gap or two machines, even if training lacked their columns' names."""
-    spare = sorted(set(range(len(table.names))) - roles.taken() - set(roles.signals))
-    named = {at: names.role(table.names[at])[0] for at in spare}
-    dated = (at for at in spare if named[at] == "time" and table.content(at) == "times")
-    groups = (
-        at for at in spare if named[at] == "group" and table.categories(at)[0].min(initial=0) >= 0
+def _spare(table: Table, roles: Roles) -> list[int]:
+    return sorted(set(range(len(table.names))) - roles.taken() - set(roles.signals))
+
+
+def _with_renamed_time(table: Table, layout: Layout, roles: Roles) -> Roles:
+    """The rate and the gaps are checked even if the time column has another name."""
+    if roles.time is not None or (layout.time is None and layout.rate is None):
+        return roles
+
+    def is_time(at: int) -> bool:
+        name = table.names[at]
+        if not (names_a_time(name) or (names.role(name)[0] == "time" and name != "T")):
+            return table.content(at) == "times" and not names.role(name)[0]
+        return table.content(at) in ("times", "numbers")
+
+    def promise(at: int) -> tuple[bool, float, int]:
+        name = table.names[at]
+        is_clock = not TimeColumn(name).is_named_as_counter
+        # "time" moves on more often than the "date" beside it.
+        return is_clock, change_rate(table, at), -names.role(name)[1]
+
+    return replace(
+        roles, time=max(filter(is_time, _spare(table, roles)), key=promise, default=None)
     )
-    if roles.time is None and layout.time is not None:
-        roles = replace(roles, time=max(dated, key=partial(change_rate, table), default=None))
+
+
+def _with_new_group(table: Table, roles: Roles) -> Roles:
+    """No window may span two machines, even if training had no column to name them."""
+    groups = (
+        at
+        for at in _spare(table, roles)
+        if names.role(table.names[at])[0] == "group" and table.categories(at)[0].min(initial=0) >= 0
+    )
     return replace(roles, group=next(groups, None)) if roles.group is None else roles
 
 

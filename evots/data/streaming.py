@@ -1,35 +1,24 @@
 """Read samples as they arrive, in constant memory."""
 
-import io
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, pairwise
-from select import select
-from typing import IO, TYPE_CHECKING, Any
+from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evots.data.dataset import Dataset, Floats, Indices, Spans
 from evots.data.layout import Layout
-from evots.data.limits import check_line
-from evots.data.windows import cut, have_samples, hold_to_the_end, run_bounds, window_starts
+from evots.data.windows import Timeline, cut, hold_to_the_end, run_bounds, window_starts
 
 if TYPE_CHECKING:
-    from evots.data.header import Header
-    from evots.data.roles import Roles
+    from evots.data.arriving import Arrival, Binary
     from evots.data.table import Table
+    from evots.data.timekeeping import Timekeeper
 
-Binary = IO[bytes] | io.BufferedIOBase
-
-_ORIGIN = "The input"
-_READ_BYTES = 2**21
-_BACKLOG_BYTES, _BACKLOG_SECONDS = 2**12, 0.001
 _BATCH_VALUES = 2**22
-# How long to wait for a usable header, below whatever a logger prints as it starts.
-_PREAMBLE_LINES = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +26,9 @@ class Chunk:
     """Consecutive samples of one series, as `(channels, time)`.
 
     `start` is the data row of the first, counted from 0. `restarts` says that they do not follow
-    on from the last chunk: it is true at the start, after a gap in time, and for a new id or
-    group. `times(indices)` spells the times of these samples, if the input has times.
+    on from the last chunk: it is true at the start, after a break in time, and for a new id or
+    group. `times(indices)` spells the times of these samples, if the input has times. The samples
+    at `lost` had no row: they are NaN, and go by the row that follows them.
     """
 
     samples: Floats
@@ -46,196 +36,176 @@ class Chunk:
     restarts: bool
     times: Callable[[Indices], NDArray[np.str_]] | None = None
     id: str | None = None
+    lost: Indices = field(default_factory=lambda: np.empty(0, np.intp))
+    rate: float | None = None
+    notes: tuple[str, ...] = ()
 
 
 def stream_samples(
-    file: Binary, layout: Layout | None, channel_names: Sequence[str]
+    file: "Binary", layout: Layout | None, channel_names: Sequence[str]
 ) -> Iterator[Chunk]:
     """The samples in bare lines of numbers, or in a table whose header names the channels.
 
-    Each chunk is yielded as soon as its lines are complete. Labels are ignored.
+    Each chunk is yielded as soon as its lines are complete, unless the very first rows leave the
+    clock in doubt: they wait for enough rows to measure it by. Labels are ignored.
     """
-    from evots.data.delimited import parse_rows
-    from evots.data.header import noting_decimal_commas
-    from evots.data.matching import named_columns
-    from evots.data.roles import changes, take_turns
-    from evots.data.times import ENOUGH_INTERVALS, are_gaps, check_rate, read_times
+    from evots.data.arriving import arrivals
+    from evots.data.timekeeping import Timekeeper
+    from evots.data.times import time_column
 
     layout = layout or Layout()
-    blocks = _whole_lines(file)
-    if not (opening := _opening(blocks, layout, tuple(channel_names))):
-        return
-    header, roles, first = opening
-    named = named_columns(layout) + [header.names[at] for at in roles.taken()]
-    # The last row is parsed again with the next block, to compare its time and id.
-    last_row, n_rows, n_changes, early_intervals = b"", 0, 0, np.empty(0)
-    for block in chain([first], blocks):
-        known = int(bool(last_row))
-        header = noting_decimal_commas(header, block, _ORIGIN)
-        table = parse_rows(
-            last_row + block, replace(header, lines=header.lines - known), _ORIGIN, named
-        )
-        header = replace(header, lines=header.lines + _count_lines(block))
-        if len(table) == known:
+    layout = layout.replace(length=layout.length or layout.window)
+    needs_clock = bool(layout.window or layout.interval or layout.rate)
+    keeper, waiting = None, []
+    for rows in arrivals(file, layout, tuple(channel_names)):
+        waiting.append(rows)
+        if needs_clock and rows.roles.time is not None and rows.intervals is not None:
+            if keeper is None:
+                column = time_column(rows.table, rows.roles.time)
+                keeper = Timekeeper(layout, column, rows.table.origin)
+            if not keeper.take(rows.intervals):
+                continue
+        while waiting:
+            yield from _chunks(waiting.pop(0), keeper, layout.window)
+    if keeper is not None:
+        keeper.take(np.empty(0), is_last=True)
+    for rows in waiting:
+        yield from _chunks(rows, keeper, layout.window)
+
+
+def _chunks(rows: "Arrival", keeper: "Timekeeper | None", window: int | None) -> Iterator[Chunk]:
+    from evots.data.times import spelled_gap
+
+    table, roles = rows.table, rows.roles
+    lost_before, gaps = np.empty(0, np.intp), np.zeros_like(rows.changes)
+    if keeper is not None and rows.intervals is not None:
+        lost_before, gaps = keeper.losses(rows.intervals, window or 0)
+    for begin, stop in pairwise(run_bounds(rows.changes | gaps).tolist()):
+        if (start := max(begin, rows.known)) == stop:
             continue
-        samples = table.matrix(roles.signals)
-        breaks = changes(table, [roles.id, roles.group])
-        n_changes += int(np.count_nonzero(breaks))
-        if n_changes > 1 and take_turns(n_changes, n_rows + len(table) - known):
-            raise ValueError(
-                f"{_ORIGIN} has several series that take turns row by row: stream one at a time, "
-                "or use 'evots predict', which sorts them apart."
+        restarts, notes = begin >= rows.known, []
+        if roles.time is not None and begin and gaps[begin - 1]:
+            gap = spelled_gap(
+                table, roles.time, np.array([begin - 1, begin]), rows.start + begin - 1
             )
-        if roles.time is not None and not layout.window:
-            backwards = ~breaks & (np.diff(read_times(table, roles.time)) < 0)
-            if backwards.any():
-                row, problem = int(backwards.argmax()) + 1, "is earlier than the row before"
-                fix = "sort each series by time, and give it its own id"
-                raise table.cell_error(roles.time, row, problem, fix)
-        elif roles.time is not None and layout.max_interval:
-            intervals = np.diff(read_times(table, roles.time))
-            if len(early_intervals) < ENOUGH_INTERVALS:
-                early_intervals = np.concatenate([early_intervals, intervals[~breaks]])
-                check_rate(early_intervals, layout, _ORIGIN)
-            breaks |= are_gaps(intervals, layout.max_interval)
-        for begin, stop in pairwise(run_bounds(breaks).tolist()):
-            if (start := max(begin, known)) < stop:
-                times = None if roles.time is None else partial(_times, table, roles.time, start)
-                id = None if roles.id is None else str(table.texts(roles.id, np.array([start]))[0])
-                yield Chunk(
-                    samples[:, start:stop], n_rows + start - known, begin >= known, times, id
-                )
-        n_rows += len(table) - known
-        last_row = _last_row(block, header)
+            effect = "no window crosses it" if window else "the samples count as evenly spaced"
+            notes.append(f"Found a break in time {gap}; {effect}.")
+            restarts = bool(window)
+        timeline = Timeline(lost_before[slice(*lost_before.searchsorted([start, stop]))] - start)
+        yield Chunk(
+            timeline.filled(rows.samples[:, start:stop], np.nan),
+            rows.start + start,
+            restarts,
+            None if roles.time is None else partial(_times, table, roles.time, start, timeline),
+            None if roles.id is None else str(table.texts(roles.id, np.array([start]))[0]),
+            timeline.lost,
+            keeper.rate if keeper else None,
+            tuple(notes),
+        )
 
 
-def stream_windows(file: Binary, layout: Layout, channel_names: Sequence[str]) -> Iterator[Dataset]:
-    """The windows that `read_like` would give, with their spans, each as soon as it is complete."""
-    if not (window := layout.window):
+def _times(
+    table: "Table", position: int, start: int, timeline: Timeline, indices: Indices
+) -> NDArray[np.str_]:
+    return table.texts(position, start + timeline.rows(np.asarray(indices)))
+
+
+def stream_windows(
+    file: "Binary", layout: Layout, channel_names: Sequence[str]
+) -> Iterator[Dataset]:
+    """The windows that `read_like` would give, with their spans, each as soon as it is complete.
+
+    Breaks, lost samples and rows that fill no window are told in the `notes` of a `Dataset`,
+    which may have no windows.
+    """
+    if not layout.window:
         raise ValueError("The model was not trained on windows: use stream_samples.")
-    step, names = layout.step or window, tuple(channel_names)
-    batch = max(1, _BATCH_VALUES // (window * len(names)))
-    # `held` starts at the next window, or `skip` rows are still to come before that window.
-    held, held_times, skip = np.empty((len(names), 0)), np.empty(0, np.str_), 0
-    recording = -1
-    for chunk in stream_samples(file, layout, names):
-        if chunk.restarts:
-            recording += 1
-            held, held_times, skip = held[:, :0], held_times[:0], 0
-        origin = chunk.start - held.shape[1]
-        held = np.concatenate([held, chunk.samples], axis=1)
-        starts = window_starts(np.array([skip, held.shape[1]]), window, step)
-        times = partial(_held_times, held_times, chunk)
-        for begin in range(0, len(starts), batch):
-            some = starts[begin : begin + batch]
-            X = np.empty((len(some), len(names), window))
-            for channel, samples in enumerate(held):
-                cut(samples, some, X[:, channel])
-            hold_to_the_end(X)
-            stamps = [] if chunk.times is None else [times(some), times(some + window - 1)]
+    cutter = _Cutter(layout, tuple(channel_names), layout.window, layout.step or layout.window)
+    for chunk in stream_samples(file, layout, channel_names):
+        notes = [*(cutter.restart(chunk.start) if chunk.restarts else ()), *chunk.notes]
+        if len(chunk.lost) and not cutter.n_lost:
+            row = chunk.start + chunk.lost[0]
+            notes.append(f"Holding the last value over lost samples, the first after row {row}.")
+        yield from cutter.told(notes)
+        yield from cutter.take(chunk)
+    notes = cutter.restart(0)
+    if cutter.n_lost:
+        notes.append(f"Held the last value over {cutter.n_lost:,} lost sample(s).")
+    yield from cutter.told(notes)
+
+
+class _Cutter:
+    """Holds a recording's samples from the start of its next window."""
+
+    def __init__(self, layout: Layout, names: tuple[str, ...], window: int, step: int) -> None:
+        self.layout, self.names, self.window, self.step = layout, names, window, step
+        self.recording, self.n_lost = -1, 0
+        self.held, self.held_times = np.empty((len(names), 0)), np.empty(0, np.str_)
+        self.lost: Indices = np.empty(0, np.intp)
+        # Where `held` starts; and the samples to come before the next window, if the step is long.
+        self.row = self.position = self.skip = 0
+        # The row after the last window.
+        self.decided = 0
+
+    def restart(self, row: int) -> list[str]:
+        """Begin a recording at `row`, and tell of the rows that the last one leaves undecided."""
+        self._drop(self.held.shape[1])
+        notes = [f"No decision on rows {self.decided + 1}-{self.row}: they fill no window."]
+        notes = notes if self.decided < self.row else []
+        self.recording, self.skip = self.recording + 1, 0
+        self.row = self.decided = row
+        return notes
+
+    def take(self, chunk: Chunk) -> Iterator[Dataset]:
+        times = partial(_held_times, self.held_times, chunk)
+        self.lost = np.concatenate([self.lost, self.held.shape[1] + chunk.lost])
+        self.held = np.concatenate([self.held, chunk.samples], axis=1)
+        self.n_lost += len(chunk.lost)
+        timeline, count = Timeline(self.lost - np.arange(len(self.lost))), self.held.shape[1]
+        every_start = window_starts(np.array([self.skip, count]), self.window, self.step)
+        batch = max(1, _BATCH_VALUES // (self.window * len(self.names)))
+        for begin in range(0, len(every_start), batch):
+            starts = every_start[begin : begin + batch]
+            firsts, stops = timeline.rows(starts), timeline.rows(starts + self.window)
+            stamps = [times(starts), times(timeline.positions(stops - 1))] if chunk.times else []
+            numbers = np.full(len(starts), self.recording)
             spans = Spans(
-                origin + some,
-                origin + some + window,
-                origin + some,
-                np.full(len(X), recording),
-                *stamps,
+                self.row + firsts, self.row + stops, self.position + starts, numbers, *stamps
             )
-            ids = None if chunk.id is None else np.full(len(X), chunk.id)
-            windows = Dataset(
-                X[:, 0] if len(names) == 1 else X, None, names, (), ids, None, spans, layout
-            )
-            if (filled := have_samples(X)).any():
-                yield windows if filled.all() else windows.take(filled)
-        following = skip + len(starts) * step
+            self.decided = int(spans.stops[-1])
+            ids = None if chunk.id is None else np.full(len(starts), chunk.id)
+            X = self._windows(starts)
+            yield Dataset(X, None, self.names, (), ids, None, spans, self.layout, chunk.rate)
+        following = self.skip + len(every_start) * self.step
+        self._drop(min(following, count))
+        self.skip = max(following - count, 0)
         if chunk.times is not None:
-            held_times = times(np.arange(following, held.shape[1]))
-        held, skip = held[:, following:], max(following - held.shape[1], 0)
+            self.held_times = times(np.arange(following, count))
+
+    def told(self, notes: list[str]) -> Iterator[Dataset]:
+        """The notes, if there are any, in a dataset without windows."""
+        if notes:
+            none = np.empty(0, np.intp)
+            X, spans = self._windows(none), Spans(none, none, none, none)
+            yield Dataset(X, None, self.names, tuple(notes), spans=spans, layout=self.layout)
+
+    def _windows(self, starts: Indices) -> Floats:
+        X = np.empty((len(starts), len(self.names), self.window))
+        if len(starts):
+            for channel, samples in enumerate(self.held):
+                cut(samples, starts, X[:, channel])
+            hold_to_the_end(X)
+        return X[:, 0] if len(self.names) == 1 else X
+
+    def _drop(self, count: int) -> None:
+        n_lost = int(self.lost.searchsorted(count))
+        self.row, self.position = self.row + count - n_lost, self.position + count
+        self.held, self.held_times = self.held[:, count:], self.held_times[count:]
+        self.lost = self.lost[n_lost:] - count
 
 
 def _held_times(earlier: NDArray[np.str_], chunk: Chunk, at: Indices) -> NDArray[np.str_]:
-    """The times at rising indices into the held rows followed by the chunk's."""
+    """The times at rising indices into the held samples followed by the chunk's."""
     assert chunk.times is not None
     count = len(earlier)
     return np.concatenate([earlier[at[at < count]], chunk.times(at[at >= count] - count)])
-
-
-def _times(table: "Table", position: int, start: int, indices: Indices) -> NDArray[np.str_]:
-    return table.texts(position, start + np.asarray(indices))
-
-
-def _last_row(block: bytes, header: "Header") -> bytes:
-    """The last line of data, given that there is one."""
-    from evots.data.delimited import is_filler
-
-    end = len(block)
-    while end > 0:
-        start = block.rfind(b"\n", 0, end) + 1
-        start = max(start, block.rfind(b"\r", start, end) + 1)
-        line = block[start:end].decode()
-        is_full = line.count(header.separator) == len(header.names) - 1
-        if not is_filler(line.lstrip("#") if is_full else line):
-            return block[start:end] + b"\n"
-        end = start - 1
-    return b""
-
-
-def _count_lines(block: bytes) -> int:
-    return block.count(b"\n") or block.count(b"\r")
-
-
-def _arrived(file: Binary) -> bytes:
-    """The bytes that are ready; `read1` does not wait for a full buffer."""
-    read: Any = getattr(file, "read1", file.read)
-    parts = [read(_READ_BYTES)]
-    # A pipe holds little, so a backlog is gathered into a block that is worth parsing.
-    with suppress(OSError):  # Not every stream can be polled.
-        while (
-            len(parts[-1]) >= _BACKLOG_BYTES
-            and sum(map(len, parts)) < _READ_BYTES
-            and select([file], [], [], _BACKLOG_SECONDS)[0]
-        ):
-            parts.append(read(_READ_BYTES))
-    return b"".join(parts)
-
-
-def _whole_lines(file: Binary) -> Iterator[bytes]:
-    """Whatever complete lines have arrived."""
-    rest, after_return = b"", False
-    while arrived := _arrived(file):
-        # The two bytes of a Windows line end may arrive apart.
-        rest += arrived.removeprefix(b"\n") if after_return else arrived
-        after_return = arrived.endswith(b"\r")
-        if end := max(rest.rfind(b"\n"), rest.rfind(b"\r")) + 1:
-            yield rest[:end] + b"\n" * after_return
-            rest = rest[end:]
-        check_line(len(rest), _ORIGIN)
-    if rest:
-        yield rest + b"\n"
-
-
-def _opening(
-    blocks: Iterator[bytes], layout: Layout, channel_names: tuple[str, ...]
-) -> "tuple[Header, Roles, bytes] | None":
-    """The header, the columns' roles and the first rows, or None if nothing comes."""
-    from evots.data.delimited import parse_rows
-    from evots.data.header import read_header
-    from evots.data.matching import match_samples, named_columns
-
-    head, problem = b"", None
-    for block in blocks:
-        head += block
-        try:
-            header = read_header(head, _ORIGIN)
-            body = head[header.size :]
-            table = parse_rows(body, header, _ORIGIN, named_columns(layout))
-            roles = match_samples(table, layout, channel_names)
-            table.matrix(roles.signals)
-        except ValueError as error:
-            problem = error
-            if _count_lines(head) > _PREAMBLE_LINES:
-                break
-        else:
-            return header, roles, body
-    if problem and head.strip():
-        raise problem
-    return None

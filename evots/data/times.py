@@ -1,5 +1,6 @@
-"""A time column as numbers, and where it has gaps."""
+"""A time column as numbers."""
 
+import re
 import warnings
 from contextlib import suppress
 from typing import Any
@@ -8,24 +9,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evots.data.dataset import Floats
-from evots.data.layout import Layout
+from evots.data.dataset import Floats, Indices
 from evots.data.table import Table, as_text, to_numpy
 from evots.data.text import NUMBER
 from evots.data.threads import in_shares
+from evots.data.time_units import TimeColumn
 
 _NO_TIME = np.iinfo(np.int64).min
 _ROWS_AT_ONCE = 2**15
 _DAY = 24 * 3600
-SAMPLED_INTERVALS = 100_000
-# Fewer intervals than this say too little about the sampling rate to refuse a file.
-ENOUGH_INTERVALS = 32
 
 
 def read_times(table: Table, position: int) -> Floats:
     """Numbers as they are; dates and clock times in seconds."""
     column = table.columns[position]
-    first = str(table.texts(position, np.array([0]))[0])
+    first = _first(table, position)
     if pa.types.is_duration(column.type):
         times = _seconds(column, pa.duration("ns"))
     elif pa.types.is_timestamp(column.type):
@@ -109,35 +107,20 @@ def _unevenness(times: Floats) -> tuple[float, float]:
     return (float(steps.max() / np.median(steps)), float(steps.max())) if len(steps) else (0, 0)
 
 
-def usual_interval(intervals: Floats) -> tuple[float, float] | tuple[None, None]:
-    """The usual time between rows, and the longest that is not a gap.
-
-    With a steady clock, one dropped sample is a gap. A clock that jitters gets more room.
-    """
-    forward = intervals[:SAMPLED_INTERVALS]
-    if not (forward > 0).any():
-        forward = intervals
-    if not len(forward := forward[forward > 0]):
-        return None, None
-    low, usual, high = np.quantile(forward, [0.25, 0.5, 0.75], method="lower")
-    return float(f"{usual:.6g}"), float(f"{1.5 * usual + 4 * (high - low):.6g}")
+def time_column(table: Table, position: int) -> TimeColumn:
+    """What the first row and the name say about the unit of `read_times`."""
+    name, first = table.names[position], _first(table, position)
+    if NUMBER.fullmatch(first) and not pa.types.is_temporal(table.columns[position].type):
+        return TimeColumn(name, float(first.replace(",", ".")))
+    # 10:30 may be hours and minutes, or minutes and seconds.
+    return TimeColumn(name, is_dated=not re.fullmatch(r"\d+:\d\d", first))
 
 
-def are_gaps(intervals: Floats, max_interval: float | None) -> Any:
-    return (intervals < 0) | (intervals > (max_interval or np.inf))
+def spelled_gap(table: Table, position: int, rows: Indices, row: int) -> str:
+    """The gap between two of the table's `rows`, the first of which is the input's `row`."""
+    before, after = table.texts(position, rows)
+    return f"after row {row + 1} ({before} to {after})"
 
 
-def check_rate(intervals: Floats, layout: Layout, origin: str) -> None:
-    """Refuse a recording that is sampled unlike the one that the model learned from."""
-    if len(intervals) < ENOUGH_INTERVALS:
-        return
-    if np.count_nonzero(intervals < 0) > len(intervals) / 4:
-        raise ValueError(f"{origin}: the times often run backwards: sort the rows by time.")
-    usual, longest = usual_interval(intervals)
-    if not (usual and longest and layout.interval and layout.max_interval):
-        return
-    if usual > layout.max_interval or layout.interval > longest:
-        raise ValueError(
-            f"{origin}: the time between rows is {usual:g}, but was {layout.interval:g} in "
-            "training: resample it, or write the times in the same unit."
-        )
+def _first(table: Table, position: int) -> str:
+    return str(table.texts(position, np.array([0]))[0])

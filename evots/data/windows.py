@@ -1,5 +1,9 @@
 """Where the windows of a recording lie."""
 
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
@@ -7,6 +11,29 @@ from numpy.typing import NDArray
 from evots.data.dataset import Floats, Indices
 
 _CACHED_VALUES = 2**14
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Rows among positions, which also count lost samples. One was lost before each of `before`."""
+
+    before: Indices = field(default_factory=lambda: np.empty(0, np.intp))
+
+    @cached_property
+    def lost(self) -> Indices:
+        """The positions of the lost samples."""
+        return self.before + np.arange(len(self.before))
+
+    def positions(self, rows: Indices) -> Indices:
+        return rows + self.before.searchsorted(rows, "right")
+
+    def rows(self, positions: Any) -> Any:
+        """The first row at or after each position."""
+        return positions - self.lost.searchsorted(positions)
+
+    def filled(self, values: NDArray[Any], filler: Any) -> NDArray[Any]:
+        """`values`, whose last axis is rows, with `filler` for each lost sample."""
+        return np.insert(values, self.before, filler, axis=-1) if len(self.before) else values
 
 
 def run_bounds(breaks: NDArray[np.bool_]) -> Indices:

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from evots.data import read, read_like, stream_samples, stream_windows
+from evots.data.layout import Layout
+from tests.data.clocks import CLOCKS, signal
 from tests.data.tables import CHANNELS, SAVED_AS, X, long, recording, text
 
 SAMPLES = np.concatenate(X, axis=1)
@@ -31,6 +33,10 @@ def assert_streams_like_the_file(path, train, size):
     assert_array_equal(np.concatenate([batch.X for batch in batches]), expected.X)
     spans = [batch.spans.describe(index) for batch in batches for index in range(len(batch))]
     assert spans == [expected.spans.describe(index) for index in range(len(expected))]
+    for name in ("positions", "recordings"):
+        streamed = np.concatenate([getattr(batch.spans, name) for batch in batches])
+        assert_array_equal(streamed, getattr(expected.spans, name))
+    return [note for batch in batches for note in batch.notes]
 
 
 @pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
@@ -43,17 +49,57 @@ def test_streams_as_people_save_them(write, save):
 @given(
     st.integers(1, 12),
     st.integers(1, 15),
-    st.sets(st.integers(20, 120), max_size=6),
+    st.lists(st.tuples(st.integers(20, 120), st.integers(1, 6)), max_size=4),
     st.integers(50, 2000),
 )
 def test_streamed_windows_equal_those_of_the_file(tmp_path_factory, window, step, dropped, size):
     path = tmp_path_factory.getbasetemp() / "stream.csv"
     path.write_text(text(recording()))
     train = read(path, window=window, step=step)
-    rows = [row for n, row in enumerate(recording()) if n not in dropped]
+    lost = {first + n for first, count in dropped for n in range(count)}
+    rows = [row for n, row in enumerate(recording()) if n not in lost]
     rows[5][1:4] = ["", "", ""]
     path.write_text(text(rows))
     assert_streams_like_the_file(path, train, size)
+
+
+@pytest.mark.parametrize("clock", CLOCKS)
+def test_any_clock_streams_like_its_file(write, clock):
+    train = read(signal(np.arange(1000) / 250), window=20, step=15)
+    path = write(signal(CLOCKS[clock](1000, 250)).drop(range(600, 900)).to_csv(index=False))
+    assert_streams_like_the_file(path, train, size=900)
+
+
+def test_a_stream_tells_of_lost_samples_breaks_and_undecided_rows(write):
+    whole = signal(np.arange(700) / 100)
+    path = write(whole.drop([90, 199, 200, *range(350, 420)]).to_csv(index=False))
+    assert assert_streams_like_the_file(path, read(whole, window=100), size=500) == [
+        "Holding the last value over lost samples, the first after row 90.",
+        "No decision on rows 298-347: they fill no window.",
+        "Found a break in time after row 347 (3.49 to 4.2); no window crosses it.",
+        "No decision on rows 548-627: they fill no window.",
+        "Held the last value over 3 lost sample(s).",
+    ]
+
+
+def test_a_stream_that_keeps_time_is_not_kept_waiting_and_another_gets_no_window():
+    train = read(signal(np.arange(100) / 100), window=20)
+
+    def windows(rate):
+        pipe = Pipe(signal(np.arange(400) / rate).to_csv(index=False), 200)
+        return next(stream_windows(pipe, train.layout, train.channel_names)), pipe
+
+    first, pipe = windows(101)
+    assert first.rate == pytest.approx(101)
+    assert pipe.getvalue()[: pipe.tell()].count(b"\n") < 40
+    with pytest.raises(ValueError, match="80 Hz"):
+        windows(80)
+
+
+def test_a_dead_channel_and_empty_windows_are_streamed():
+    layout = Layout(window=2)
+    (windows,) = stream_windows(Pipe("1,nan\n2,nan\nnan,nan\nnan,nan\n", 99), layout, ["a", "b"])
+    assert_array_equal(windows.X, [[[1, 2], [np.nan] * 2], [[np.nan] * 2] * 2])
 
 
 @pytest.mark.parametrize("separator", [",", " ", "\t", ";", ", "])
@@ -95,7 +141,7 @@ def test_nothing_in_gives_nothing_out():
         ("1,2,4\r\n" * 99 + "1,x,3\r\n", "line 100: 'x'"),
         ("1,2,4\n" * 99 + "1,2\n", "line 100: found 2 cell"),
         ("acc_x,acc_y,volts\n1,2,3\n", "no column 'temp'"),
-        (text(recording()[::2]), "between rows is 0.2"),
+        (text(recording()[::2]), "at 5 Hz, but the model was trained at 10 Hz"),
     ],
     ids=["width", "word", "short", "name", "rate"],
 )
