@@ -41,6 +41,8 @@ class Timekeeper:
     rate: float | None = None
     # The training's clock, in this column's unit.
     _expected: Clock | None = None
+    # A stream's clock as its first rows show it, until there are enough to settle it.
+    _first: Clock | None = None
     _is_settled: bool = False
     # A stream's intervals that are not yet checked, and how many came before them.
     _pending: Floats = field(default_factory=lambda: np.empty(0))
@@ -62,22 +64,30 @@ class Timekeeper:
 
         They can once the clock is settled, and before that while they keep the training's time.
         """
-        self._pending = pending = np.concatenate([self._pending, intervals])
+        pending = np.concatenate([self._pending, intervals])
+        self._pending = pending if self._is_settled else from_first_step(pending)
+        self._checked += len(pending) - len(self._pending)
+        pending, rows = self._pending, self._stretch_rows
         if not self._is_settled:
-            self._pending = from_first_step(pending)
-            self._checked += len(pending) - len(self._pending)
-            pending = self._pending
-            if not (found := measure(pending[: self._stretch_rows], self.column)):
+            # Measuring is slow beside parsing a line, so it waits until the rows have doubled.
+            is_due = len(pending).bit_length() > (len(pending) - len(intervals)).bit_length()
+            if self._first is None or is_due or is_last or len(pending) >= rows:
+                self._first = measure(pending[:rows], self.column)
+                if self._first:
+                    self._expect(self._first)
+            if (found := self._first) is None:
                 return True
-            self._expect(found)
-            if len(pending) < self._stretch_rows and not is_last:
+            if len(pending) < (rows := self._stretch_rows) and not is_last:
                 self.clock = self._expected or found
                 enough = self._expected is not None or found.count >= _ENOUGH_FOR_RATE
                 return enough and _keeps_time(pending, self.clock)
-            self._check(self._measure(pending[: self._stretch_rows]) or found, self.origin)
+            self._check(self._measure(pending[:rows]) or found, self.origin)
             self._settle(pending)
-        bounds = _stretches(pending, self._stretch_rows)
-        bounds = bounds if is_last else bounds[:-1]  # The last stretch may not be whole.
+        if len(pending) <= rows and not is_last and not np.isnan(intervals).any():
+            return True
+        bounds = _stretches(pending, rows)
+        if not (is_last or np.isnan(pending[-1])):
+            bounds = bounds[:-1]  # The last stretch may not be whole.
         if len(bounds) > 1:
             self._check_stretches(pending[: bounds[-1]], bounds)
             self._pending, self._checked = pending[bounds[-1] :], self._checked + int(bounds[-1])
@@ -102,7 +112,7 @@ class Timekeeper:
         """Enough rows to measure a rate by, which is more if the clock ticks seldom."""
         clock = self._expected
         rows = 16 * clock.max_interval / clock.interval if clock else 0
-        return int(np.clip(rows, _STRETCH_ROWS, _MOST_STRETCH_ROWS))
+        return min(max(int(rows), _STRETCH_ROWS), _MOST_STRETCH_ROWS)
 
     def _measure(self, intervals: Floats) -> Clock | None:
         return measure(intervals, self.column, self._expected.max_interval if self._expected else 0)
@@ -201,9 +211,8 @@ def _in_unit_of(found: Clock, trained: Clock, counted_steps: bool) -> Clock | No
     scale = (trained.unit or 1) / (found.unit or 1)
     if found.unit is None or trained.unit is None:
         same_column = found.column.name.casefold() == trained.column.name.casefold()
-        if not same_column and found.counts_steps != (
-            counted_steps or (trained.column.is_named_as_counter and not trained.unit)
-        ):
+        was_counter = not trained.unit and (counted_steps or trained.column.is_named_as_counter)
+        if not same_column and found.counts_steps != was_counter:
             return None
         # A unit that is not known may be any, from seconds to nanoseconds.
         ratio = found.interval / trained.interval

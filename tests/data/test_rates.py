@@ -96,6 +96,10 @@ def test_times_of_unknown_unit_are_compared_and_a_counter_is_not(apply):
     assert apply(signal(N * 10), layout) is None
     assert apply(signal(N, "step"), layout) is None
     assert apply(signal(N / 7), read(signal(N, "t"), window=20).layout) == 7
+    counted_at_50_hz = read(signal(N, "step"), window=20).layout.replace(rate=50)
+    assert apply(signal(N, "step"), counted_at_50_hz) is None
+    with pytest.raises(ValueError, match="at 100 Hz, but the model was trained at 50 Hz"):
+        apply(signal(N / 100), counted_at_50_hz)
     with pytest.raises(ValueError, match="if its times are in milliseconds, is sampled at 50 Hz"):
         apply(signal(N * 20, "timestamp"), layout)
     with pytest.raises(ValueError, match="between rows is 2, but was 1"):
