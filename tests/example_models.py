@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from evots.export.parse import parse_equations
 from evots.language import Signal, distance, moving_mean
 from evots.language.definition import Channel, Definition
 from evots.language.expression import Expr, channel, reference
+from evots.language.notation.parse import parse_equations
 from evots.language.operations import ARITY
 from evots.language.pools import POOLS, Feature
 from evots.language.readouts import Leaf, Linear, Sign, Split, Tree

@@ -8,8 +8,8 @@ import types
 import numpy as np
 import pytest
 
-from evots.export.c import to_c
-from evots.export.python import to_python
+from evots.export.code.c import to_c
+from evots.export.code.python import to_python
 from evots.language.definition import Channel, Definition
 from evots.language.pools import Feature
 from evots.language.readouts import Sign

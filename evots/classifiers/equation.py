@@ -23,7 +23,7 @@ from evots.gp.pooled.search import Effort, PooledSearch
 from evots.gp.pooled.synthetic import sample
 from evots.gp.pooled.vocabulary import default_set
 from evots.gp.primitive_set import SignalSet
-from evots.gp.problem import add_feedback, add_shapelets
+from evots.gp.terminals import add_feedback, add_shapelets
 from evots.language.definition import Channel, Definition, by_name
 from evots.language.pools import Feature
 from evots.language.readouts import Leaf, Tree

@@ -14,12 +14,12 @@ from evots.classifiers.training import Given, Training
 from evots.classifiers.watch import Watch
 from evots.engine.templates import OUTPUT
 from evots.gp.checks import check_real, check_whole
-from evots.gp.evolution import Breeding, Evolution
-from evots.gp.fitness import Evaluator, choose_measure
 from evots.gp.nodes import Individual
-from evots.gp.problem import SerialProblem
 from evots.gp.seeds import as_tree
 from evots.gp.selection import elite
+from evots.gp.serial.evolution import Breeding, Evolution
+from evots.gp.serial.fitness import Evaluator, choose_measure
+from evots.gp.serial.problem import SerialProblem
 from evots.language.definition import Definition
 from evots.language.readouts import Sign, Vote
 from evots.model import Model
@@ -200,7 +200,7 @@ class SerialGPClassifier(Classifier):
     def _seed_trees(self, problem: SerialProblem, training: Training) -> list[Individual]:
         if self.seed_equations is None:
             return []
-        from evots.export.parse import parse_equations
+        from evots.language.notation.parse import parse_equations
 
         names = [channel.name for channel in training.channels]
         texts = (

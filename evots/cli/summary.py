@@ -7,7 +7,7 @@ from evots.data import Dataset
 from evots.data.series import as_series
 from evots.experiments.class_table import class_table, short_label
 from evots.experiments.scoring import Score, caveats, class_counts, count_nodes
-from evots.export.text import summary_lines
+from evots.export.prose.text import summary_lines
 from evots.language.definition import Definition
 from evots.language.readouts import Linear
 from evots.language.system import needed_for

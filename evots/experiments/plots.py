@@ -15,10 +15,10 @@ from evots.data.series import SeriesSet, as_series
 from evots.experiments.class_table import short_label
 from evots.experiments.scoring import class_indices, confusion
 from evots.experiments.statistics import percentile_curves
-from evots.export.notation import Notation
-from evots.export.wording import pool_name, tree_steps, window
+from evots.export.prose.wording import pool_name, window
 from evots.language.expression import Expr, walk
-from evots.language.readouts import Split, Tree
+from evots.language.notation.writing import Notation
+from evots.language.readouts import Split, Tree, tree_steps
 from evots.language.system import Equation, name_supply
 from evots.model import Model
 from evots.model.compiled import signals_of

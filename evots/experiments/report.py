@@ -18,9 +18,9 @@ from evots.experiments import plots
 from evots.experiments.scoring import caveats, count_nodes, score
 from evots.experiments.sizes import accuracy_by_size
 from evots.experiments.statistics import Run
-from evots.export import wording
-from evots.export.latex_notation import LatexNotation
-from evots.export.notation import Notation, unbroken, wrapped
+from evots.export.prose import wording
+from evots.export.prose.latex_notation import LatexNotation
+from evots.language.notation.writing import Notation, unbroken, wrapped
 from evots.language.readouts import Linear, Tree
 from evots.model import Model
 

@@ -4,7 +4,7 @@ The class is the first whose score is greater than all before it, starting from 
 infinity, so a tie goes to the earlier class and NaN never wins.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -128,6 +128,16 @@ class Tree:
 
     def probabilities(self, scores: Scores) -> NDArray[np.float64]:
         return _shares(scores, self.doubt)
+
+
+def tree_steps(tree: Tree) -> Iterator[tuple[int, Split | Leaf | None]]:
+    """Each node with its depth, in reading order. None is the `else` between two branches."""
+    stack: list[tuple[int, Split | Leaf | None]] = [(0, tree.root)]
+    while stack:
+        depth, node = stack.pop()
+        yield depth, node
+        if isinstance(node, Split):
+            stack += [(depth + 1, node.far), (depth, None), (depth + 1, node.near)]
 
 
 Readout = Sign | Vote | Linear | Tree

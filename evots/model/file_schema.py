@@ -10,14 +10,13 @@ import msgspec
 from msgspec import Meta
 
 from evots.data.layout import Layout
-from evots.export.notation import LARGEST, Notation, quoted, unbroken
-from evots.export.parse import parse_equations
-from evots.export.parse_expression import MAX_SAMPLE
-from evots.export.wording import tree_steps
 from evots.language.definition import Channel, Definition, Label
 from evots.language.guard import Guard
+from evots.language.notation.parse import parse_equations
+from evots.language.notation.parse_expression import MAX_SAMPLE
+from evots.language.notation.writing import LARGEST, Notation, quoted, unbroken
 from evots.language.pools import POOLS, Feature
-from evots.language.readouts import Leaf, Linear, Readout, Sign, Split, Tree, Vote
+from evots.language.readouts import Leaf, Linear, Readout, Sign, Split, Tree, Vote, tree_steps
 from evots.language.system import core_form, history
 
 # Past values that one series may need at once.

@@ -138,32 +138,32 @@ class Model:
     def export(self, to: str = "text", name: str = "model") -> str:
         """The model as "text", "latex", "python" or "c". `name` prefixes the C identifiers."""
         if to == "text":
-            from evots.export.text import to_text
+            from evots.export.prose.text import to_text
 
             return to_text(self.definition)
         if to == "latex":
-            from evots.export.latex import to_latex
+            from evots.export.prose.latex import to_latex
 
             return to_latex(self.definition)
         if to == "python":
-            from evots.export.python import to_python
+            from evots.export.code.python import to_python
 
             return to_python(self.definition)
         if to == "c":
-            from evots.export.c import to_c
+            from evots.export.code.c import to_c
 
             return to_c(self.definition, name, self.layout.window, self.layout.step)
         raise ValueError(f"Cannot export to {to!r}: choose one of {', '.join(EXPORTS)}.")
 
     def to_sympy(self) -> list[Any]:
         """The equations, features and scores as sympy equations."""
-        from evots.export.symbolic import to_sympy
+        from evots.export.sympy.equations import to_sympy
 
         return to_sympy(self.definition)
 
     def compile(self) -> Callable[..., int]:
         """A numba function from one series to its position in `classes_`."""
-        from evots.export.python import to_numba
+        from evots.export.code.python import to_numba
 
         return to_numba(self.definition)
 
@@ -176,7 +176,7 @@ class Model:
 
     def _repr_latex_(self) -> str:
         """How a notebook displays the model."""
-        from evots.export.latex import equation_latex
+        from evots.export.prose.latex import equation_latex
 
         lines = r" \\ ".join(f"& {line}" for line in equation_latex(self.definition))
         return rf"$$\begin{{aligned}} {lines} \end{{aligned}}$$"

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from evots.export.parse import parse_equations
 from evots.language.definition import Channel, Definition
+from evots.language.notation.parse import parse_equations
 from evots.language.pools import Feature
 from evots.language.readouts import Sign
 from evots.language.system import name_loops

@@ -9,10 +9,10 @@ from functools import partial
 import numpy as np
 
 from evots.data.series import SeriesSet
-from evots.export.simplify import simplified_forms, size
 from evots.language.definition import Definition
 from evots.language.expression import walk
 from evots.language.readouts import Leaf, Split, Tree, best_classes
+from evots.language.simplify.forms import simplified_forms, size
 from evots.language.system import needed_for
 from evots.model.model import Model
 
@@ -54,7 +54,7 @@ def hangs_on_rounding(
 
 
 def _labels_differ(definition: Definition, series: SeriesSet, threads: int) -> bool:
-    from evots.export.python_float64 import labels_in_float64
+    from evots.export.code.python_float64 import labels_in_float64
 
     labels = best_classes(Model(definition).scores(series, threads))
     return bool(np.mean(labels != labels_in_float64(definition, series)) > ROUNDING_TOLERANCE)

@@ -98,7 +98,7 @@ def latency():
 
 
 def _latencies(model, series, path):
-    from evots.export.simplify import simplified_forms
+    from evots.language.simplify.forms import simplified_forms
 
     stream, windows, chunk = model.stream(), model.stream(500, 100), np.tile(series, 20)
     exported = {}

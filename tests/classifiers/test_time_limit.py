@@ -11,7 +11,7 @@ from evots import EquationClassifier, FastShapeletClassifier, SerialGPClassifier
 from evots.classifiers.watch import Watch
 from evots.data.series import as_series
 from evots.engine.batch import Runner
-from evots.export import python_float64
+from evots.export.code import python_float64
 from evots.gp.pooled import search
 from evots.language import Signal, sin
 from evots.language.expression import channel, reference

@@ -10,7 +10,7 @@ from evots.engine.templates import OUTPUT
 from evots.gp import SignalSet, ramped_half_and_half
 from evots.gp.encoding import Encoder
 from evots.gp.nodes import Terminal
-from evots.gp.problem import SerialProblem
+from evots.gp.serial.problem import SerialProblem
 from evots.language import Integer, Real, moving_mean, primitive, recurrence, tanh, time
 from evots.language.definition import Channel
 from evots.language.expression import channel, distance

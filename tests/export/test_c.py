@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from evots.export.c import to_c
+from evots.export.code.c import to_c
 from evots.language import Signal, distance, sin, time
 from evots.language.definition import Channel
 from evots.language.expression import channel

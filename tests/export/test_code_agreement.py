@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from evots.export.python import to_numba, to_numba_output
+from evots.export.code.python import to_numba, to_numba_output
 from evots.language import Signal, distance, moving_mean
 from evots.language.definition import Channel, Definition
 from evots.language.expression import channel, reference

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from evots.export.statements.writer import float32_text
+from evots.export.code.writer import float32_text
 from evots.language import Signal
 from evots.language.definition import Channel, Definition
 from evots.language.expression import channel, reference

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from matplotlib.mathtext import MathTextParser
 
-from evots.export.latex import equation_latex, to_latex
+from evots.export.prose.latex import equation_latex, to_latex
 from tests import example_models as examples
 from tests.example_models import typed
 from tests.random_models import random_definition

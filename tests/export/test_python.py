@@ -6,7 +6,7 @@ import numba
 import numpy as np
 import pytest
 
-from evots.export.python import to_numba, to_python
+from evots.export.code.python import to_numba, to_python
 from evots.language import Signal, exp
 from evots.language.definition import Channel
 from evots.language.expression import channel

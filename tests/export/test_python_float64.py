@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from evots.data.series import as_series
-from evots.export.python_float64 import labels_in_float64, scores_in_float64
+from evots.export.code.python_float64 import labels_in_float64, scores_in_float64
 from evots.language import Signal, sin
 from evots.language.expression import channel, reference
 from tests import naive

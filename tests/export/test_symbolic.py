@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import sympy
 
-from evots.export.symbolic import to_sympy
+from evots.export.sympy.equations import to_sympy
 from evots.language.readouts import Leaf, Tree
 from tests import example_models as examples
 from tests import naive, sympy_float64

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from evots.export.notation import LARGEST, number
-from evots.export.parse import parse_equations
-from evots.export.text import summary_lines, to_text
+from evots.export.prose.text import summary_lines, to_text
 from evots.language.definition import Channel
 from evots.language.expression import constant
+from evots.language.notation.parse import parse_equations
+from evots.language.notation.writing import LARGEST, number
 from evots.language.pools import Feature
 from evots.language.readouts import Leaf, Linear, Tree
 from tests import example_models as examples

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import evots
 from evots import gp
-from evots.gp.evolution import Breeding, breed
+from evots.gp.serial.evolution import Breeding, breed
 from evots.gp.variation import pick_branch
 
 PSET = evots.deap_toolbox(np.eye(12), np.arange(12) % 2).pset

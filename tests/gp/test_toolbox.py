@@ -12,7 +12,7 @@ from deap import algorithms, base, gp, tools
 from sklearn.metrics import roc_auc_score
 
 import evots
-from evots.gp.fitness import Outputs
+from evots.gp.serial.fitness import Outputs
 from evots.language import Integer, select
 
 TRAIN, _ = evots.load_dataset("psd-1")

@@ -1,0 +1,1 @@
+"""A model as C or Python, both written from one program of statements."""

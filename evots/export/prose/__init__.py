@@ -1,0 +1,1 @@
+"""A model for people: text and LaTeX."""

@@ -1,0 +1,1 @@
+"""The search for one recurrence, whose last sign is the class."""

@@ -1,0 +1,109 @@
+"""Shorter forms of a model. The work is bounded by size, so the result always repeats."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from evots.language.definition import Definition
+from evots.language.expression import MAX_LAG, Expr, delayed, reference, walk
+from evots.language.notation.writing import written_args
+from evots.language.simplify.rules import ZERO, algebraic_rule, exact_rule
+from evots.language.simplify.terms import LikeTerms, Sizes
+from evots.language.system import (
+    Equation,
+    in_running_order,
+    name_supply,
+    needed_for,
+    rewrite_system,
+)
+
+_MOST_PASSES = 4
+# A name is one more thing to remember, so it has to save this many nodes.
+_LEAST_SAVING = 3
+
+
+def simplified_forms(definition: Definition, cheap: bool = False) -> Iterator[Definition]:
+    """Forms of `definition`, from the shortest to the mildest. `cheap` leaves out sympy's.
+
+    The last gives the same outputs bit for bit. The others are equal on real numbers but may
+    round differently, so replay them on data before trusting them.
+    """
+    rules = [exact_rule, algebraic_rule] + ([] if cheap else [LikeTerms()])
+    read = [feature.signal for feature in definition.features]
+    equations = list(definition.equations)
+    forms: list[Definition] = []
+    for rule in rules:
+        before, equations = equations, _rewritten(equations, read, rule)
+        if not forms or equations != before:
+            form = replace(definition, equations=tuple(_with_named_repeats(equations)))
+            if not forms or size(form) < size(forms[-1]):
+                forms.append(form)
+    return reversed(forms)
+
+
+def size(definition: Definition) -> int:
+    """The number of nodes in all the equations, written out in full."""
+    sizes = Sizes()
+    return sum(sizes[equation.expr] for equation in definition.equations)
+
+
+def _rewritten(
+    equations: list[Equation], read: Sequence[str], rule: Callable[[Expr], Expr]
+) -> list[Equation]:
+    for _ in range(_MOST_PASSES):
+        before = equations
+        equations = needed_for(rewrite_system(_without_aliases(equations, read), rule), read)
+        if equations == before:
+            break
+    return equations
+
+
+def _without_aliases(equations: list[Equation], read: Sequence[str]) -> list[Equation]:
+    """References to an equation that is 0, or only a copy of a signal, go to the source."""
+    aliases = {
+        equation.name: equation.expr
+        for equation in equations
+        if equation.expr is ZERO or (_is_copy(equation) and equation.name not in read)
+    }
+
+    def rule(expr: Expr) -> Expr:
+        if expr.op != "ref" or (source := aliases.get(expr.params[0])) is None:
+            return expr
+        if source is ZERO:
+            return ZERO
+        lag = expr.params[1]
+        return delayed(source, lag) if source.params[1] + lag <= MAX_LAG else expr
+
+    return rewrite_system(equations, rule) if aliases else equations
+
+
+def _is_copy(equation: Equation) -> bool:
+    if equation.expr.op not in ("input", "ref"):
+        return False
+    source, lag = equation.expr.params
+    # A start beyond the lag hides values that the source has.
+    return bool(source != equation.name and equation.start <= lag)
+
+
+def _with_named_repeats(equations: list[Equation]) -> list[Equation]:
+    """What an equation repeats becomes an equation of its own.
+
+    A part that different equations each use once stays, so that each can be read alone.
+    """
+    repeats: dict[Expr, int] = {}
+    for equation in equations:
+        uses = Counter(arg for expr in walk([equation.expr]) for arg in written_args(expr))
+        repeats |= {expr: count for expr, count in uses.items() if count > repeats.get(expr, 1)}
+    fresh_name = name_supply(equations, "s")
+    named: list[Equation] = []
+    sizes, done = Sizes(), dict[Expr, Expr]()
+    for expr in walk(equation.expr for equation in equations):
+        new = Expr(expr.op, tuple([done[arg] for arg in expr.args]), expr.params)
+        if new.op == "delay" and new.args[0].op == "ref":
+            new = exact_rule(new)
+        count = repeats.get(expr, 1)
+        if count > 1 and (count - 1) * sizes[new] - count >= _LEAST_SAVING:
+            named.append(Equation(fresh_name(), new))
+            new = reference(named[-1].name)
+        done[expr] = new
+    return in_running_order([*(replace(e, expr=done[e.expr]) for e in equations), *named])
