@@ -47,8 +47,10 @@ def stream(arguments: Namespace) -> None:
     layout = msgspec.structs.replace(model.layout, window=window, step=step)
     has_decided = False
     for windows in stream_windows(sys.stdin.buffer, layout, model.channel_names):
-        show(_decisions(model, windows, jobs=1))
-        has_decided = True
+        say(*map(one_line, windows.notes))
+        if len(windows):
+            show(_decisions(model, windows, jobs=1))
+            has_decided = True
     if not has_decided:
         raise ValueError(f"The input ended before a whole window of {window} samples: send more.")
 
@@ -82,6 +84,7 @@ def _labels_so_far(model: Model, step: int | None) -> Iterator[str]:
             yield _line(running.decide())
 
     for chunk in stream_samples(sys.stdin.buffer, model.layout, model.channel_names):
+        say(*map(one_line, chunk.notes))
         if chunk.restarts:
             yield from last_decision()
             running.reset()
