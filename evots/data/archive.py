@@ -1,6 +1,5 @@
-"""The formats of the UCR and UEA archives that have a header of their own: .ts and .arff."""
+"""The .ts format of the UCR and UEA archives, and what it shares with .arff."""
 
-import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,20 +7,24 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from evots.data.dataset import Dataset, Floats, default_channel_names, public_form
-from evots.data.labels import check_not_continuous, every_label, factorise, regression_error
+from evots.data.labels import (
+    check_not_continuous,
+    check_one_spelling,
+    every_label,
+    factorise,
+    regression_error,
+)
 from evots.data.layout import Layout
 from evots.data.limits import check_values
 from evots.data.text import NUMBER, decode, parse_numbers, quote
 
 Lines = Iterator[tuple[str, str]]
 
-_ATTRIBUTE = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(.+)""", re.IGNORECASE)
-_BAG = re.compile(r"""(['"])(.*?)\1\s*(?:,(.*))?""")
 _PAIR = re.compile(r"\(([^(),]*),([^(),]*)\)")
 
 
 @dataclass
-class _Cases:
+class Cases:
     """The series of one file, gathered line by line."""
 
     origin: str
@@ -72,9 +75,9 @@ class _Cases:
 
 
 def read_ts(data: bytes, origin: str, need_labels: bool) -> Dataset:
-    lines = _lines(data, origin)
+    lines = numbered_lines(data, origin)
     header: dict[str, list[str]] = {}
-    for where, line in _header(lines, origin):
+    for where, line in header_lines(lines, origin):
         tag, *words = line.split()
         header[tag.lower()] = words
         if tag.lower() == "@targetlabel" and _is_true(words):
@@ -83,14 +86,14 @@ def read_ts(data: bytes, origin: str, need_labels: bool) -> Dataset:
         raise ValueError(f"{origin} lacks @classLabel: add it, with true or false, above @data.")
     labelled = _is_true(header.get("@classlabel", []))
     dimensions = "".join(header.get("@dimensions", []))
-    cases = _Cases(origin, int(dimensions) if dimensions.isdecimal() else None)
+    cases = Cases(origin, int(dimensions) if dimensions.isdecimal() else None)
     stamped = _is_true(header.get("@timestamps", []))
     length = "".join(header.get("@serieslength", []))
     fixed = _is_true(header.get("@equallength", [])) and length.isdecimal() and not stamped
     for where, line in lines:
         # The colons of a timestamp are inside its brackets.
         fields = re.split(r":(?![^()]{0,100}\))", line) if stamped else line.split(":")
-        label = fields.pop() if labelled else ""
+        label = fields.pop() if labelled or not fields[-1].strip() else ""
         if stamped:
             channels = _aligned(fields, where)
         else:
@@ -102,7 +105,18 @@ def read_ts(data: bytes, origin: str, need_labels: bool) -> Dataset:
                 f"{len(cases.series[0][0])} and the header says {length}: "
                 "correct the line, or write @equalLength false."
             )
-    return cases.dataset(header.get("@classlabel", [])[1:], need_labels)
+    return cases.dataset(_declared(header.get("@classlabel", [])[1:], cases), need_labels)
+
+
+def _declared(words: list[str], cases: Cases) -> list[str]:
+    """The header's classes, and those that aeon declares so: in lower case, and word by word."""
+    folded = {word.casefold() for word in words}
+    labels = set(cases.labels) - set(words)
+    loose = sorted(one for one in labels if one and set(one.casefold().split()) <= folded)
+    if loose:
+        codes, classes = factorise(np.arange(len(cases.labels)), cases.labels)
+        check_one_spelling(codes, classes, cases.places.__getitem__)
+    return words + loose
 
 
 def _is_true(words: list[str]) -> bool:
@@ -125,84 +139,16 @@ def _aligned(fields: list[str], where: str) -> list[Floats]:
     return [parse_numbers([one.get(stamp, "") for stamp in stamps], where) for one in channels]
 
 
-def read_arff(data: bytes, origin: str, need_labels: bool) -> Dataset:
-    lines = _lines(data, origin)
-    attributes: list[tuple[str, str]] = []
-    bag_width, in_bag = 0, False
-    for where, line in _header(lines, origin):
-        if line.lower().startswith("@end"):
-            in_bag = False
-        elif in_bag:
-            bag_width += 1
-        elif found := _ATTRIBUTE.match(line):
-            attributes.append((found[1].strip("'\"").lower(), found[2]))
-            in_bag = found[2].lower().startswith("relational")
-        elif not line.lower().startswith("@relation"):
-            raise ValueError(f"{where}: expected @attribute NAME TYPE.")
-    outer = attributes[1:] if bag_width else attributes
-    label = _class_attribute(outer, origin, bool(bag_width))
-    numeric = [index for index, (_, kind) in enumerate(outer) if _is_numeric(kind)]
-    cases = _Cases(origin)
-    for where, line in lines:
-        if bag_width:
-            if not (bag := _BAG.fullmatch(line)):
-                raise ValueError(f"{where}: expected the channels in quotes, then the label.")
-            rows = [text.split(",") for text in bag[2].removesuffix("\\n").split("\\n")]
-            rows = [_counted(row, bag_width, where) for row in rows]
-            cells = _counted(_cells(bag[3] or ""), len(outer), where)
-        elif line.startswith("{"):
-            raise ValueError(f"{where}: sparse ARFF is not supported: save it dense.")
-        else:
-            cells = _counted(_cells(line), len(outer), where)
-            rows = [[cells[index] for index in numeric]]
-        channels = [parse_numbers(row, where) for row in rows]
-        cases.add(where, channels, "" if label is None else cells[label])
-    kind = "" if label is None else outer[label][1]
-    declared = _cells(kind[1 : kind.rfind("}")]) if kind.startswith("{") else []
-    return cases.dataset(declared, need_labels)
-
-
-def _class_attribute(
-    attributes: list[tuple[str, str]], origin: str, relational: bool
-) -> int | None:
-    """The attribute named as the class or else, as in Weka, the last that is not a number."""
-    named = [i for i, (name, _) in enumerate(attributes) if name in ("class", "target", "label")]
-    worded = [i for i, (_, kind) in enumerate(attributes) if not _is_numeric(kind)]
-    candidates = named or worded or range(len(attributes) if relational else 0)
-    label = candidates[-1] if candidates else None
-    if label is not None and _is_numeric(attributes[label][1]):
-        raise regression_error(origin, f"the attribute {quote(attributes[label][0])} is numeric")
-    return label
-
-
-def _is_numeric(kind: str) -> bool:
-    return kind.lower().startswith(("numeric", "real", "integer"))
-
-
-def _cells(text: str) -> list[str]:
-    mark = '"' if '"' in text else "'"
-    return next(csv.reader([text], quotechar=mark, escapechar="\\", skipinitialspace=True))
-
-
-def _counted(cells: list[str], expected: int, where: str) -> list[str]:
-    if len(cells) != expected:
-        raise ValueError(
-            f"{where}: found {len(cells)} values where the header declares {expected}: "
-            "write ? for each that is missing."
-        )
-    return cells
-
-
-def _lines(data: bytes, origin: str) -> Lines:
+def numbered_lines(data: bytes, origin: str) -> Lines:
     """Each line that is not blank or a comment, after its place in the file."""
     for number, line in enumerate(decode(data, origin).splitlines(), 1):
         if (line := line.strip()) and not line.startswith(("#", "%")):
             yield f"{origin}, line {number}", line
 
 
-def _header(lines: Lines, origin: str) -> Lines:
+def header_lines(lines: Lines, origin: str) -> Lines:
     for where, line in lines:
-        if line.lower() == "@data":
+        if line.lower().partition("%")[0].strip() == "@data":
             return
         if not line.startswith("@"):
             raise ValueError(f"{where}: expected a header line that starts with @, or @data.")

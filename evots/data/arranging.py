@@ -36,6 +36,12 @@ def arrange(table: Table, roles: Roles, known: Layout, need_labels: bool) -> Dat
             check_not_continuous(classes, len(table), table.origin)
             check_one_spelling(codes, classes, table.where)
     if roles.kind in ("series", "wide"):
+        if (
+            not need_labels
+            and roles.group is not None
+            and table.categories(roles.group)[0].min() < 0
+        ):
+            roles = replace(roles, group=None)
         return _row_per_series(table, roles)
     for position in roles.signals:
         if table.content(position) == "nothing":

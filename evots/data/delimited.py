@@ -2,11 +2,13 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
@@ -14,18 +16,26 @@ from evots.data import names
 from evots.data.header import SPACES, Header, Row, read_header, split_rows
 from evots.data.limits import MAX_LINE_BYTES, check_columns, check_values
 from evots.data.table import Table, filled_rows, take
-from evots.data.text import decode
+from evots.data.text import NUMBER, as_utf8, decode
 
 _BLOCK_BYTES = 2**20
 # Each block costs time for every column, so wide tables get larger blocks.
 _BLOCK_BYTES_A_COLUMN = 2**15
+# A last line is compared with so much of what is above it.
+_TAIL_BYTES, _RUN = 2**17, 16
 
 
 def read_delimited(data: bytes, origin: str, named: list[str], ragged: bool) -> Table:
     """The `named` columns keep their spelling. Rows may differ in length if `ragged`."""
-    header = read_header(data, origin)
-    body: Any = memoryview(data)[header.size :]
-    if ragged and not header.is_named:
+    end, notes = _end_of_whole_lines(data)
+    header = read_header(data if end == len(data) else data[:end], origin)
+    ragged = ragged and not header.is_named
+    if not notes and (cut := _cut_line(data, header, origin, ragged)):
+        end = cut
+        notes = ["Left out the last line, which is cut short; end it with a line break to keep it."]
+    header = replace(header, notes=[*header.notes, *notes])
+    body: Any = memoryview(data)[header.size : end]
+    if ragged:
         named = [*named, header.names[0]]
         try:
             return parse_rows(body, header, origin, named)
@@ -34,12 +44,58 @@ def read_delimited(data: bytes, origin: str, named: list[str], ragged: bool) -> 
     return parse_rows(body, header, origin, named)
 
 
+def _end_of_whole_lines(data: bytes) -> tuple[int, list[str]]:
+    """A logger that loses power leaves NULs where the rest of its file would be."""
+    if data[-2:] != b"\0\0":
+        return len(data), []
+    note = "Read up to the last whole line: the file ends in NUL bytes, as after a loss of power."
+    return _line_start(data, len(data)), [note]
+
+
+def _line_start(data: bytes, end: int) -> int:
+    start = data.rfind(b"\n", 0, end) + 1
+    return max(start, data.rfind(b"\r", start, end) + 1)
+
+
+def _cut_line(data: bytes, header: Header, origin: str, ragged: bool) -> int | None:
+    """Where a last line without a line end starts, if it stops short of what the others hold."""
+    start = _line_start(data, len(data))
+    if not header.size < start < len(data) or is_filler(line := decode(data[start:], origin)):
+        return None
+    earliest = _line_start(data, max(start - _TAIL_BYTES, 1) - 1)
+    lines = decode(data[max(earliest, header.size) : start], origin).splitlines()
+    rows = [row for _, row in split_rows(filterfalse(is_filler, lines), header.separator, origin)]
+    _, last = next(split_rows([line], header.separator, origin), (0, []))
+    if not rows or not last or (ragged and {len(row) for row in rows} != {len(header.names)}):
+        return None
+    if len(last) != len(header.names):
+        return start if len(last) < len(header.names) and len(rows) > ragged else None
+    ends = [row[-1] for row in rows]
+    if last[-1] in ends or not _is_stump(last[-1], ends):
+        return None
+    # A rare class may lie further up.
+    whole = (header.separator + last[-1]).encode()
+    is_new = all(data.find(whole + mark, header.size, start) < 0 for mark in (b"\n", b"\r"))
+    return start if is_new else None
+
+
+def _is_stump(cell: str, above: list[str]) -> bool:
+    """Whether a cell is the mere start of a number, or of a value that recurs in its column."""
+    if NUMBER.fullmatch(cell):  # It may well be a sample, unless it breaks off a run of labels.
+        return above[-_RUN:] == [above[-1]] * _RUN and above[-1].startswith(cell)
+    if NUMBER.fullmatch(cell + "0") and NUMBER.fullmatch(above[-1]):
+        return True
+    return any(count > 1 and one.startswith(cell) for one, count in Counter(above).items())
+
+
 class UnevenRowsError(ValueError):
     """A row has too many or too few cells."""
 
 
 def parse_rows(body: Any, header: Header, origin: str, named: list[str]) -> Table:
     """The rows in `body`, which follow `header.lines` lines of the file."""
+    if isinstance(body, bytes):  # A stream's lines; a file is a view of text that was converted.
+        body = as_utf8(body, origin)[0]
 
     def rows() -> Iterator[tuple[int, Row]]:
         lines = io.StringIO(decode(b"\n" * header.lines + bytes(body), origin), newline="")
@@ -63,11 +119,11 @@ def parse_rows(body: Any, header: Header, origin: str, named: list[str]) -> Tabl
 
 def _parse(body: Any, header: Header, named: list[str]) -> list[Any]:
     separator, width = header.separator, len(header.names)
-    has_quotes = b'"' in (head := bytes(body[:_BLOCK_BYTES]))
+    has_quotes, has_spaced_quotes = _quotes(body)
     if separator == SPACES:
         body = b"\n".join(b" ".join(line.split()) for line in bytes(body).splitlines())
-    elif has_quotes and re.search(b'[,;|] +"', head):  # pyarrow sees no quote after a space.
-        body = re.sub(b'([,;|]) +"', rb'\1"', body)
+    elif has_spaced_quotes:  # pyarrow sees no quote after a space.
+        body = re.sub(b' (?<=[,;|\t] ) *"', b'"', bytes(body))
     block = min(max(_BLOCK_BYTES, width * _BLOCK_BYTES_A_COLUMN), 8 * MAX_LINE_BYTES)
     positions = [str(position) for position in range(width)]
     arrow = csv.read_csv(
@@ -89,8 +145,18 @@ def _parse(body: Any, header: Header, named: list[str]) -> list[Any]:
             false_values=[],
         ),
     )
-    # Bytes that are not UTF-8 come back as a binary column, which this cast refuses.
-    return [c.cast(pa.string()) if pa.types.is_binary(c.type) else c for c in arrow.columns]
+    return list(arrow.columns)
+
+
+def _quotes(body: Any) -> tuple[bool, bool]:
+    """Whether there is a quote anywhere, and whether one follows a space."""
+    found = False
+    for start in range(0, len(body), _BLOCK_BYTES):
+        if b'"' in (block := bytes(body[start : start + _BLOCK_BYTES + 1])):
+            found, pairs = True, np.frombuffer(block, np.uint8)
+            if b" " in block and ((pairs[1:] == ord('"')) & (pairs[:-1] == ord(" "))).any():
+                return True, True
+    return found, False
 
 
 def _text_types(header: Header, named: list[str]) -> dict[str, Any]:

@@ -15,6 +15,8 @@ from evots.data.windows import cut, run_bounds
 
 def with_facts_of(table: Table, roles: Roles, X: Any, rows: Indices, **facts: Any) -> Dataset:
     """The series `X`, each with the label, id and group of its first row."""
+    if not len(rows):
+        raise ValueError(f"{table.origin} has no series with samples: check --channels.")
     y = None
     if roles.label is not None:
         codes, classes = table.categories(roles.label)

@@ -6,8 +6,11 @@ from functools import partial
 
 from evots.data import clues, names
 from evots.data.dataset import default_channel_names
+from evots.data.facts import left_out_facts
+from evots.data.grouping import choose_group, group_note
 from evots.data.options import Options
-from evots.data.roles import ROLES, Roles, changes
+from evots.data.roles import ROLES, Roles
+from evots.data.signals import behaviours
 from evots.data.table import Table
 from evots.data.text import listed, quote
 
@@ -16,7 +19,7 @@ Stems = dict[str, list[int]]
 _PURPOSES = {"label": "the label", "id": "the series id", "time": "the time", "group": "the group"}
 
 
-def infer_roles(table: Table, options: Options) -> Roles:
+def infer_roles(table: Table, options: Options, for_training: bool = False) -> Roles:
     """The role of each column. What was inferred is added to `table.notes`."""
     roles = Roles()
     for role in ROLES:
@@ -31,9 +34,10 @@ def infer_roles(table: Table, options: Options) -> Roles:
         inference.named_columns()
     else:
         inference.unnamed_series()
-    if table.has_header:  # New data is matched by name, so each name must find one column.
-        for position in roles.signals:
-            table.find(table.names[position])
+    if for_training and roles.kind != "series" and inference.is_open("group"):
+        roles.group = choose_group(left_out_facts(table, roles, options.window))
+        if roles.group is not None:
+            table.notes.append(group_note(table.names[roles.group]))
     used = roles.taken() | set(roles.signals)
     unused = [name for at, name in enumerate(table.names) if at not in used and name]
     if unused and roles.kind != "series":
@@ -86,6 +90,11 @@ class _Inference:
         roles.signals = self.free(padded if keeps_padding else free)
         if len(roles.signals) < 2 and not self.options.channels:
             raise self.undecided()
+        if not self.options.channels and (odd := clues.strangers(table, roles.signals)):
+            raise self.stop(
+                f"column {odd[0] + 1} is unlike the samples beside it",
+                "name it with --id, --time or --group, or pass --channels 1 if it is a sample",
+            )
         self.lay_end_to_end(self.options.channel_names)
 
     def label_at_an_end(self, first: int, last: int) -> None:
@@ -94,7 +103,7 @@ class _Inference:
         if last in ends and table.categories(last)[0].min() < 0:
             ends.remove(last)
         ends = [at for at in ends if table.content(at) == "text"] or ends
-        if len(ends) == 2 and 1 < clues.distinct(table, last) < clues.distinct(table, first):
+        if len(ends) == 2 and clues.is_label_in_doubt(table, first, last):
             raise self.stop(
                 "the label could be the first column or the last",
                 f"pass --label {first + 1} or --label {last + 1}",
@@ -134,9 +143,13 @@ class _Inference:
         others = [at for at in others if not names.is_unnamed(table.names[at])]
         numeric = [at for at in others if content[at] == "numbers"]
         worded = [at for at in others if content[at] == "text"]
-        stems = clues.numbered_runs(
-            table, numeric + [at for at in others if content[at] == "nothing"]
-        )
+        people = [at for at in worded + numeric if names.is_person(table.names[at])]
+        numeric = [at for at in numeric if at not in people]
+        if not numeric and not chosen:
+            for at in others:
+                table.plain(at)  # The samples may be in lists.
+        empty = [at for at in others if content[at] == "nothing"]
+        stems = names.numbered_runs({at: table.names[at] for at in numeric + empty})
         in_stems = {at for columns in stems.values() for at in columns}
         if 2 * len(in_stems) <= len(numeric):
             stems, in_stems = {}, set(numeric)
@@ -147,7 +160,9 @@ class _Inference:
                 for at in numeric
                 if (is_wide and at not in in_stems) or clues.is_label_y(table, at)
             ]
-            self.assign_label([at for at in worded + spare if clues.holds_classes(table, at)])
+            found = [at for at in worded + spare if clues.holds_classes(table, at)]
+            named = people + [at for at in found if names.may_be_person(table.names[at])]
+            self.assign_label([at for at in found if at not in named] or found)
         if is_wide:
             self.row_per_series(stems, self.free(numeric))
         else:
@@ -159,7 +174,7 @@ class _Inference:
         table, distinct = self.table, partial(clues.distinct, self.table)
         if not self.is_open(role):
             return
-        found = [at for at in found if table.content(at) != "nothing"]
+        found = [at for at in found if table.content(at) not in ("nothing", "objects")]
         found.sort(key=lambda at: names.role(table.names[at])[1])
         if role == "label" and found:
             self.assign_label(found)
@@ -167,6 +182,7 @@ class _Inference:
         if role == "group":
             found = [at for at in found if distinct(at) > 1]
         elif role == "id" and (self.options.window or len(found) > 1):
+            found = [at for at in found if not names.is_person(table.names[at])] or found
             # A row number is no use as an id, and of the rest the finest tells series apart.
             shared = [at for at in found if 2 * distinct(at) <= len(table)]
             found = sorted(
@@ -210,8 +226,13 @@ class _Inference:
         return True
 
     def row_per_series(self, stems: Stems, numeric: list[int]) -> None:
-        options = self.options
+        options, titles = self.options, [self.table.names[at] for at in numeric]
         self.roles.kind = "wide"
+        if options.channel_count and len(set(titles)) == options.channel_count < len(titles):
+            stems = {
+                name: [at for at in numeric if self.table.names[at] == name]
+                for name in dict.fromkeys(titles)
+            }
         by_key = {names.key(stem): stem for stem in stems}
         wanted = [by_key.get(names.key(name)) for name in options.channel_names]
         if wanted and all(wanted):
@@ -222,9 +243,20 @@ class _Inference:
             raise self.stop(
                 f"the channels {listed(stems)} differ in length", "add the missing columns"
             )
-        self.roles.signals = [at for columns in stems.values() for at in columns] or numeric
+        signals = [at for columns in stems.values() for at in columns]
+        if not signals:
+            signals = sorted(set(numeric) - set(clues.strangers(self.table, numeric)))
+        elif len(stems) == 1 and options.channel_count and len(set(titles)) < len(titles):
+            signals.sort()  # Each channel numbers its columns anew.
+        self.roles.signals = signals
+        if not options.channel_count:
+            self.check_names_differ(signals)
         by_stem = len(stems) > 1 and options.channel_count in (None, len(stems))
         self.lay_end_to_end(list(stems) if by_stem else options.channel_names)
+
+    def check_names_differ(self, signals: list[int]) -> None:
+        for position in signals if self.table.has_header else ():
+            self.table.find(self.table.names[position])
 
     def check_one_row_a_time(self, worded: list[int]) -> None:
         """Stop where each time has several rows, which an unused column tells apart."""
@@ -235,8 +267,8 @@ class _Inference:
             if clues.change_rate(table, position) > 0.9 and clues.change_rate(table, time) < 0.6:
                 raise self.stop(
                     f"times repeat while {quote(table.names[position])} alternates",
-                    "name it with --id if it tells series apart, give each channel a column if it "
-                    "names channels, or name the signals with --channels to ignore it",
+                    "name it with --id if it tells series apart, list its values with --channels "
+                    "if they name sensors, or list the signals with --channels to ignore it",
                 )
 
     def row_per_sample(self, signals: list[int]) -> None:
@@ -247,17 +279,18 @@ class _Inference:
             raise self.stop("a number of channels is for a row per series", "give --channels names")
         roles.kind = "recording" if self.options.window else "long"
         roles.signals = signals
-        named = tuple(table.names[at] for at in signals)
+        named = tuple(map(table.unique_name, signals))
         roles.channel_names = named if table.has_header else default_channel_names(len(signals))
 
     def signals(self, numeric: list[int]) -> list[int]:
         """The numeric columns, less clocks and ids that their names did not give away."""
         table, roles = self.table, self.roles
-        within = ~changes(table, [roles.label, roles.id, roles.group])
-        behaviours = {at: clues.behaviour(table, at, within) for at in numeric}
-        signals = [at for at in numeric if behaviours[at] == "signal"]
+        moves = behaviours(table, roles, numeric, self.options.window)
+        signals = [at for at in numeric if moves[at] == "signal"]
         signals = [at for at in signals if not names.is_part_of_time(table.names[at])]
-        clocks = [at for at in numeric if behaviours[at] == "clock"]
+        clocks = [at for at in numeric if moves[at] == "clock"]
         if signals and clocks and self.is_open("time"):
             self.assign("time", clocks[0])
-        return signals or numeric
+        signals = signals or [at for at in numeric if moves[at] != "constant"] or numeric
+        self.check_names_differ(signals)
+        return signals

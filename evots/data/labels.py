@@ -14,6 +14,7 @@ from evots.data.text import MISSING, NUMBER, is_missing, quote
 
 # 1, -1, 1.0 and 1.0e+00, but not codes such as 007 or 1E3.
 _PLAIN_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})(\.[0-9]*)?([eE][-+][0-9]{1,3})?")
+_MARKUP = re.compile(r"\x1b\[[\d;]*m|</?[a-z]+>|&nbsp;|^\*\*|\*\*$")
 _NEVER_A_CLASS = frozenset({"", "?", "nan"})
 _MOST_FRACTIONAL_CLASSES = 100
 
@@ -41,7 +42,7 @@ def factorise(codes: Indices, spellings: Sequence[str]) -> tuple[Indices, NDArra
     values, inverse = np.unique(present, return_inverse=True)
     renumbered = np.full(len(texts), -1, dtype=np.int32)
     renumbered[known] = inverse
-    return renumbered[codes], values
+    return renumbered.take(codes), values
 
 
 def regression_error(where: str, sign: str) -> ValueError:
@@ -64,7 +65,7 @@ def check_one_spelling(codes: Indices, classes: NDArray[Any], where: Where) -> N
     """Refuse "Walking" beside "walking", which would silently become two classes."""
     seen: dict[str, int] = {}
     for code, text in enumerate(map(str, classes)):
-        key = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+        key = unicodedata.normalize("NFKC", _MARKUP.sub("", text)).casefold().rstrip(".")
         # Short codes, such as the letters a and A, do differ by case.
         if len(key) > 2 and (other := seen.setdefault(key, code)) != code:
             rare, usual = sorted((code, other), key=lambda one: np.count_nonzero(codes == one))

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from functools import lru_cache
 
 from evots.data.text import DATE_OR_CLOCK
@@ -26,6 +27,17 @@ _NUMBER_OF = re.compile(r"(.*)_(no|nr|num|number)\.?")
 _NUMBERED = re.compile(r"(.*?)[\s_.\-\[(]{0,3}?((?<![^\s_])-)?(\d{1,18}(?:\.\d{1,20})?)[\])]?")
 _PART_OF_TIME = re.compile(r"(year|month|(week)?day|hour|minute|(milli|micro)?second)s?")
 _SENSOR = re.compile(r"(ch|chan|channel|sensor|electrode|axis|acc|accel|gyro|eeg|emg|adc|ai)")
+_PERSON = re.compile(
+    r"(who|volunteer|athlete|proband|subj|speaker|wearer|performer|individual|player|child|student"
+    r"|worker|operator|animal|subject|participant|patient|person|user)"
+    r"(_?(id|name|code|no|nr|num|number|#)\.?)?"
+)
+_PROPER_NAME = re.compile(r"((first|last|full|sur|nick)_?)?name|initials")
+_MEASURED = re.compile(
+    r"(.*_)?(temp|temperature|pressure|humidity|voltage|current|level|force|strain)([\d_].{0,3})?"
+)
+_KIND = re.compile(r"(sensor|channel|variable|signal|axis|dim|dimension|metric)(_?(name|type))?")
+_COUNTED = re.compile(r"time|clock|stamp|elapsed|epoch|millis|count|seq|odometer")
 
 
 def key(name: str) -> str:
@@ -58,6 +70,52 @@ def numbered(name: str) -> tuple[str, float] | None:
     """The stem and the number of a name such as acc_x_12."""
     found = None if DATE_OR_CLOCK.match(name) else _NUMBERED.fullmatch(name)
     return (found[1], float((found[2] or "") + found[3])) if found else None
+
+
+def numbered_runs(columns: dict[int, str]) -> dict[str, list[int]]:
+    """The longest runs of numbered names, such as h0 to h23: their positions, by stem."""
+    runs = defaultdict(list)
+    spelling: dict[str, str] = {}
+    for position, name in columns.items():
+        if parts := numbered(name):
+            stem = spelling.setdefault(key(parts[0]), parts[0])
+            runs[stem].append((parts[1], position))
+    longest = max(map(len, runs.values()), default=0)
+    return {
+        stem: [position for _, position in sorted(run)]
+        for stem, run in runs.items()
+        if 2 * len(run) > longest > 1
+    }
+
+
+def is_person(name: str) -> bool:
+    return bool(_PERSON.fullmatch(key(name)))
+
+
+def may_be_person(name: str) -> bool:
+    """A bare "name" may as well be that of a class, a file or a sensor."""
+    return bool(_PROPER_NAME.fullmatch(key(name)))
+
+
+def is_kind(name: str) -> bool:
+    """Whether this names the column that says which sensor a row is from."""
+    return bool(_KIND.fullmatch(key(name)))
+
+
+def may_be_kind(name: str) -> bool:
+    return key(name) in ("kind", "name", "type", "key", "tag")
+
+
+def is_value(name: str) -> bool:
+    return key(name) in ("value", "val", "reading")
+
+
+def is_measured(name: str) -> bool:
+    return bool(_MEASURED.fullmatch(key(name)))
+
+
+def is_counted(name: str) -> bool:
+    return bool(_COUNTED.search(key(name)))
 
 
 def is_part_of_time(name: str) -> bool:

@@ -4,25 +4,28 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
 
-from evots.data.archive import read_arff, read_ts
-from evots.data.dataset import Dataset, check_channels
+from evots.data import names
+from evots.data.dataset import Dataset, check_channels, default_channel_names, public_form
 from evots.data.labels import typed
 from evots.data.layout import Layout
-from evots.data.npz import read_npz
 from evots.data.options import Channels, Column, Options, checked_options
 from evots.data.sources import File, open_parts
+from evots.data.text import as_utf8, listed, quote
 
 if TYPE_CHECKING:
     from evots.data.table import Table
 
-_NUMPY = (".npz", ".npy")
-_SPREADSHEETS = (".xlsx", ".xls", ".ods")
+_BINARY = {".npz": "npz", ".npy": "npz", ".parquet": "parquet", ".pq": "parquet"}
+_SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+# The formats that hold whole series, and the options that each takes.
+_OPTIONS: dict[str, tuple[str, ...]] = {"npz": (), "ts": (), "arff": ("label", "group")}
 
 
 def read(
@@ -46,7 +49,7 @@ def read(
     options = checked_options(
         label=label, id=id, time=time, channels=channels, group=group, window=window, step=step
     )
-    return _read(_opened(source), options)
+    return _read(_opened(source), options)[0]
 
 
 def read_like(
@@ -57,19 +60,17 @@ def read_like(
     Labels are optional. A recording's label column is ignored, so that it cannot move the
     windows, unless `scoring`: then each window lies within one label, and `.y` holds it.
     """
-    return _read_like(_opened(source), layout or Layout(), tuple(channel_names), scoring)
+    return _read_like(_opened(source), layout or Layout(), tuple(channel_names), scoring)[0]
 
 
 def read_parts(parts: Iterator[File], options: Options) -> tuple[Dataset, Dataset | None]:
     """A training set and, if there is one, the test set that goes with it."""
     first = next(parts)
-    test = None
-    if first.suffix in _NUMPY and options == Options():
-        train, test = read_npz(first.data, first.origin)
-    else:
-        train = _read(first, options)
+    train, test = _read(first, options)
+    if test is not None:
+        test = _conformed(test, first.origin, train.layout, train.channel_names)
     for file in parts:
-        test = _read_like(file, train.layout, train.channel_names, scoring=True)
+        test = _read_like(file, train.layout, train.channel_names, scoring=True)[0]
     return train, test
 
 
@@ -77,11 +78,9 @@ def read_parts_like(
     parts: Iterator[File], layout: Layout, channel_names: tuple[str, ...], scoring: bool
 ) -> tuple[Dataset, Dataset | None]:
     """As `read_parts`, with both parts read as a model's training data was."""
-    first = next(parts)
-    train = _read_like(first, layout, channel_names, scoring)
-    test = read_npz(first.data, first.origin)[1] if first.suffix in _NUMPY else None
+    train, test = _read_like(next(parts), layout, channel_names, scoring)
     for file in parts:
-        test = _read_like(file, layout, channel_names, scoring)
+        test = _read_like(file, layout, channel_names, scoring)[0]
     return train, test
 
 
@@ -93,69 +92,135 @@ def _opened(source: Any) -> Any:
     raise TypeError(f"Cannot read a {type(source).__name__}: pass a path or a pandas DataFrame.")
 
 
-def _read(source: Any, options: Options) -> Dataset:
-    dataset = _whole_series(source, need_labels=True)
-    if dataset is None:
+def _read(source: Any, options: Options) -> tuple[Dataset, Dataset | None]:
+    """The series in one source, and the test set that an .npz may hold beside them."""
+    source, form, notes = _identified(source)
+    test = None
+    if form in _OPTIONS:
+        taken = _OPTIONS[form] + ("group",) * (options.group == "none")
+        if odd := [name for name, value in vars(options).items() if value and name not in taken]:
+            raise ValueError(
+                f"{source.origin} holds whole series, not a table: leave out --{odd[0]}."
+            )
+        dataset, test = _whole_series(source, form, True, options)
+        if options.group == "none":
+            dataset = replace(dataset, groups=None)
+    else:
         from evots.data.arranging import arrange
         from evots.data.inference import infer_roles
 
-        table = _table(source, options.named, ragged=not options.window and options.id is None)
+        ragged = not options.window and options.id is None
+        table = _table(source, form, options, options.channel_names, ragged)
+        roles = infer_roles(table, options, for_training=True)
         windows = Layout(window=options.window, step=options.step)
-        dataset = arrange(table, infer_roles(table, options), windows, need_labels=True)
-    elif given := [name for name, value in vars(options).items() if value]:
-        raise ValueError(
-            f"{source.origin} holds whole series, not a table: leave out --{given[0]}."
-        )
+        dataset = arrange(table, roles, windows, need_labels=True)
     text_labels = dataset.y is not None and dataset.y.dtype.kind == "U"
-    return replace(dataset, layout=msgspec.structs.replace(dataset.layout, text_labels=text_labels))
+    layout = msgspec.structs.replace(dataset.layout, text_labels=text_labels)
+    return replace(dataset, layout=layout, notes=(*notes, *dataset.notes)), test
 
 
 def _read_like(
     source: Any, layout: Layout, channel_names: tuple[str, ...], scoring: bool
-) -> Dataset:
-    dataset = _whole_series(source, need_labels=scoring)
-    if dataset is None:
-        from evots.data.arranging import arrange
-        from evots.data.matching import match_roles, named_columns
-
-        table = _table(source, named_columns(layout), ragged=layout.kind in ("series", "wide"))
-        dataset = arrange(table, match_roles(table, layout, channel_names), layout, scoring)
+) -> tuple[Dataset, Dataset | None]:
+    source, form, notes = _identified(source)
     origin = source.origin if isinstance(source, File) else "The DataFrame"
-    check_channels(dataset.channel_names, channel_names, origin)
+    test = None
+    if form in _OPTIONS:
+        dataset, test = _whole_series(source, form, scoring, Options(), layout.label)
+    else:
+        from evots.data.arranging import arrange
+        from evots.data.matching import match_roles
+
+        given = Options(layout.label, layout.id, layout.time, layout.group)
+        table = _table(source, form, given, layout.columns, layout.kind in ("series", "wide"))
+        dataset = arrange(table, match_roles(table, layout, channel_names), layout, scoring)
+        check_channels(dataset.channel_names, channel_names, origin)
+        dataset = replace(dataset, channel_names=channel_names)
+    dataset = replace(dataset, notes=(*notes, *dataset.notes))
+    conformed = partial(_conformed, origin=origin, layout=layout, channel_names=channel_names)
+    return conformed(dataset), None if test is None else conformed(test)
+
+
+def _conformed(
+    dataset: Dataset, origin: str, layout: Layout, channel_names: tuple[str, ...]
+) -> Dataset:
+    """New series with the model's channels, and labels of the type of its own."""
     y = dataset.y
     # A test file may hold only some of the classes, which need not look like the rest.
     if y is not None and layout.text_labels:
         y = y.astype(np.str_)
     elif y is not None and layout.length and y.dtype.kind == "U" and np.char.isdigit(y).all():
         y = typed([label.lstrip("0") or "0" for label in y.tolist()])
-    return replace(dataset, y=y, channel_names=channel_names)
+    return replace(_with_channels(dataset, channel_names, origin), y=y, channel_names=channel_names)
 
 
-def _whole_series(source: Any, need_labels: bool) -> Dataset | None:
-    """The series in a format that needs no options, or None for a table."""
+def _with_channels(dataset: Dataset, wanted: tuple[str, ...], origin: str) -> Dataset:
+    """Channels are matched by name if both sides have names, and otherwise by place."""
+    found = dataset.channel_names
+    keys = [names.key(name) for name in found]
+    missing = [name for name in wanted if names.key(name) not in keys]
+    is_unnamed = [one == default_channel_names(len(one)) for one in (found, wanted)]
+    if found == wanted or is_unnamed[0] or (missing and is_unnamed[1]):
+        check_channels(found, wanted, origin)
+        return dataset
+    if missing:
+        raise ValueError(
+            f"{origin} has no channel {quote(missing[0])} for the model: its channels are "
+            f"{listed(found)}."
+        )
+    order = [keys.index(names.key(name)) for name in wanted]
+    series: Any = [np.atleast_2d(one)[order] for one in dataset.X]
+    X = public_form(series, lambda index: f"{origin}, series {index}")
+    return replace(dataset, X=X, units=tuple(dataset.units[index] for index in order))
+
+
+def _identified(source: Any) -> tuple[Any, str, list[str]]:
+    """The source, with any text or workbook as UTF-8; its format; and notes on the conversion."""
     if not isinstance(source, File):
-        return None
-    if source.suffix in _NUMPY:
-        return read_npz(source.data, source.origin)[0]
-    suffix = source.suffix
-    if tag := re.search(rb"(?im)^@(relation|problemname)\s", source.data[:4096]):
-        suffix = ".arff" if tag[1].lower() == b"relation" else ".ts"
-    reader = {".ts": read_ts, ".arff": read_arff}.get(suffix)
-    return reader(source.data[:], source.origin, need_labels) if reader else None
+        return source, "frame", []
+    if source.suffix in _BINARY:
+        return source, _BINARY[source.suffix], []
+    if source.suffix in _SPREADSHEETS:
+        from evots.data.workbook import sheet_as_text
 
-
-def _table(source: Any, named: list[str], ragged: bool) -> "Table":
-    from evots.data.delimited import read_delimited
-    from evots.data.table import from_frame, from_parquet
-
-    if not isinstance(source, File):
-        table = from_frame(source)
-    elif source.suffix in (".parquet", ".pq"):
-        table = from_parquet(source.data, source.origin)
-    elif source.suffix in _SPREADSHEETS:
-        raise ValueError(f"{source.origin} is a spreadsheet: save it as CSV.")
+        data, notes = sheet_as_text(source.data, source.origin)
     else:
-        table = read_delimited(source.data, source.origin, named, ragged)
+        data, notes = as_utf8(source.data, source.origin)
+    form = {".ts": "ts", ".arff": "arff"}.get(source.suffix, "text")
+    if tag := re.search(rb"(?im)^@(relation|problemname)\s", data[:4096]):
+        form = "arff" if tag[1].lower() == b"relation" else "ts"
+    return replace(source, data=data), form, notes
+
+
+def _whole_series(
+    file: File, form: str, need_labels: bool, options: Options, usual_label: str | None = None
+) -> tuple[Dataset, Dataset | None]:
+    if form == "npz":
+        from evots.data.npz import read_npz
+
+        return read_npz(file.data, file.origin)
+    if form == "ts":
+        from evots.data.archive import read_ts
+
+        return read_ts(file.data[:], file.origin, need_labels), None
+    from evots.data.arff import read_arff
+
+    return read_arff(file.data[:], file.origin, need_labels, options, usual_label), None
+
+
+def _table(
+    source: Any, form: str, given: Options, channels: Sequence[str], ragged: bool
+) -> "Table":
+    from evots.data.columnar import from_frame, from_parquet
+    from evots.data.delimited import read_delimited
+    from evots.data.stacked import unstacked
+
+    if form == "frame":
+        table = from_frame(source)
+    elif form == "parquet":
+        table = from_parquet(source.data, source.origin)
+    else:
+        table = read_delimited(source.data, source.origin, given.named, ragged)
     if not len(table):
         raise ValueError(f"{table.origin} has no rows of data.")
-    return table
+    return table if given.channel_count else unstacked(table, given, channels)

@@ -30,20 +30,33 @@ class Roles:
         return {position for role in ROLES if (position := getattr(self, role)) is not None}
 
     def layout(self, table: Table, **facts: Any) -> Layout:
-        named = {role: table.names[at] for role in ROLES if (at := getattr(self, role)) is not None}
-        columns = () if self.kind == "series" else tuple(table.names[at] for at in self.signals)
+        name = table.unique_name
+        named: dict[str, Any] = {
+            role: name(at) for role in ROLES if (at := getattr(self, role)) is not None
+        }
+        columns = () if self.kind == "series" else tuple(map(name, self.signals))
         width = None if table.has_header else len(table.names)
         return Layout(self.kind, columns=columns, width=width, **named, **facts)
 
 
-def changes(table: Table, positions: Sequence[int | None]) -> NDArray[np.bool_]:
+def changes(
+    table: Table, positions: Sequence[int | None], order: Any = slice(None)
+) -> NDArray[np.bool_]:
     """For each row but the first, whether any of the columns differs from the row before."""
-    changed = np.zeros(max(len(table) - 1, 0), dtype=np.bool_)
+    count = len(table) if isinstance(order, slice) else len(order)
+    changed = np.zeros(max(count - 1, 0), dtype=np.bool_)
     for position in positions:
         if position is not None:
-            codes = table.categories(position)[0]
+            codes = table.categories(position)[0][order]
             changed |= codes[1:] != codes[:-1]
     return changed
+
+
+def determines(keys: Indices, codes: Indices) -> bool:
+    """Whether rows with the same key always have the same code."""
+    some = np.empty(keys.max() + 2, dtype=codes.dtype)  # The last is for the missing key, -1.
+    some[keys] = codes
+    return bool((some[keys] == codes).all())
 
 
 def take_turns(n_changes: int, n_rows: int) -> bool:

@@ -7,18 +7,20 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import TypeVar, cast
+from typing import IO, TypeVar, cast
 
 from evots.data import limits
 from evots.data.text import listed
 
 # Where a dataset comes in several formats, the first of these is read.
-SUFFIXES = (".ts", ".tsv", ".arff", ".txt", ".csv", ".parquet", ".npz", "")
+SUFFIXES = (".ts", ".tsv", ".arff", ".txt", ".csv", ".parquet", ".npz", ".xlsx", "")
 _PART = re.compile(r"(?:(.*)[_-])?(train|test)", re.IGNORECASE)
 _MAP_FROM_BYTES = 2**24
+_UNPACKED_AT_ONCE = 2**23
 
 T = TypeVar("T")
 
@@ -39,12 +41,10 @@ def open_file(path: Path) -> File:
     limits.check_bytes(size, str(path))
     with path.open("rb") as stream:
         if path.suffix.lower() == ".gz":
-            path, data = (
-                path.with_suffix(""),
-                _unpack(lambda: read_capped(gzip.GzipFile(fileobj=stream)), str(path)),
-            )
+            data = _unpack(partial(_gunzip, stream, size, str(path)), str(path))
+            path = path.with_suffix("")
         elif size >= _MAP_FROM_BYTES:
-            data = cast(bytes, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
+            data = cast(bytes, _Mapped(stream.fileno(), 0, access=mmap.ACCESS_READ))
         else:
             data = read_capped(stream)
     limits.check_bytes(len(data), str(path))
@@ -57,6 +57,47 @@ def read_capped(stream: io.BufferedIOBase) -> bytes:
     while held.tell() <= limits.MAX_BYTES and (block := stream.read(2**20)):
         held.write(block)
     return held.getvalue()
+
+
+def _gunzip(stream: io.BufferedReader, size: int, origin: str) -> bytes:
+    """A gzip states its size only modulo 4 GiB, so the size is foreseen from the part unpacked.
+
+    While it heads past the limit nothing is kept, and a file that then fits is unpacked again.
+    """
+    stream.seek(max(size - 4, 0))
+    stated = int.from_bytes(stream.read(), "little")
+    stream.seek(0)
+    unpacked, count, position = gzip.GzipFile(fileobj=stream), 0, 0
+    held: io.BytesIO | None = io.BytesIO()
+    while block := unpacked.read(_UNPACKED_AT_ONCE):
+        count, used, position = count + len(block), stream.tell() - position, stream.tell()
+        is_plain = count > limits.MAX_BYTES / 8 and not count <= stated <= limits.MAX_BYTES
+        limits.check_bytes(count * size // position if is_plain else count, origin)
+        if count + len(block) * (size - position) / max(used, 1) > limits.MAX_BYTES:
+            held = None
+        elif held is not None:
+            held.write(block)
+    if held is not None:
+        return held.getvalue()
+    unpacked.seek(0)
+    return read_capped(unpacked)
+
+
+def check_zipped_size(data: bytes, origin: str) -> None:
+    """For formats that are zips inside, and are unpacked whole."""
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(_as_file(data)) as archive:
+        limits.check_bytes(sum(member.file_size for member in archive.infolist()), origin)
+
+
+class _Mapped(mmap.mmap):
+    """A large file's bytes, which zipfile can read in place."""
+
+    def seekable(self) -> bool:
+        return True
+
+
+def _as_file(data: bytes) -> IO[bytes]:
+    return cast(IO[bytes], data) if isinstance(data, _Mapped) else io.BytesIO(data)
 
 
 def _unpack(read: Callable[[], T], origin: str) -> T:
@@ -80,11 +121,12 @@ def open_parts(path: Path) -> Iterator[File]:
 
 def unzip_parts(data: bytes, name: str, origin: str) -> Iterator[File]:
     """Members are read in memory, so their paths never reach the disk."""
-    with _unpack(lambda: zipfile.ZipFile(io.BytesIO(data)), origin) as archive:
+    with _unpack(lambda: zipfile.ZipFile(_as_file(data)), origin) as archive:
         members = [member.filename for member in archive.infolist() if not member.is_dir()]
-        for member in _parts(members, name, origin):
-            inner = f"{origin}/{member}"
+        parts = {member: f"{origin}/{member}" for member in _parts(members, name, origin)}
+        for member, inner in parts.items():
             limits.check_bytes(archive.getinfo(member).file_size, inner)
+        for member, inner in parts.items():
             content = _unpack(partial(archive.read, member), inner)
             yield File(inner, PurePosixPath(member).suffix.lower(), content)
 

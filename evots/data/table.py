@@ -5,7 +5,9 @@ which takes longer than reading a small file does.
 """
 
 import re
-from collections import defaultdict
+from bisect import bisect
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -18,11 +20,14 @@ from numpy.typing import NDArray
 from evots.data import names
 from evots.data.dataset import Floats, Indices, Where
 from evots.data.labels import factorise
-from evots.data.limits import check_columns, check_values
+from evots.data.limits import check_values
 from evots.data.text import DATE_OR_CLOCK, MISSING, NUMBER, grouped_by, is_missing, listed, quote
 
 # Also (1.5), $1,200 and 3.3 V: a column of these is a signal to correct, not text to ignore.
-_QUANTITY = re.compile(r"\W{0,2}(\d[\d.,']*(e[-+]?\d+)?(\W{0,2}| \S{1,5})|\d+[.,]\d+\S{1,5})", re.I)
+# An interval such as (0, 5] is a class.
+_QUANTITY = re.compile(
+    r"(?![(\[].*, )\W{0,2}(\d[\d.,']*(e[-+]?\d+)?(\W{0,2}| \S{1,5})|\d+[.,]\d+\S{1,5})", re.I
+)
 _MISSING = "(?i)^(" + "|".join(map(re.escape, sorted(MISSING))) + ")$"
 _SAMPLE_ROWS = 1000
 
@@ -38,7 +43,7 @@ class Table:
     has_header: bool = True
     decimal_comma: bool = False
     notes: list[str] = field(default_factory=list)
-    _categories: dict[int, tuple[Indices, NDArray[Any]]] = field(default_factory=dict)
+    _categories: dict[int, tuple[Indices, NDArray[Any]]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -51,13 +56,32 @@ class Table:
         return dict(positions)
 
     def find(self, name: str | None) -> int | None:
-        """The column of that name, in any case or spacing."""
-        found = [] if name is None else self._by_key.get(names.key(name), [])
+        """The column of that name, in any case or spacing. Of several named x, one is x#2."""
+        if name is None:
+            return None
+        found = self._by_key.get(names.key(name), [])
+        if not found and (nth := re.fullmatch(r"(.*)#([1-9]\d{0,8})", name)):
+            found = self._by_key.get(names.key(nth[1]), [])[int(nth[2]) - 1 :][:1]
         if len(found) > 1:
             found = [position for position in found if self.names[position] == name]
             if len(found) != 1:
-                raise ValueError(f"{self.origin} has several columns named {name!r}: rename one.")
+                raise ValueError(
+                    f"{self.origin} has several columns named {quote(name)}: rename them, choose "
+                    f"one as {quote(name + '#2')} in --channels, or pass --channels N if each row "
+                    "is a series of N channels."
+                )
         return found[0] if found else None
+
+    def unique_name(self, position: int) -> str:
+        """The name by which `find` gives this column."""
+        name = self.names[position]
+        if self._counts[name] == 1:
+            return name
+        return f"{name}#{bisect(self._by_key[names.key(name)], position)}"
+
+    @cached_property
+    def _counts(self) -> Counter[str]:
+        return Counter(self.names)
 
     def require(self, name: str, purpose: str) -> int:
         position = self.find(name)
@@ -66,10 +90,11 @@ class Table:
             if not self.has_header:
                 known = f"it has no header, so its columns go by number, 1 to {len(self.names)}"
             raise ValueError(f"{self.origin} has no column {quote(name)} {purpose}: {known}.")
+        self.plain(position)
         return position
 
     def content(self, position: int) -> str:
-        """What a column mostly holds: "numbers", "times", "text" or "nothing"."""
+        """What a column mostly holds: "numbers", "times", "text", "objects" or "nothing"."""
         column = self.columns[position]
         if column.null_count == len(column):
             return "nothing"
@@ -77,11 +102,8 @@ class Table:
             return "text" if pa.types.is_boolean(column.type) else "numbers"
         if pa.types.is_temporal(column.type):
             return "times"
-        if pa.types.is_nested(column.type):
-            raise ValueError(
-                f"{self.origin}: the column {quote(self.names[position])} holds a list in each "
-                "cell: give each sample a row or a column of its own."
-            )
+        if _holds_objects(column.type):
+            return "objects"
         cells = _present(as_text(column[:_SAMPLE_ROWS]))
         if not (cells := cells or _present(pc.unique(as_text(column))[:_SAMPLE_ROWS])):
             return "nothing"
@@ -92,9 +114,18 @@ class Table:
                 return content
         return "text"
 
+    def plain(self, position: int) -> Any:
+        """A column that is about to be used, which must hold one value in each cell."""
+        if _holds_objects(self.columns[position].type):
+            raise ValueError(
+                f"{self.origin}: the column {quote(self.names[position])} holds a list, a record "
+                "or bytes in each cell: give each sample a row or a column of its own."
+            )
+        return self.columns[position]
+
     def numbers(self, position: int, out: Floats | None = None, rows: int | None = None) -> Floats:
         """A column, or its first `rows`, as samples. A missing one is NaN."""
-        column = self.columns[position][:rows]
+        column = self.plain(position)[:rows]
         if not (_is_number(column.type) or pa.types.is_null(column.type)):
             column = self._parsed(position, column)
         if column.type != pa.float64():
@@ -138,18 +169,37 @@ class Table:
     def categories(self, position: int) -> tuple[Indices, NDArray[Any]]:
         """Each row's index into the column's distinct values, or -1 if it is empty; the values."""
         if position not in self._categories:
-            column = self.columns[position]
-            if not pa.types.is_dictionary(column.type):
-                column = as_text(column).dictionary_encode()
-            merged = column.unify_dictionaries().combine_chunks()
+            merged = self._encoded(position)
             spellings = [text or "" for text in as_text(merged.dictionary).to_pylist()]
             codes = to_numpy(merged.indices.cast(pa.int32()), np.int32, len(spellings))
             self._categories[position] = factorise(codes, [*spellings, ""])
         return self._categories[position]
 
+    def codes(self, position: int) -> Indices:
+        """A number for each spelling in a column, which is quick even if there are many."""
+        merged = self._encoded(position)
+        return to_numpy(merged.indices.cast(pa.int32()), np.int32, len(merged.dictionary))
+
+    def _encoded(self, position: int) -> Any:
+        column = self.columns[position]
+        if _holds_objects(column.type):
+            column = pa.chunked_array([pa.nulls(len(column))])
+        if not pa.types.is_dictionary(column.type):
+            is_hashable = column.type in (pa.float64(), pa.int64())
+            column = (column if is_hashable else as_text(column)).dictionary_encode()
+        return column.unify_dictionaries().combine_chunks()
+
+    def rows_like_first(self, positions: Iterable[int]) -> NDArray[np.bool_]:
+        """The rows that agree with the first in all these columns."""
+        same = np.ones(len(self), dtype=np.bool_)
+        for column in map(self.plain, positions):
+            if column[0].is_valid:
+                same &= _flags(pc.equal(column, column[0]))
+        return same
+
     def texts(self, position: int, rows: Indices) -> NDArray[np.str_]:
         """Some cells, as they are spelled."""
-        cells = as_text(take(self.columns[position], rows)).to_pylist()
+        cells = as_text(take(self.plain(position), rows)).to_pylist()
         return np.array([(cell or "").strip() for cell in cells], dtype=np.str_)
 
 
@@ -160,6 +210,16 @@ def _present(text: Any) -> list[str]:
 def _is_number(kind: Any) -> bool:
     checks = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal)
     return any(check(kind) for check in checks)
+
+
+def _holds_objects(kind: Any) -> bool:
+    """Lists, records and bytes, which have no spelling."""
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType) or is_bytes(kind)
+
+
+def is_bytes(kind: Any) -> bool:
+    return "binary" in str(kind)
 
 
 def as_text(column: Any) -> Any:
@@ -195,16 +255,16 @@ def to_numpy(
 def take(column: Any, rows: Indices) -> Any:
     """Rising rows are taken chunk by chunk, since pyarrow would first copy the whole column."""
     if column.num_chunks < 2 or (rows[1:] < rows[:-1]).any():
-        return column.take(_as_arrow(rows))
+        return column.take(as_arrow(rows))
     firsts = np.cumsum([0, *map(len, column.chunks[:-1])])
     parts = zip(column.chunks, firsts, np.split(rows, rows.searchsorted(firsts[1:])), strict=True)
-    taken = [chunk.take(_as_arrow(some - first)) for chunk, first, some in parts if len(some)]
+    taken = [chunk.take(as_arrow(some - first)) for chunk, first, some in parts if len(some)]
     return pa.chunked_array(taken, column.type)
 
 
-def _as_arrow(rows: Indices) -> Any:
-    buffer = pa.py_buffer(np.ascontiguousarray(rows, dtype=np.int64))
-    return pa.Array.from_buffers(pa.int64(), len(rows), [None, buffer])
+def as_arrow(values: NDArray[Any]) -> Any:
+    buffer = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
 
 
 def filled_rows(columns: list[Any]) -> Indices | None:
@@ -214,58 +274,10 @@ def filled_rows(columns: list[Any]) -> Indices | None:
     empty = np.arange(len(columns[0]))
     for column in sorted(columns, key=lambda column: not _is_number(column.type)):
         part = column if len(empty) == len(column) else take(column, empty)
-        is_text = not (_is_number(column.type) or pa.types.is_nested(column.type))
+        is_text = not (_is_number(column.type) or _holds_objects(column.type))
         empty = empty[
             _matches(as_text(part), r"^\s*$", True) if is_text else _flags(part.is_null())
         ]
         if not len(empty):
             return None
     return np.delete(np.arange(len(columns[0])), empty)
-
-
-def from_arrow(arrow: Any, origin: str) -> Table:
-    check_columns(arrow.num_columns, origin)
-    columns = arrow.columns
-    # Where all columns are samples, a row of NaN is a gap rather than an empty row.
-    only_samples = all(pa.types.is_floating(column.type) for column in columns)
-    kept = None if only_samples else filled_rows(columns)
-    if kept is not None:
-        columns = [take(column, kept) for column in columns]
-
-    def where(row: int) -> str:
-        return f"{origin}, row {(row if kept is None else kept[row]) + 1}"
-
-    return Table(origin, [name.strip() for name in arrow.column_names], columns, where)
-
-
-def from_frame(frame: Any) -> Table:
-    """A pandas DataFrame. An index that has a name, or holds times, counts as a column."""
-    index = frame.index
-    levels = [
-        (name if name is not None else "time", index.get_level_values(level))
-        for level, name in enumerate(index.names)
-        if (name is not None and name not in frame.columns)
-        or (index.dtype.kind in "mM" and name is None and "time" not in frame.columns)
-    ]
-    named = [*levels, *frame.items()]
-    arrow = pa.table([_from_pandas(values) for _, values in named], [str(n) for n, _ in named])
-    return from_arrow(arrow, "The DataFrame")
-
-
-def _from_pandas(values: Any) -> Any:
-    try:
-        return pa.array(values, from_pandas=True)
-    except pa.ArrowException:  # Numbers and words in one column.
-        return pa.array(values.astype("string"), from_pandas=True)
-
-
-def from_parquet(data: Any, origin: str) -> Table:
-    import pyarrow.parquet as parquet
-
-    try:
-        file = parquet.ParquetFile(pa.BufferReader(data))
-        check_values(file.metadata.num_rows * file.metadata.num_columns, origin)
-        return from_arrow(file.read(), origin)
-    except (pa.ArrowException, OSError) as error:
-        cause = str(error).splitlines()[0].rstrip(".")
-        raise ValueError(f"{origin} is not readable Parquet ({cause}): save it again.") from None

@@ -1,5 +1,6 @@
 """What the text formats share: decoding, and the spellings of numbers."""
 
+import codecs
 import re
 from collections.abc import Iterable
 
@@ -9,14 +10,40 @@ from numpy.typing import NDArray
 MISSING = frozenset({"", "?", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none"})
 NUMBER = re.compile(r"[-+]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 DATE_OR_CLOCK = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b|.*\b\d\d?:\d\d|\d\d? \w{3,9} \d{4}")
+# What spreadsheets and loggers write. Among more, a table's few letters are too little to go by.
+_ENCODINGS = "utf-8 utf-16 utf-16-le utf-16-be utf-32 cp1252 cp932 cp949 gb18030"
+_BYTES_AT_ONCE = 2**18
+
+
+def as_utf8(data: bytes, origin: str) -> tuple[bytes, list[str]]:
+    """Text in any usual encoding as UTF-8, with a note if it was not. UTF-8 is not copied."""
+    if _is_utf8(data):
+        return data, []
+    import chardet
+
+    text = bytes(data).partition(bytes(8))[0]  # A logger may leave a tail of NULs.
+    found = chardet.detect(text, max_bytes=len(data), include_encodings=_ENCODINGS.split())
+    try:
+        encoding = found["encoding"] or "utf-8"
+        return str(data, encoding).encode(), [f"Read the text as {encoding}."]
+    except UnicodeError:
+        raise ValueError(f"{origin} is not text: save it as CSV, in UTF-8.") from None
+
+
+def _is_utf8(data: bytes) -> bool:
+    decoder = codecs.getincrementaldecoder("utf-8")()
+    try:
+        for start in range(0, len(data), _BYTES_AT_ONCE):
+            decoder.decode(
+                data[start : start + _BYTES_AT_ONCE], start + _BYTES_AT_ONCE >= len(data)
+            )
+    except UnicodeDecodeError:
+        return False
+    return data[:2].count(0) != 1  # Plain letters in UTF-16 pass for UTF-8 with NULs between.
 
 
 def decode(data: bytes, origin: str) -> str:
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"{origin}, line {line}: not UTF-8 text: save it as UTF-8.") from None
+    return str(as_utf8(data, origin)[0], "utf-8-sig")
 
 
 def grouped_by(mark: str) -> str:

@@ -137,8 +137,16 @@ def test_npz_holds_both_sets(write):
         ("a.zip", b"junk", "cannot be unpacked"),
         ("a.csv.gz", b"junk", "cannot be unpacked"),
         ("a.parquet", b"junk", "not readable Parquet"),
-        ("a.xlsx", b"junk", "save it as CSV"),
-        ("a.csv", "label,t0\né,1\n".encode("latin-1"), "line 2: not UTF-8"),
+        ("a.xlsx", b"junk", "not a readable workbook"),
+        ("a.csv", npz(X=np.ones((4, 2))), "is not text"),
+        ("a.ts", ts("1,2:Walk\n1,2:walk", labels="true walk"), "spell each class one way"),
+        ("a.npz", npz(X=np.ones((4, 9, 2)), channel_names=["a", "b"]), r"transpose\(0, 2, 1\)"),
+        ("a.npz", npz(X=np.ones((4, 3, 9)), units=["g", "g"]), "units has 2 entries"),
+        ("a.npz", npz(X=np.ones((4, 2, 9)), channel_names=["a", "A"]), "its own name"),
+        ("a.npz", npz(X=np.ones((4, 2)), groups=[1, 2]), "one group for each of 4"),
+        ("a.npz", npz(X=np.ones((2, 2)), groups=[1, NAN]), "series 1: the group is missing"),
+        ("a.npz", npz(X=np.ones((4, 2)), rate=0), "rate must be"),
+        ("a.npz", npz(X=np.ones((4, 2)), rate="50 Hz"), "rate must be"),
         ("a.csv", "", "is empty"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 25 else "",
@@ -152,3 +160,64 @@ def test_errors_name_the_cause_in_one_line(write, name, content, message):
 def test_table_options_are_refused_for_whole_series(write):
     with pytest.raises(ValueError, match="leave out --window"):
         read(write(ts("1,2:a"), "a.ts"), window=2)
+
+
+def test_ts_as_aeon_writes_it(write):
+    bare = read(write("@problemName u\n@targetlabel false\n@data\n1,2,3:\n4,5:\n", "a.ts"))
+    assert ([one.tolist() for one in bare.X], bare.y) == ([[1, 2, 3], [4, 5]], None)
+    cased = ts("1,2:Walk\n3,4:sitting down", labels="true walk sitting down")
+    assert read(write(cased, "a.ts")).y.tolist() == ["Walk", "sitting down"]
+
+
+def weka(attributes, body):
+    lines = "".join(f"@attribute {one}\n" for one in attributes)
+    return f"@relation r\n{lines}@data % rows\n{body}"
+
+
+@pytest.mark.parametrize("name", ["y", "outcome"])
+def test_the_last_attribute_is_the_class(write, name):
+    attributes = ["subject {s,t}", "a1 numeric", "a2 numeric", f"{name} numeric"]
+    path = write(weka(attributes, "s,.5,.7,0\nt,.1,.9,1\ns,.3,.2,1\n"), "a.arff")
+    data, chosen = read(path), read(path, label="subject")
+    assert (data.X.shape, data.y.tolist()) == ((3, 2), [0, 1, 1])
+    assert (data.groups.tolist(), read(path, group="none").groups) == (["s", "t", "s"], None)
+    assert (chosen.X.shape, chosen.y.tolist()) == ((3, 2), ["s", "t", "s"])
+    assert read_like(path, chosen.layout, ["x"]).y.tolist() == ["s", "t", "s"]
+    with pytest.raises(ValueError, match="no attribute 'z': it has 'subject'"):
+        read(path, label="z")
+
+
+def test_a_last_attribute_that_goes_on_with_the_samples_is_one(write):
+    data = read(write(weka(["c {a,b}", "t1 real", "t2 real"], "a,1,2\nb,3,4\n"), "a.arff"))
+    assert (data.X.tolist(), data.y.tolist()) == ([[1, 2], [3, 4]], ["a", "b"])
+
+
+def test_arff_comments_weights_and_spaces(write):
+    body = "1,2,a % it's first\n3,4,'5% b',{5}\n5\t6\ta\n7 8, '5% b' {0.5} % last\n"
+    data = read(write(weka(["a1 real", "a2 real", "c {a,'5% b'} % {class}"], body), "a.arff"))
+    assert (data.X.ravel().tolist(), data.y.tolist()) == (list(range(1, 9)), ["a", "5% b"] * 2)
+
+
+NAMED = {"channel_names": ["acc", "gyro"], "units": [b"g", "°/s".encode()], "rate": 50}
+CUBE = np.arange(24.0).reshape(3, 2, 4)
+
+
+def test_npz_brings_its_facts(write):
+    sets = {"X_train": CUBE, "groups_train": [1, 1, 2], "X_test": CUBE[:1], "groups_test": ["c"]}
+    train, test = load_data(write(npz(**sets, **NAMED, remarks={"any": "object"}), "a.npz"))
+    single = read(write(npz(X=CUBE, groups=[1, 1, 2], **NAMED), "b.npz"))
+    for data, groups in ((train, [1, 1, 2]), (test, ["c"]), (single, [1, 1, 2])):
+        assert (data.channel_names, data.units, data.rate) == (("acc", "gyro"), ("g", "°/s"), 50)
+        assert data.groups.tolist() == groups
+
+
+def test_npz_channels_are_matched_by_name(write):
+    path = write(npz(X=CUBE, **NAMED), "a.npz")
+    swapped = read_like(path, None, ["Gyro", "acc"])
+    assert_array_equal(swapped.X, CUBE[:, ::-1])
+    assert (swapped.units, swapped.rate) == (("°/s", "g"), 50)
+    assert_array_equal(read_like(path, None, ["gyro"]).X, CUBE[:, 1])
+    assert_array_equal(read_like(path, None, ["x1", "x2"]).X, CUBE)
+    assert_array_equal(read_like(write(npz(X=CUBE), "b.npz"), None, ["gyro", "acc"]).X, CUBE)
+    with pytest.raises(ValueError, match="no channel 'mag' for the model"):
+        read_like(path, None, ["acc", "mag"])

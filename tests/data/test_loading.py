@@ -1,6 +1,8 @@
+import gzip
 import io
 import os
 import threading
+import tracemalloc
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -10,7 +12,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from evots.data import limits, load_data, load_dataset, read
+from evots.data import limits, load_data, load_dataset, read, sources
 from evots.data.psd import BANDS, generate_psd
 
 FILES = {
@@ -109,6 +111,34 @@ def test_a_zip_that_unpacks_past_the_limit_is_refused(write, monkeypatch):
     monkeypatch.setattr(limits, "MAX_BYTES", 1000)
     with pytest.raises(ValueError, match="limit"):
         read(write(zipped({"A_TRAIN.tsv": "1\t2\t3\n" * 1000}), "a.zip"))
+
+
+@pytest.fixture
+def small_limit(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_BYTES", 4_000_000)
+    monkeypatch.setattr(sources, "_UNPACKED_AT_ONCE", 50_000)
+
+
+@pytest.mark.parametrize("members", [1, 10])
+def test_a_gzip_past_the_limit_is_refused_early_and_not_held(write, small_limit, members):
+    rows = np.random.default_rng(0).integers(48, 52, 4_500_000 // members, np.uint8).tobytes()
+    path = write(gzip.compress(rows, 1) * members, "a.csv.gz")
+    tracemalloc.start()
+    with pytest.raises(ValueError, match="limit"):
+        read(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < limits.MAX_BYTES / 4
+
+
+def test_a_gzip_that_only_starts_like_a_larger_one_is_read_whole(write, small_limit):
+    content = b"0" * 2_000_000 + np.random.default_rng(0).bytes(500_000)
+    assert sources.open_file(write(gzip.compress(content, 1), "a.gz")).data == content
+
+
+def test_a_large_zip_is_read_in_place(write, monkeypatch):
+    monkeypatch.setattr(sources, "_MAP_FROM_BYTES", 1)
+    assert_is_toy(load_data(write(zipped(FILES), "Toy.zip")))
 
 
 @pytest.mark.parametrize("name", BANDS)

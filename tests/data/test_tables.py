@@ -188,6 +188,7 @@ NOISE = X.reshape(-1, 3).astype(str).tolist()
             {},
             "line 5: the label 'Walk' is elsewhere spelled 'walk'",
         ),
+        (changed(wide(), 3, -1, "\x1b[32mwalk\x1b[0m"), {}, "elsewhere spelled"),
         (changed(wide(), 3, -1, ""), {}, "line 5: the label is missing"),
         (changed(recording(), 9, 0, "soon"), {"window": 5}, "line 11: 'soon' .* is not a time"),
         ('label,t0,t1,t2\na,"1,200",5,6\nb,980,5,6\n', {}, "thousands separator"),
