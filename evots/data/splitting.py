@@ -29,8 +29,8 @@ class Holdout(NamedTuple):
 def split(dataset: Dataset, share: float, seed: int | None = 0) -> Split:
     """Indices to fit on and indices held out, about `share` of each class.
 
-    Every class stays among those to fit on. What copies or overlaps a held-out series is in
-    neither.
+    Every class stays among those to fit on. Some series may be in neither, such as a copy of a
+    held-out one.
     """
     return hold_out(dataset, share, seed)[:2]
 
@@ -46,6 +46,7 @@ def hold_out(dataset: Dataset, share: float, seed: int | None = 0) -> Holdout:
         raise ValueError(f"The share to hold out must be between 0 and 1, not {share}.")
     random, classes = np.random.default_rng(seed), class_numbers(dataset)
     origins, copies = find_origins(dataset), first_copies(dataset.X)
+    is_spare = np.zeros(len(dataset), dtype=np.bool_)
     if origins is not None and _recur(origins.numbers, classes):
         order = random.permutation(len(origins))
         misfits = np.abs(np.bincount(origins.numbers) / len(dataset) - share)
@@ -54,6 +55,7 @@ def hold_out(dataset: Dataset, share: float, seed: int | None = 0) -> Holdout:
         words = f"on {origins.unseen(len(np.unique(origins.numbers[is_held])))}"
     elif origins is not None or dataset.spans is not None:
         is_held = _later_parts(dataset, classes, origins, share)
+        is_spare = _surplus(dataset, classes, is_held, share)
         words = "on later parts of the same recordings"
     else:
         is_held = np.zeros(len(dataset), dtype=np.bool_)
@@ -62,7 +64,7 @@ def hold_out(dataset: Dataset, share: float, seed: int | None = 0) -> Holdout:
         is_held = is_held[copies]
         each = ", each with its copies" * bool((copies != np.arange(len(copies))).any())
         words = f"on {is_held.sum()} series held out at random{each}"
-    others, held = np.flatnonzero(~is_held), np.flatnonzero(is_held)
+    others, held = np.flatnonzero(~is_held), np.flatnonzero(is_held & ~is_spare)
     # A class of which nothing would be left to fit on is not held out.
     held = held[np.isin(classes[held], classes[_apart(dataset, copies, others, held)])]
     fit = _apart(dataset, copies, others, held)
@@ -222,6 +224,21 @@ def _later_parts(dataset: Dataset, classes: Indices, origins: Origins | None, sh
     is_held = np.zeros(len(dataset), dtype=np.bool_)
     is_held[inside] = stretches > np.where(is_fair, misfits, np.inf).argmin()
     return is_held
+
+
+def _surplus(dataset: Dataset, classes: Indices, is_later: Mask, share: float) -> Mask:
+    """The first of each class's later windows, such that the rest are the same share of each.
+
+    Drift makes a model guess one class throughout, which must not gain by where the cut fell.
+    """
+    assert dataset.spans is not None
+    order, sizes = np.argsort(dataset.spans.positions), np.bincount(classes)
+    later = by_class(order[is_later[order]], classes)
+    even = max(min(len(members) / sizes[classes[members[0]]] for members in later), share / 2)
+    is_surplus = np.zeros(len(classes), dtype=np.bool_)
+    for members in later:
+        is_surplus[members[: -max(round(even * sizes[classes[members[0]]]), 1)]] = True
+    return is_surplus
 
 
 def overlapping(dataset: Dataset, candidates: Indices, held: Indices) -> Mask:

@@ -52,10 +52,16 @@ def test_a_recording_is_cut_in_time_between_its_stretches(runs, window, step, se
     fit, held, words = hold_out(data, 0.3, seed)
     assert words == "on later parts of the same recordings"
     assert stretches[fit].max() < stretches[held].min()
-    assert (len(fit) + len(held), set(data.y[fit])) == (len(data), set(data.y))
+    assert set(data.y[fit]) == set(data.y)
     parts = folds(data, 3, seed)
     assert sorted(np.concatenate([held for _, held in parts])) == list(range(len(data)))
     assert not any(set(stretches[fit]) & set(stretches[held]) for fit, held in parts)
+
+
+def test_later_parts_hold_the_same_share_of_each_class():
+    data = windows(np.repeat([0, 1, 0, 1], [80, 60, 20, 40]), 10, 10)
+    fit, held = split(data, 0.25)
+    assert (fit.tolist(), held.tolist()) == (list(range(14)), [14, 15, 18, 19])
 
 
 def test_windows_without_labels_share_no_row():
@@ -72,7 +78,7 @@ def test_a_class_with_one_stretch_stays_in_the_fit():
 
 def test_a_recording_of_one_class_does_not_hinder_one_of_all():
     data = windows(np.repeat([0, 1, 0, 1, 0], 30), 10, 10, session=np.repeat([1, 1, 1, 1, 2], 30))
-    assert split(data, 0.25)[1].tolist() == list(range(6, 12))
+    assert split(data, 0.25)[1].tolist() == [6, 7, 8, 10, 11]
 
 
 @pytest.mark.parametrize("starts", [[0, 0, 0, 0], [0, 100, 200, 300]])
