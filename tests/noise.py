@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 
 LENGTH = 16
-# A trial has one label, and this many series or windows.
-PER_TRIAL = 4
 LAYOUTS = ("bare", "wide", "long", "recording", "recording with pauses", "recording with ids")
 TRAPS = ("drift", "copies", "constants")
 # A bare table has no column that could say which rows are of one trial.
@@ -16,12 +14,15 @@ CASES = [
 ]
 
 
-def write_noise(path, layout, trap, trials, seed):
-    """Write a table in which chance is 50%, and return the options with which to read it."""
+def write_noise(path, layout, trap, trials, seed, per_trial=4):
+    """Write a table in which chance is 50%, and return the options with which to read it.
+
+    A trial has one label, and `per_trial` series or windows.
+    """
     random = np.random.default_rng(seed)
     labels = random.permutation(np.array(["a", "b"])[np.arange(trials) % 2])
-    X = random.normal(size=(trials, PER_TRIAL, LENGTH))
-    trial = np.arange(trials).repeat(PER_TRIAL)
+    X = random.normal(size=(trials, per_trial, LENGTH))
+    trial = np.arange(trials).repeat(per_trial)
     if trap == "drift":
         X += random.normal(0.1, 0.1, X.size).cumsum().reshape(X.shape)
     elif trap == "constants":

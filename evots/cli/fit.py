@@ -114,7 +114,7 @@ def _fit(classifier: Any, data: Dataset, deadline: float | None, share: float) -
 
 
 def _figure(classifier: Any, data: Dataset, words: str) -> Figure:
-    figure = Figure(score(classifier.model_, data, classifier.n_jobs), words)
+    figure = Figure(score(classifier.model_, data, classifier.n_jobs), data, words)
     if hasattr(classifier, "first") and len(classifier.model_.definition.features) > LEADING:
         leading = classifier.first(LEADING).model_
         return figure._replace(leading=score(leading, data, classifier.n_jobs).accuracy)
@@ -130,9 +130,10 @@ def _score_equation(arguments: Namespace, output: Path | None) -> None:
     began = time.monotonic()
     typed = typed_model(arguments.equation, np.unique(np.asarray(train.y)), train.channel_names)
     model = Model(replace(typed.definition, rate=train.rate), train.layout)
-    figures = {"train": (fair := Figure(score(model, train), f"on the {len(train)} series given"))}
+    fair = Figure(score(model, train), train, f"on the {len(train)} series given")
+    figures = {"train": fair}
     if test is not None:
-        figures["test"] = fair = Figure(score(model, test), describe_test(train, test))
+        figures["test"] = fair = Figure(score(model, test), test, describe_test(train, test))
     if output is not None:
         model.save(output)
     seconds = time.monotonic() - began

@@ -17,6 +17,7 @@ def training_and_test(arguments: Namespace) -> tuple[Dataset, Dataset | None]:
     train, test = load_labelled(arguments.data, arguments.test, **options)
     say(*map(one_line, train.notes))
     if test is not None and train.y is not None:
+        say(*(f"Test data: {one_line(note)}" for note in test.notes if note not in train.notes))
         say(*map(one_line, check_test_labels(train.y, test)))
     return train, test
 

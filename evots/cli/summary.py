@@ -24,6 +24,7 @@ class Figure(NamedTuple):
     """`words` say what was scored. `leading` is the accuracy of the first equations alone."""
 
     score: Score
+    data: Dataset
     words: str
     leading: float | None = None
 
@@ -44,7 +45,7 @@ class Fitted:
 
     def all_notes(self) -> list[str]:
         judged = self.fair or self.figures["train"]
-        return [*caveats(judged.score, self.model.definition.labels), *self.notes]
+        return [*caveats(judged.score, self.model.definition.labels, judged.data), *self.notes]
 
 
 def summary(fitted: Fitted) -> list[str]:
@@ -87,7 +88,7 @@ def as_json(fitted: Fitted) -> dict[str, Any]:
 
 def _accuracies(fitted: Fitted) -> list[str]:
     rows = []
-    for name, (score, words, leading) in fitted.figures.items():
+    for name, (score, _, words, leading) in fitted.figures.items():
         alone = "" if leading is None else f"; the first {LEADING} alone {leading:.1%}"
         rows.append((f"{_TITLES[name]} accuracy", score.accuracy, words + alone))
     score = (fitted.fair or fitted.figures["train"]).score

@@ -114,7 +114,7 @@ def compare(
     return Comparison(
         scored_on, [outcome(method, False) for method in methods], ratio(True),
         None if test is None else ratio(False), guessed.commonest_share,
-        [weighed] * bool(weighed) + caveats(guessed, classes),
+        [weighed] * bool(weighed) + caveats(guessed, classes, test or train),
     )  # fmt: skip
 
 
@@ -146,7 +146,7 @@ def _pooled(method: str, found: list[_Measured | str]) -> Outcome:
         return Outcome(method, error=next(iter(errors), None))
     total = sum((one.score for one in measured[1:]), measured[0].score)
     fit, predict, size = np.mean([one.costs for one in measured], axis=0).tolist()
-    notes = tuple(caveats(total, ()))
+    notes = tuple(total.describe_unclassified())
     return Outcome(method, total.accuracy, fit, predict, size, None, total.balanced_accuracy, notes)
 
 
@@ -177,7 +177,9 @@ def _measure_nearest(train: Dataset, unseen: Dataset) -> _Measured:
     nearest, (classes, y) = NearestNeighbour(), np.unique(np.asarray(train.y), return_inverse=True)
     _, fit_seconds = _timed(lambda: nearest.fit(as_series(train.X), y))
     found, seconds = _timed(
-        lambda: tally(list(classes), unseen.y, nearest.predict(as_series(unseen.X)))
+        lambda: tally(
+            list(classes), unseen.y, nearest.predict(as_series(unseen.X, may_be_empty=True))
+        )
     )
     return _Measured(found, (fit_seconds, seconds, 4 * nearest.rows.size))
 

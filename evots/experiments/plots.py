@@ -188,7 +188,7 @@ def _legend(figure: Figure, model: Model, lines: dict[int, Any]) -> None:
 
 def _sample(model: Model, X: Any, y: Any) -> tuple[SeriesSet, NDArray[np.intp]]:
     """As many series of the first `MOST_CLASSES` classes as a picture needs, and their classes."""
-    series, classes = as_series(X), class_indices(y, model.definition.labels)
+    series, classes = as_series(X, may_be_empty=True), class_indices(y, model.definition.labels)
     shown = np.unique(classes[classes >= 0])[:MOST_CLASSES]
     if len(classes) != len(series) or not len(shown):
         raise ValueError("y must hold one of the model's labels for each series.")

@@ -72,7 +72,7 @@ def report(
         title=title,
         data_name=data_name,
         score=found,
-        caveats=caveats(found, definition.labels),
+        caveats=caveats(found, definition.labels, data),
         train_accuracy=None if train is None else score(model, train).accuracy,
         nodes=count_nodes(model),
         n_equations=len(definition.features),

@@ -127,7 +127,7 @@ def _identity(shared: _Shared, parameters: dict[str, Any]) -> dict[str, Any]:
         "method": shared.problem.method,
         "seed": shared.problem.seed,
         "training data": digest_data(as_series(train.X), train.y, train.channel_names),
-        "test data": digest_data(as_series(test.X), test.y, ()),
+        "test data": digest_data(as_series(test.X, may_be_empty=True), test.y, ()),
         "primitives": digest_primitives(shared.primitives),
         **{name: value for name, value in parameters.items() if name not in _PER_RUN},
     }

@@ -17,6 +17,8 @@ from evots.language.expression import walk
 from evots.language.system import needed_for
 from evots.model import Model
 
+_MOST_SENTENCES = 2
+
 
 @dataclass(frozen=True)
 class Score:
@@ -57,6 +59,10 @@ class Score:
     def commonest_share(self) -> float:
         """The accuracy of always guessing the commonest class."""
         return self.counts[self.commonest] / self.count
+
+    def describe_unclassified(self) -> list[str]:
+        note = f"{self.unclassified} of {self.count} got no class, and count as misses."
+        return [note] * bool(self.unclassified)
 
 
 def score(model: Model, data: Dataset, n_jobs: int = 1) -> Score:
@@ -129,14 +135,20 @@ def describe_test(train: Dataset, test: Dataset) -> str:
     return words + f", of which {copies} are copies of training series" * bool(copies)
 
 
-def caveats(found: Score, classes: Sequence[Any]) -> list[str]:
-    """What a reader must know, lest the accuracy pass for that on all of the data."""
-    notes = []
-    if found.unclassified:
-        notes.append(f"{found.unclassified} of {found.count} got no class, and count as misses.")
+def caveats(found: Score, classes: Sequence[Any], source: Dataset) -> list[str]:
+    """What a reader must know, lest a score on series from `source` pass for one on all of it."""
+    notes = source.describe_unseen()
+    if len(notes) > _MOST_SENTENCES:
+        parts = source.unseen
+        lost, stretches = sum(len(p.starts) for p in parts), sum(p.n_stretches for p in parts)
+        rows = sum(p.unseen_rows for p in parts) / sum(p.n_rows for p in parts)
+        notes = [
+            f"No window stands for {lost:,} of the {stretches:,} labelled stretches; in all, "
+            f"{rows:.1%} of the labelled rows have none."
+        ]
     if absent := [str(label) for label in classes if str(label) not in found.counts]:
         notes.append(f"The figures leave out {listed(absent)}, of which no series was scored.")
-    return notes
+    return notes + found.describe_unclassified()
 
 
 def count_nodes(model: Model, n_features: int | None = None) -> int:

@@ -87,5 +87,6 @@ def summary(experiment: Experiment) -> list[str]:
         f"Recommended, by {by} and then size: {experiment.model_path}",
         f"  training {best.train_accuracy:.1%}, test {best.test_accuracy:.1%} "
         f"(balanced {found.balanced_accuracy:.1%}), {best.nodes} nodes",
-        *(f"  {line}" for line in [*class_table(counts, found), *caveats(found, list(counts))]),
+        *(f"  {line}" for line in class_table(counts, found)),
+        *caveats(found, list(counts), experiment.test),
     ]

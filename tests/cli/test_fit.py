@@ -89,6 +89,17 @@ def test_a_recording_is_scored_on_its_later_parts(tmp_path, fits):
     assert [data.spans.stops.max() for data, _ in fits] == [300, 400]
 
 
+@pytest.mark.parametrize(
+    ("labels", "said"),
+    [("ab", "1 of the 3 stretch(es) labelled 'a'"), ("abc", "3 of the 9 labelled stretches")],
+)
+def test_stretches_without_a_window_are_named_beside_the_accuracy(tmp_path, labels, said):
+    y = np.repeat(list(labels * 3), np.repeat([40, 5, 40], len(labels)))
+    recording = tmp_path / "r.csv"
+    pd.DataFrame({"x": np.sin(np.arange(len(y))), "label": y}).to_csv(recording, index=False)
+    assert said in succeeds("fit", recording, "--window", 20, *SMALL)
+
+
 def test_one_stretch_a_class_gets_no_estimate(tmp_path):
     command = ("fit", write_recording(tmp_path / "r.csv"), "--window", 20, *SMALL)
     out, result = succeeds(*command), json.loads(succeeds(*command, "--json"))
