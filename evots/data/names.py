@@ -37,7 +37,7 @@ _MEASURED = re.compile(
     r"(.*_)?(temp|temperature|pressure|humidity|voltage|current|level|force|strain)([\d_].{0,3})?"
 )
 _KIND = re.compile(r"(sensor|channel|variable|signal|axis|dim|dimension|metric)(_?(name|type))?")
-_COUNTED = re.compile(r"time|clock|stamp|elapsed|epoch|millis|count|seq|odometer")
+_COUNTED = re.compile(r"time|clock|stamp|elapsed|epoch|millis|count(?!s)|seq|odometer")
 
 
 def key(name: str) -> str:
