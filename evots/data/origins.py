@@ -9,11 +9,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from evots.data.dataset import Dataset, Floats, Indices, Spans
+from evots.data.names import is_person
 from evots.data.table import Table
 from evots.data.text import quote
 from evots.data.times import read_times
-
-_PERSON = re.compile(r"subj|particip|patient|person|user|speaker|volunteer|performer|writer", re.I)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +44,7 @@ def find_origins(dataset: Dataset) -> Origins | None:
     """The widest of groups, ids and recordings of which the data has several."""
     layout, spans = dataset.layout, dataset.spans
     if dataset.groups is not None and (groups := _numbered(dataset.groups)).any():
-        noun = "person" if _PERSON.search(layout.group or "") else "group"
+        noun = "person" if is_person(layout.group or "") else "group"
         return Origins(groups, noun, layout.group, is_group=True)
     if dataset.ids is not None and (ids := _numbered(dataset.ids)).any():
         if spans is not None:
