@@ -146,7 +146,8 @@ class SerialGPClassifier(Classifier):
         if n_classes == 2:
             return problem.definition({OUTPUT: self.trees_[0]}, Sign(), training.labels)
         trees = {f"y{index + 1}": tree for index, tree in enumerate(self.trees_)}
-        return _with_votes(problem.definition(trees, Sign(), training.labels), training)
+        signs = problem.definition(trees, Sign(), training.labels)
+        return _with_votes(signs, training, self.fitness == "balanced_accuracy")
 
     def _evolve(
         self, runs: list[Evolution], hits: list[Evaluator], watch: Watch,
@@ -222,17 +223,20 @@ def _winner(
     return Individual([problem.pset.terminals[object][0]])  # x[n] rounds nothing
 
 
-def _with_votes(definition: Definition, training: Training) -> Definition:
+def _with_votes(definition: Definition, training: Training, is_balanced: bool) -> Definition:
     """Score each class by how often its recurrence's sign meant that class in training.
 
     The sizes of different recurrences' outputs say nothing, as only their signs were evolved.
     """
     fires = Model(definition).transform(training.series, training.threads) > 0
     is_member = training.y[:, None] == np.arange(len(training.labels))
-    prior = is_member.mean(axis=0)
+    # Unweighed, a rare class is outvoted however well its recurrence finds it.
+    sizes = is_member.sum(axis=0)
+    weights = (sizes.mean() / sizes if is_balanced else np.ones(len(sizes)))[training.y]
+    prior = weights @ is_member / len(weights)
 
     def shares(chosen: Any) -> tuple[float, ...]:
-        smoothed = ((chosen & is_member).sum(axis=0) + prior) / (chosen.sum(axis=0) + 1)
+        smoothed = (weights @ (chosen & is_member) + prior) / (weights @ chosen + 1)
         return tuple(float(f"{share:.3g}") for share in smoothed)
 
     return replace(definition, readout=Vote(shares(fires), shares(~fires)))

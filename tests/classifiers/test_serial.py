@@ -49,6 +49,15 @@ def test_each_of_three_classes_gets_a_recurrence():
     assert np.array_equal(clf.classes_[clf.predict_proba(X).argmax(axis=1)], clf.predict(X))
 
 
+def test_balanced_votes_let_a_rare_class_win():
+    y = np.repeat([0, 1, 2], [200, 200, 8])
+    level = np.array([[1, -1], [-1, -1], [1, 1]])[y]
+    level[:20, 1] = 1  # a tenth of a common class looks like the rare one
+    X = np.repeat(level[:, :, None], 8, axis=2) * np.linspace(1, 2, 8)
+    clf = small(fitness="balanced_accuracy", input_delays=0, output_delays=1).fit(X, y)
+    assert (clf.predict(X[y == 2]) == 2).all()
+
+
 def test_balanced_accuracy_and_a_users_fitness_steer_the_search():
     X, y = np.random.default_rng(0).normal(size=(100, 20)), np.arange(100) < 5
     recall = {
