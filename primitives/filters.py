@@ -2,25 +2,12 @@
 
 import math
 
-from evots.language import Integer, Real, maximum, minimum, moving_mean, primitive, recurrence, sqrt
+from evots.language import Lag, Real, maximum, minimum, moving_mean, primitive, recurrence, sqrt
 
-DECAY = Real(0.5, 0.99)
 FREQUENCY = Real(0.01, 0.49)
 RADIUS = Real(0.7, 0.99)
-LAG = Integer(1, 64)
-WIDTH = Integer(2, 64)
-
-
-@primitive
-def lowpass(a, decay=DECAY):
-    """The exponential moving average."""
-    return recurrence(lambda s: decay * s.delay(1) + (1 - decay) * a)
-
-
-@primitive
-def highpass(a, decay=DECAY):
-    """What `lowpass` leaves out."""
-    return a - lowpass(a, decay)
+LAG = Lag(1, 64)
+WIDTH = Lag(2, 64)
 
 
 @primitive
@@ -41,12 +28,6 @@ def comb(a, lag=LAG):
 def moving_rms(a, width=WIDTH):
     """The root mean square of the last `width` values."""
     return sqrt(moving_mean(a * a, width))
-
-
-@primitive
-def envelope(a, decay=DECAY):
-    """Jumps to each peak of `abs(a)`, then fades."""
-    return recurrence(lambda s: maximum(abs(a), decay * s.delay(1)))
 
 
 @primitive

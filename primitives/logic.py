@@ -38,12 +38,6 @@ def rises(a):
 
 
 @primitive
-def crosses(a):
-    """1 at each sample where `a` turns positive or stops being so. Its mean tracks frequency."""
-    return exactly_one(a, a.delay(1))
-
-
-@primitive
 def schmitt(a, margin=MARGIN):
     """Switches to 1 above `margin` and to 0 below `-margin`, so that noise does not flip it."""
     return recurrence(lambda s: select(abs(a) > margin, a > 0, s.delay(1)))

@@ -64,9 +64,3 @@ def signed_log(a):
     """Compresses large values harder, and keeps the sign."""
     size = log(1 + abs(a))
     return select(a < 0, -size, size)
-
-
-@primitive
-def magnitude(a, b):
-    """The length of the vector (a, b), such as two axes of an accelerometer."""
-    return sqrt(a * a + b * b)

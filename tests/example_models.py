@@ -7,11 +7,11 @@ import numpy as np
 from evots.language import Signal, distance, moving_mean
 from evots.language.definition import Channel, Definition
 from evots.language.expression import Expr, channel, reference
+from evots.language.functions import Equation
 from evots.language.notation.parse import parse_equations
 from evots.language.operations import ARITY
 from evots.language.pools import POOLS, Feature
 from evots.language.readouts import Leaf, Linear, Sign, Split, Tree
-from evots.language.system import Equation
 from tests.random_models import numbers, pick
 
 ODD_NAMES = ["gamma", "lambda", "E", "n", "y", "y1", "Fp1-F7", "temp %", "for", "S1", "", " a  b"]
@@ -31,7 +31,7 @@ def typed(text, names=("x",), labels=("a", "b")):
     """The model whose class is the sign of the last equation in `text`."""
     equations = tuple(parse_equations(text, names))
     channels = tuple(map(Channel, names))
-    return Definition(channels, equations, (Feature(equations[-1].name),), Sign(), labels)
+    return Definition(channels, equations, (Feature(equations[-1].name),), Sign(labels=labels))
 
 
 def serial(expr, start=0):
@@ -84,7 +84,10 @@ def pooled(rng, count=64, labels=(0, 1, 2, 3), names=("x",)):
     weights = tuple(tuple(rng.normal(size=count).tolist()) for _ in range(rows))
     readout = Linear(numbers(rng, count), numbers(rng, count, True), weights, numbers(rng, rows))
     return Definition(
-        tuple(map(Channel, names)), tuple(equations), tuple(features), readout, labels
+        tuple(map(Channel, names)),
+        tuple(equations),
+        tuple(features),
+        replace(readout, labels=tuple(labels)),
     )
 
 
@@ -97,8 +100,12 @@ def shapelet_tree(rng, depth=2, length=12, labels=("a", "b")):
         equations.append(Equation(f"d{index + 1}", expr, length - 1))
         node = Split(depth - 1 - index, 0.75, leaves[(index + 1) % len(labels)], node)
     features = tuple(Feature(e.name, "min", length - 1, fallback=2.0) for e in equations)
-    return Definition((Channel("x"),), tuple(equations), features, Tree(node), labels)
+    return Definition((Channel("x"),), tuple(equations), features, Tree(node, labels=labels))
 
 
 def odd(rng):
     return pooled(rng, len(ODD_NAMES), ODD_LABELS, ODD_NAMES)
+
+
+def relabelled(definition, labels):
+    return replace(definition, readout=replace(definition.readout, labels=labels))

@@ -11,9 +11,10 @@ import pytest
 from evots.export.code.c import to_c
 from evots.export.code.python import to_python
 from evots.language.definition import Channel, Definition
+from evots.language.functions import Equation
 from evots.language.pools import Feature
 from evots.language.readouts import Sign
-from evots.language.system import Equation, name_loops
+from evots.language.system import name_loops
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-Wshadow", "-Wdouble-promotion"]
 CORTEX_M4 = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]
@@ -40,7 +41,7 @@ const char *channel_@(int index) { return @_channel_name(index); }
 
 def one_equation(signal, pool="last"):
     equations = tuple(name_loops([Equation("y", signal.expr)]))
-    return Definition((Channel("x"),), equations, (Feature("y", pool),), Sign(), (0, 1))
+    return Definition((Channel("x"),), equations, (Feature("y", pool),), Sign())
 
 
 def load_python(definition):
@@ -80,7 +81,7 @@ def load_c(definitions, folder, flags=(*STRICT, "-O2"), compiler="gcc"):
 class CModel:
     def __init__(self, library, name, definition):
         self.run, self.definition = library[f"run_{name}"], definition
-        self.labels = _texts(library[f"label_{name}"], len(definition.labels))
+        self.labels = _texts(library[f"label_{name}"], len(definition.readout.labels))
         self.channel_names = _texts(library[f"channel_{name}"], len(definition.channels))
 
     def outputs(self, series):

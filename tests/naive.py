@@ -3,7 +3,8 @@
 import numpy as np
 
 from evots.language.operations import calculate
-from evots.language.pools import STATISTICS, SUM_BLOCK
+from evots.language.pools import STATISTICS, SUM_BLOCK, watched_by
+from evots.language.stages import equation_periods
 from evots.language.system import core_form
 
 f32 = np.float32
@@ -40,7 +41,7 @@ def evaluate(root, leaf):
         if expr not in known:
             if expr.op == "const":
                 known[expr] = f32(expr.params[0])
-            elif expr.op in ("time", "input", "ref", "distance"):
+            elif expr.op in ("time", "input", "ref", "distance", "frames"):
                 known[expr] = leaf(expr)
             else:
                 known[expr] = calculate(expr.op, *map(value, expr.args))
@@ -53,7 +54,8 @@ def evaluate(root, leaf):
 def run(equations, x):
     """Every signal of a system, by name. `x` is float32, `(channels, time, ...)`."""
     equations = core_form(equations)
-    signals = {equation.name: np.zeros(x.shape[1:], f32) for equation in equations}
+    periods, frames = equation_periods(equations), {}
+    signals = {name: np.zeros((x.shape[1] // k, *x.shape[2:]), f32) for name, k in periods.items()}
 
     def past(expr, n):
         source, lag = expr.params
@@ -67,11 +69,20 @@ def run(equations, x):
             taps, dilation, normalised = expr.params
             window = [past(expr.args[0], n - i * dilation) for i in range(len(taps))][::-1]
             return distance(window, taps, normalised)
+        if expr.op == "frames":
+            (width,), held = expr.params, f32(0)
+            for m in range(n + 1):
+                if (expr, m) not in frames:
+                    samples = (past(expr.args[0], m * width + i) for i in range(width))
+                    frames[expr, m] = sum(samples, f32(0)) * f32(1 / width)
+                held = np.where(np.isnan(frames[expr, m]), held, frames[expr, m])[()]
+            return held
         return past(expr, n)
 
-    for n in range(x.shape[1]):
+    for sample in range(x.shape[1]):
         for equation in equations:
-            if n >= equation.start:
+            n, left = divmod(sample - periods[equation.name] + 1, periods[equation.name])
+            if n >= equation.start and not left:
                 signals[equation.name][n] = evaluate(equation.expr, lambda e, n=n: leaf(e, n))
     return signals
 
@@ -100,7 +111,7 @@ def outputs(definition, series):
     signals = run(definition.equations, scale(series, definition.channels))
     running = np.concatenate(
         [np.empty(0, f32)]
-        + [statistics(signals[f.signal], f.start, f.stop, f.threshold) for f in definition.features]
+        + [statistics(signals[name], *window) for name, *window in watched_by(definition.features)]
     )
     return [
         np.array([evaluate(expr, lambda leaf: running[leaf.params[0]]) for expr in exprs], f32)

@@ -4,29 +4,63 @@ from dataclasses import replace
 
 import numpy as np
 
-from evots.language import Signal, distance, moving_mean, recurrence
+from evots.language import (
+    Frequency,
+    Lag,
+    Real,
+    Signal,
+    distance,
+    frame_mean,
+    moving_mean,
+    primitive,
+    recurrence,
+)
 from evots.language.definition import Channel, Definition
 from evots.language.expression import TIME, Expr, channel, constant, reference
+from evots.language.functions import Equation
 from evots.language.guard import Guard
 from evots.language.operations import ARITY, TRANSCENDENTAL
-from evots.language.pools import POOLS, Feature
+from evots.language.pools import PAIRINGS, POOLS, Feature, Pair
 from evots.language.readouts import Leaf, Linear, Sign, Split, Tree, Vote
-from evots.language.system import Equation, name_loops
+from evots.language.standard import VOCABULARY
+from evots.language.system import name_loops
+
+
+@primitive
+def softsign(a):
+    return a / (1 + abs(a))
+
+
+@primitive
+def ringing(a, b, pitch=Frequency(0.01, 0.4), lag=Lag(1, 5), gain=Real(-1, 1)):
+    echo = recurrence(lambda s: a + pitch * s.delay(lag))
+    return recurrence(lambda s: gain * s.delay(1) + echo * distance(b, [-1, 1], lag))
+
+
+NAMED = [softsign, ringing, *(item for item in VOCABULARY.values() if item.name != "band_power")]
+
+
+def random_call(rng, item, grow):
+    arity = int(rng.integers(item.arity, item.most_arguments + 1))
+    function = item.settled(
+        arity, *(span.at(0.6 * rng.random()) for span in item.parameters.values())
+    )
+    return function.of([grow() for _ in range(arity)])
 
 
 def pick(rng, items):
     return items[rng.integers(len(items))]
 
 
-def random_expr(rng, leaves, depth, exact=True):
-    """With `exact`, only exactly rounded operations occur."""
+def random_expr(rng, leaves, depth, exact=True, is_slow=False):
+    """With `exact`, only exactly rounded operations occur. A slow one has only slow `leaves`."""
 
     def grow():
-        return random_expr(rng, leaves, depth - 1, exact)
+        return random_expr(rng, leaves, depth - 1, exact, is_slow)
 
     kind = rng.random()
     if depth == 0 or kind < 0.1:
-        if rng.random() < 0.8:
+        if is_slow or rng.random() < 0.8:
             return pick(rng, leaves)
         return pick(rng, [TIME, constant(0), constant(1), constant(rng.normal())])
     if kind < 0.16:
@@ -39,6 +73,8 @@ def random_expr(rng, leaves, depth, exact=True):
         taps = rng.normal(size=rng.integers(2, 8))
         taps = (taps - taps.mean()) / taps.std() * (rng.random() < 0.9)
         return distance(Signal(grow()), taps, rng.integers(1, 4), rng.random() < 0.7).expr
+    if kind < 0.42:
+        return random_call(rng, pick(rng, NAMED), grow)
     op = pick(rng, [op for op in ARITY if not (exact and op in TRANSCENDENTAL)])
     return Expr(op, tuple(grow() for _ in range(ARITY[op])))
 
@@ -50,31 +86,56 @@ def random_definition(rng, exact=True):
     count = {Sign: 1, Vote: n_classes}.get(kind, int(rng.integers(1, 5)))
     inputs = [channel(c, lag) for c in range(n_channels) for lag in (0, 1, 2, 7)]
     equations, features = [], []
+    periods = {}
+
+    def framed(width):
+        if rng.random() < 0.3:
+            return VOCABULARY["band_power"].settled(1, 0.125, 0.05, width).of([pick(rng, inputs)])
+        fast = inputs + [reference(name) for name in periods if periods[name] == 1]
+        return frame_mean(Signal(random_expr(rng, fast, 2, exact)), width).expr
+
+    def pooled(name):
+        pool = pick(rng, [pool for pool in POOLS if not (exact and pool == "log_energy")])
+        start = pick(rng, [0, 0, 4, 20]) // periods[name]
+        stop = pick(rng, [None, None, start + int(rng.integers(1, 20))])
+        return Feature(name, pool, start, stop, *numbers(rng, 2), pick(rng, [1e-12, 1e-12, 0.5]))
+
     for name in (f"y{number + 1}" for number in range(count)):
-        leaves = inputs + [reference(equation.name) for equation in equations]
+        period = pick(rng, [1, 1, 1, 1, 2, 5])
+        leaves = list(inputs) if period == 1 else [framed(period) for _ in range(2)]
+        leaves += [reference(other) for other in periods if periods[other] == period]
+        first = leaves[0]
         if rng.random() < 0.5:
             leaves += [reference(name, lag) for lag in rng.integers(1, 7, size=3)]
-        expr = random_expr(rng, leaves, rng.integers(1, 5), exact)
-        equations.append(Equation(name, expr, pick(rng, [0, 0, 3, 7])))
-        if kind in (Sign, Vote):
-            features.append(Feature(name))
-            continue
-        pool = pick(rng, [pool for pool in POOLS if not (exact and pool == "log_energy")])
-        start = pick(rng, [0, 0, 4, 20])
-        stop = pick(rng, [None, start + int(rng.integers(1, 20))])
-        features.append(Feature(name, pool, start, stop, *numbers(rng, 2)))
+        expr = random_expr(rng, leaves, rng.integers(1, 5), exact, period > 1)
+        expr = expr if period == 1 else Expr("add", (expr, first))
+        equations.append(Equation(name, expr, pick(rng, [0, 0, 3, 7]) // period))
+        periods[name] = period
+        features.append(Feature(name) if kind in (Sign, Vote) else pooled(name))
+    if kind in (Linear, Tree):
+        features += [pooled(pick(rng, list(periods))) for _ in range(rng.integers(4))]
+        if rng.random() < 0.4:
+            features.append(Pair(pick(rng, PAIRINGS), pick(rng, features), pooled(name)))
     channels = [
         Channel(f"x{c + 1}", pick(rng, [0.0, 0.0, 0.3]), int(rng.integers(-1, 2)))
         for c in range(n_channels)
     ]
-    readout = random_readout(rng, kind, count, n_classes)
+    readout = replace(
+        random_readout(rng, kind, len(features), n_classes), labels=tuple(range(n_classes))
+    )
     if rng.random() < 0.3:
         guards = (
             Guard(0.06, pick(rng, [None, 2.5]), 0.7, pick(rng, [None, 0.3])) for _ in channels
         )
         channels = [replace(c, guard=guard) for c, guard in zip(channels, guards, strict=True)]
     system = tuple(name_loops(equations))
-    return Definition(tuple(channels), system, tuple(features), readout, tuple(range(n_classes)))
+    return Definition(
+        tuple(channels),
+        system,
+        tuple(features),
+        readout,
+        rate=pick(rng, [None, 50, 360, 12_000, 249.96]),
+    )
 
 
 def numbers(rng, count, positive=False):

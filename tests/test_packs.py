@@ -8,8 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import signal, special
 
 from evots.language import load_pack
+from evots.language.functions import Equation
 from evots.language.primitives import trace
-from evots.language.system import Equation
 from tests import naive
 
 FOLDER = Path(__file__).parents[1] / "primitives"
@@ -31,22 +31,15 @@ def resonator(a, frequency, radius):
     return signal.lfilter(*signal.zpk2tf([1, -1], poles, (1 - radius**2) / 2), a)
 
 
-def envelope(a, decay):
-    return [max(abs(a[k]) * decay ** (n - k) for k in range(n + 1)) for n in range(len(a))]
-
-
 def teager(a):
     oldest, middle, newest = windows(a, 3).T
     return middle**2 - oldest * newest
 
 
 REFERENCES = {
-    "lowpass": lambda a, decay: signal.lfilter([1 - decay], [1, -decay], a),
-    "highpass": lambda a, decay: signal.lfilter([decay, -decay], [1, -decay], a),
     "resonator": resonator,
     "comb": lambda a, lag: signal.lfilter([1, *[0] * (lag - 1), 1], [1], a),
     "moving_rms": lambda a, width: np.linalg.norm(windows(a, width), axis=1) / width**0.5,
-    "envelope": envelope,
     "median3": lambda a: np.median(windows(a, 3), axis=1),
     "teager": teager,
     "relu": lambda a: a * (a > 0),
@@ -59,14 +52,12 @@ REFERENCES = {
     "dead_zone": lambda a, limit: np.sign(a) * np.maximum(np.abs(a) - limit, 0),
     "signed_sqrt": lambda a: np.copysign(np.abs(a) ** 0.5, a),
     "signed_log": lambda a: np.copysign(np.log1p(np.abs(a)), a),
-    "magnitude": np.hypot,
     "greater": np.greater,
     "sign": np.sign,
     "both": lambda a, b: np.logical_and(a > 0, b > 0),
     "either": lambda a, b: np.logical_or(a > 0, b > 0),
     "exactly_one": lambda a, b: np.logical_xor(a > 0, b > 0),
     "rises": lambda a: np.diff(a > 0, prepend=0) == 1,
-    "crosses": lambda a: np.diff(a > 0, prepend=0) != 0,
     "schmitt": lambda a, margin: latest(a > 0, np.abs(a) > margin),
     "hold": lambda a, gate: latest(a, gate > 0),
     "run_length": lambda a: list(accumulate(1 * (a > 0), lambda run, on: (run + 1) * on)),
@@ -102,5 +93,5 @@ def test_resonator_passes_its_frequency_and_stops_others():
 
 
 def test_a_packed_primitive_that_calls_another_pickles():
-    x, item = np.arange(9.0)[None], PACKED["highpass"]
+    x, item = np.arange(9.0)[None], PACKED["rises"]
     assert naive.same_bits(output(pickle.loads(pickle.dumps(item)), {}, x), output(item, {}, x))

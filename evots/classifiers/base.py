@@ -18,6 +18,8 @@ from evots.data.series import SeriesSet
 from evots.engine.jit import count_threads
 from evots.gp.checks import as_labels, as_seed, check_real
 from evots.language.definition import Definition
+from evots.language.notation.writing import SYMBOLS, number
+from evots.language.pools import Feature, Pair
 from evots.language.readouts import Sign, Tree
 from evots.model import Model
 from evots.model.decisions import Decision
@@ -112,7 +114,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """A name for each column of `transform`: its pool and its equation."""
         features = self._fitted_model().definition.features
-        return np.array([f"{feature.pool}({feature.signal})" for feature in features], dtype=object)
+        return np.array(list(map(_column_name, features)), dtype=object)
 
     def _fitted_model(self) -> Model:
         if "model_" not in vars(self):
@@ -136,3 +138,13 @@ def _with_doubt(definition: Definition, training: Training) -> Definition:
     sure = float(chances.max(axis=1).mean())
     doubt = float(np.clip((sure - expected) / max(sure - 1 / count, 1e-9), 0, 0.99))
     return replace(definition, readout=replace(readout, doubt=round(doubt, 4)))
+
+
+def _column_name(feature: Feature | Pair) -> str:
+    """Features of one equation differ in their window or threshold."""
+    if isinstance(feature, Pair):
+        return SYMBOLS[feature.op].join(map(_column_name, feature.parts))
+    stop = "" if feature.stop is None else feature.stop
+    span = f"[{feature.start}:{stop}]" if feature.start or stop else ""
+    threshold = f", {number(feature.threshold)}" * (feature.pool == "share_above")
+    return f"{feature.pool}({feature.signal}{span}{threshold})"

@@ -20,7 +20,7 @@ from evots.gp.serial.evolution import Evolution
 from evots.language.expression import Expr, walk
 from evots.language.primitives import primitive, trace
 
-FORMAT = 1
+FORMAT = 2
 # Saving waits this long, and long enough to take at most this share of the time.
 SAVE_SECONDS = 1.0
 _SAVING_SHARE = 0.03
@@ -81,8 +81,9 @@ class Checkpoint:
             for name, members in self._state.families.items():
                 for shares in members:
                     pset.mapping[name].family.member(shares)
+            nodes = {_format_1_name(node): node for node in pset.mapping.values()} | pset.mapping
             for run, saved in zip(runs, self._state.runs, strict=True):
-                _restore(run, saved)
+                _restore(run, saved, nodes)
         except (KeyError, TypeError, ValueError, OverflowError):
             raise ValueError(f"{self._path} does not fit this search: {_REMEDY}.") from None
 
@@ -115,7 +116,7 @@ class Checkpoint:
         try:
             file = msgspec.json.decode(self._path.read_bytes(), type=_File)
             is_whole = hashlib.sha256(file.state).hexdigest() == file.checksum
-            is_readable = is_whole and file.format == FORMAT
+            is_readable = is_whole and 1 <= file.format <= FORMAT
             state = msgspec.json.decode(file.state, type=_State) if is_readable else None
         except (msgspec.DecodeError, RecursionError, UnicodeError):
             file, state = _File(FORMAT), None
@@ -158,9 +159,18 @@ def _saved(
     return _Run(random, written(population), written(champions), written(famous), rows)
 
 
-def _restore(run: Evolution, saved: _Run) -> None:
+def _format_1_name(node: Any) -> str:
+    """Format 1 spelt `echo[lag=3;decay=0.5]` as `echo__3__0_5`."""
+    if "[" not in node.name or node.expr.op != "call":
+        return str(node.name)
+    values = (str(setting.value) for setting in node.expr.params[0].settings)
+    spelt = (value.replace(".", "_").replace("-", "m").replace("+", "") for value in values)
+    return "__".join([node.name.partition("[")[0], *spelt])
+
+
+def _restore(run: Evolution, saved: _Run, nodes: Mapping[str, Any]) -> None:
     def grown(tree: Tree) -> Individual:
-        individual = Individual(map(run.pset.mapping.__getitem__, tree[1].split()))
+        individual = Individual(map(nodes.__getitem__, tree[1].split()))
         individual.fitness.wvalues = (float(tree[0]),)
         return individual
 

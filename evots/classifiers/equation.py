@@ -25,9 +25,10 @@ from evots.gp.pooled.vocabulary import default_set
 from evots.gp.primitive_set import SignalSet
 from evots.gp.terminals import add_feedback, add_shapelets
 from evots.language.definition import Channel, Definition, by_name
-from evots.language.pools import Feature
+from evots.language.functions import Equation
+from evots.language.pools import Feature, pooled
 from evots.language.readouts import Leaf, Tree
-from evots.language.system import Equation, name_loops, needed_for
+from evots.language.system import name_loops, needed_for
 from evots.model import Model
 from evots.model.scaling import scaled
 from evots.model.verify import steady_features
@@ -169,10 +170,10 @@ class EquationClassifier(Classifier):
         return self._with_readout(definition, len(candidates))
 
     def _with_readout(self, definition: Definition, count: int) -> Definition:
-        pairs = zip(definition.features[:count], self._lessons.centres, strict=False)
+        pairs = zip(pooled(definition.features)[:count], self._lessons.centres, strict=False)
         features = tuple(replace(feature, fallback=centre) for feature, centre in pairs)
         equations = needed_for(definition.equations, [feature.signal for feature in features])
-        readout = self._lessons.readout(len(features))
+        readout = replace(self._lessons.readout(len(features)), labels=definition.readout.labels)
         return replace(definition, equations=tuple(equations), features=features, readout=readout)
 
 
@@ -186,6 +187,6 @@ def _definition(candidates: Sequence[Candidate], pset: SignalSet, training: Trai
         features.append(
             Feature(name, pool, start, None if stop == ENDLESS else stop, level, UNSEEN)
         )
-    undecided = Tree(Leaf((1.0,) * len(training.labels)))
+    undecided = Tree(Leaf((1.0,) * len(training.labels)), labels=training.labels)
     system = tuple(name_loops(equations))
-    return Definition(training.channels, system, tuple(features), undecided, training.labels)
+    return Definition(training.channels, system, tuple(features), undecided)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -144,9 +145,9 @@ class SerialGPClassifier(Classifier):
         self.logbook_, self.hall_of_fame_ = self.logbooks_[0], self.halls_of_fame_[0]
         self.trees_ = [_winner(r, problem, training, watch.checks_end(1 / len(runs))) for r in runs]
         if n_classes == 2:
-            return problem.definition({OUTPUT: self.trees_[0]}, Sign(), training.labels)
+            return problem.definition({OUTPUT: self.trees_[0]}, Sign(labels=training.labels))
         trees = {f"y{index + 1}": tree for index, tree in enumerate(self.trees_)}
-        signs = problem.definition(trees, Sign(), training.labels)
+        signs = problem.definition(trees, Sign())
         return _with_votes(signs, training, self.fitness == "balanced_accuracy")
 
     def _evolve(
@@ -207,7 +208,8 @@ class SerialGPClassifier(Classifier):
         texts = (
             [self.seed_equations] if isinstance(self.seed_equations, str) else self.seed_equations
         )
-        return [as_tree(parse_equations(text, names), problem.pset) for text in texts]
+        parse = partial(parse_equations, primitives=problem.pset.named.values(), rate=training.rate)
+        return [as_tree(parse(text, names), problem.pset) for text in texts]
 
 
 def _winner(
@@ -216,7 +218,7 @@ def _winner(
     """The fittest tree whose labels do not hang on rounding."""
     candidates = [*run.champions, *run.hall_of_fame, *elite(run.population, _RUNNERS_UP)]
     for tree in {str(tree): tree for tree in elite(candidates, len(candidates))}.values():
-        definition = problem.definition({OUTPUT: tree}, Sign(), (0, 1))
+        definition = problem.definition({OUTPUT: tree}, Sign())
         if not hangs_on_rounding(definition, training.series, training.threads, deadline):
             winner: Individual = tree
             return winner
@@ -239,4 +241,4 @@ def _with_votes(definition: Definition, training: Training, is_balanced: bool) -
         smoothed = (weights @ (chosen & is_member) + prior) / (weights @ chosen + 1)
         return tuple(float(f"{share:.3g}") for share in smoothed)
 
-    return replace(definition, readout=Vote(shares(fires), shares(~fires)))
+    return replace(definition, readout=Vote(shares(fires), shares(~fires), labels=training.labels))

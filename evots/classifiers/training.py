@@ -16,7 +16,8 @@ from evots.data.dataset import Dataset, Spans, default_channel_names
 from evots.data.layout import Layout
 from evots.data.series import SeriesSet, as_series, check_axes
 from evots.gp.checks import encode_labels
-from evots.language.definition import Channel, Label
+from evots.language.definition import Channel
+from evots.language.readouts import Label
 
 # Each class of a recording is held out in this many stretches.
 _STRETCHES = 8

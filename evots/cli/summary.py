@@ -9,6 +9,7 @@ from evots.experiments.class_table import class_table, short_label
 from evots.experiments.scoring import Score, caveats, class_counts, count_nodes
 from evots.export.prose.text import summary_lines
 from evots.language.definition import Definition
+from evots.language.pools import signals_read
 from evots.language.readouts import Linear
 from evots.language.system import needed_for
 from evots.model import Model
@@ -45,13 +46,16 @@ class Fitted:
 
     def all_notes(self) -> list[str]:
         judged = self.fair or self.figures["train"]
-        return [*caveats(judged.score, self.model.definition.labels, judged.data), *self.notes]
+        return [
+            *caveats(judged.score, self.model.definition.readout.labels, judged.data),
+            *self.notes,
+        ]
 
 
 def summary(fitted: Fitted) -> list[str]:
     definition, saved_as = fitted.model.definition, fitted.saved_as
     shown, total = _leading_part(definition), len(definition.features)
-    classes = f"{len(definition.labels)} classes"
+    classes = f"{len(definition.readout.labels)} classes"
     head = [f"{_describe(fitted.train)}, {classes}. Fitted in {fitted.seconds:.1f} s.", ""]
     tail = [f"These are the first {LEADING} of {total} equations."] * (shown is not definition)
     tail += ["", *_accuracies(fitted), ""]
@@ -77,7 +81,7 @@ def as_json(fitted: Fitted) -> dict[str, Any]:
         "unclassified": fair and fair.score.unclassified,
         "split": fair and fair.words,
         "class_counts": class_counts(fitted.train.y),
-        "equations": len({feature.signal for feature in features}),
+        "equations": len(signals_read(features)),
         "features": len(features),
         "fit_seconds": fitted.seconds,
         "nodes": count_nodes(fitted.model),
@@ -115,7 +119,12 @@ def _leading_part(definition: Definition) -> Definition:
     weights = tuple(row[:LEADING] for row in readout.weights)
     return replace(
         definition,
-        equations=tuple(needed_for(definition.equations, (f.signal for f in features))),
+        equations=tuple(needed_for(definition.equations, signals_read(features))),
         features=features,
-        readout=Linear(readout.centres[:LEADING], readout.gains[:LEADING], weights, readout.biases),
+        readout=replace(
+            readout,
+            centres=readout.centres[:LEADING],
+            gains=readout.gains[:LEADING],
+            weights=weights,
+        ),
     )

@@ -32,7 +32,7 @@ class SeriesSet:
 
     @classmethod
     def windows(
-        cls, signal: NDArray[np.float64], starts: NDArray[np.int64], length: int
+        cls, signal: NDArray[np.float64], starts: NDArray[np.int64], length: ArrayLike
     ) -> "SeriesSet":
         """Stretches of one `(channels, time)` signal, which share its samples."""
         samples = signal.reshape(-1).view()

@@ -1,8 +1,11 @@
 """Run many programs on many series."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
+from evots.data.series import SeriesSet
 from evots.engine import pooling
 from evots.engine.interpreter import SLOTS
 from evots.engine.jit import in_threads, kernel, subkernel, whole
@@ -21,11 +24,25 @@ from evots.engine.packing import FIRST, LANES, OFFSET, SIZE, STRIDE, Packed
 from evots.engine.vector import LINE, WIDTH
 from evots.language.pools import STATISTICS
 
-Floats = NDArray[np.float32]
+Singles = NDArray[np.float32]
 # The `stop` of a window that runs to the end of the series.
 ENDLESS = 2**62
 # Instructions times samples below which starting threads costs more than it saves.
 _WORTH_A_THREAD = 10_000_000
+
+
+class Windows(NamedTuple):
+    """Program p is pooled over each start and stop in `spans[bounds[p] : bounds[p + 1]]`."""
+
+    bounds: Table
+    spans: Table
+    thresholds: NDArray[np.float64]
+
+    @classmethod
+    def regular(cls, spans: Table, thresholds: NDArray[np.float64]) -> "Windows":
+        """From `(program, window, 2)` and `(program, window)`."""
+        bounds = np.arange(len(spans) + 1) * spans.shape[1]
+        return cls(bounds, np.ascontiguousarray(spans.reshape(-1, 2)), thresholds.ravel())
 
 
 class Runner:
@@ -42,31 +59,37 @@ class Runner:
     def part(self, share: slice) -> "Runner":
         return Runner(self.programs._replace(facts=self.programs.facts[share]))
 
-    def last_outputs(self, packed: Packed, threads: int = 1) -> Floats:
+    def whole_series(self) -> Windows:
+        count = len(self.programs.facts)
+        return Windows.regular(np.tile([0, ENDLESS], (count, 1, 1)), np.zeros((count, 1)))
+
+    def last_outputs(self, packed: Packed, threads: int = 1) -> Singles:
         """Each program's output at the last sample: `(program, series)`."""
         count = len(self.programs.facts)
         out = np.empty((count, len(packed.order)), np.float32)
-        self._run(packed, np.empty((count, 0, 2), np.int64), np.empty((count, 0)), out, threads)
+        none = Windows.regular(np.empty((count, 0, 2), np.int64), np.empty(0))
+        self._run(packed, none, 0, out, threads)
         return out
 
-    def statistics(
-        self, packed: Packed, windows: Table, thresholds: NDArray[np.float64], threads: int = 1
-    ) -> Floats:
-        """The output's running statistics: `(program, window, statistic, series)`.
-
-        `windows` is `(program, window, 2)`, each a start and a stop.
-        """
-        out = np.empty((*thresholds.shape, len(STATISTICS), len(packed.order)), np.float32)
-        self._run(packed, windows, thresholds, out, threads)
+    def statistics(self, packed: Packed, windows: Windows, threads: int = 1) -> Singles:
+        """The outputs' running statistics: `(window, statistic, series)`."""
+        out = np.empty((len(windows.spans), len(STATISTICS), len(packed.order)), np.float32)
+        self._run(packed, windows, 0, out, threads)
         return out
 
-    def signals(self, packed: Packed) -> list[Floats]:
+    def frames(self, packed: Packed, width: int, threads: int = 1) -> SeriesSet:
+        """Series with a channel for each program: its output's mean over each whole frame."""
+        counts = packed.lengths // width
+        out = np.empty((len(self.programs.facts), counts.sum()), np.float32)
+        self._run(packed, self.whole_series(), width, out, threads)
+        return SeriesSet.windows(out.astype(np.float64), counts.cumsum() - counts, counts)
+
+    def signals(self, packed: Packed) -> list[Singles]:
         """A lone program's whole output, for each series."""
-        windows, thresholds = np.array([[[0, ENDLESS]]]), np.zeros((1, 1))
         unused = np.empty(len(STATISTICS) * len(packed.order), np.float32)
-        signals = [unused] * len(packed.order)
+        signals, windows = [unused] * len(packed.order), self.whole_series()
         for block in packed.blocks:
-            memory = self._run_share(packed, block[None], slice(None), windows, thresholds, unused)
+            memory = self._run_share(packed, block[None], 0, 1, windows, 0, unused)
             lanes = block[LANES]
             for lane, index in enumerate(packed.order[block[FIRST] :][: block[SIZE]]):
                 column = memory[packed.history * lanes + lane :: lanes]
@@ -74,31 +97,30 @@ class Runner:
         return signals
 
     def _run(
-        self, packed: Packed, windows: Table, thresholds: NDArray[np.float64], out: Floats,
-        threads: int,
-    ) -> None:  # fmt: skip
+        self, packed: Packed, windows: Windows, frame: int, out: Singles, threads: int
+    ) -> None:
         if self.reach > packed.history:
             raise RuntimeError("The series were packed with too little history.")
-        if len(self.programs.instructions) * len(packed.values) < _WORTH_A_THREAD:
-            threads = 1
-        # More shares than threads, as programs differ in cost.
-        size = len(out) if threads == 1 else -(-len(out) // (4 * threads))
-        shares = [slice(first, first + size) for first in range(0, len(out), size)]
+        count, flat = len(self.programs.facts), out.ravel()
+        if threads == 1 or len(self.programs.instructions) * len(packed.values) < _WORTH_A_THREAD:
+            self._run_share(packed, packed.blocks, 0, count, windows, frame, flat)
+            return
+        size = -(-count // (4 * threads))  # more shares than threads, as programs differ in cost
 
-        def run(share: slice) -> None:
-            self._run_share(packed, packed.blocks, share, windows, thresholds, out[share].ravel())
+        def run(first: int) -> None:
+            last = min(first + size, count)
+            self._run_share(packed, packed.blocks, first, last, windows, frame, flat)
 
-        in_threads(run, shares, min(threads, len(shares)))
+        in_threads(run, range(0, count, size), min(threads, count))
 
     def _run_share(
-        self, packed: Packed, blocks: Table, share: slice, windows: Table,
-        thresholds: NDArray[np.float64], out: Floats,
-    ) -> Floats:  # fmt: skip
-        instructions, facts, taps = self.programs
+        self, packed: Packed, blocks: Table, first: int, last: int, windows: Windows, frame: int,
+        out: Singles,
+    ) -> Singles:  # fmt: skip
         size = self.n_buffers * packed.stride
         memory = aligned_zeros(size + self.n_fixed + pooling.STATE_SIZE)
         _run_blocks(
-            instructions, facts[share], taps, windows[share], thresholds[share],
+            *self.programs, first, last, *windows, frame,
             packed.values, blocks, packed.order, packed.lengths, packed.history,
             memory, self.n_buffers, size, np.empty(self.longest * SLOTS, np.int64), out,
         )  # fmt: skip
@@ -107,14 +129,18 @@ class Runner:
 
 @kernel
 def _run_blocks(
-    instructions: NDArray[np.int32], facts: Table, taps: Floats, windows: Table,
-    thresholds: NDArray[np.float64], values: Floats, blocks: Table, order: Table, lengths: Table,
-    history: int, memory: Floats, n_buffers: int, buffers_size: int, linked: Table, out: Floats,
+    instructions: NDArray[np.int32], facts: Table, taps: Singles, first_program: int,
+    end_program: int, bounds: Table, spans: Table, thresholds: NDArray[np.float64], frame: int,
+    values: Singles, blocks: Table, order: Table, lengths: Table,
+    history: int, memory: Singles, n_buffers: int, buffers_size: int, linked: Table, out: Singles,
 ) -> None:  # fmt: skip
     """Blocks are the outer loop, so that every program finds the block's samples in cache."""
     state = memory[buffers_size : buffers_size + pooling.STATE_SIZE]
     fixed = memory[buffers_size + pooling.STATE_SIZE :]
-    n_series, n_windows = len(order), windows.shape[1]
+    n_series, n_windows = len(order), len(spans)
+    frames_before = np.zeros(n_series + 1 if frame else 0, np.int64)
+    for index in range(len(frames_before) - 1):
+        frames_before[index + 1] = frames_before[index] + lengths[index] // frame
     for block in range(len(blocks)):
         stride, lanes, first = blocks[block, STRIDE], blocks[block, LANES], blocks[block, FIRST]
         members = order[first : first + blocks[block, SIZE]]
@@ -124,12 +150,12 @@ def _run_blocks(
         output = whole(memory.ctypes.data) + 4 * row_zero
         for buffer in range(n_buffers):
             _clear(memory, buffer * stride, buffer * stride + row_zero)
-        for program in range(len(facts)):
+        for program in range(first_program, end_program):
             fact = facts[program]
             begin, end = (longest, 0) if n_windows else (shortest - 1, longest)
-            for window in range(n_windows):
-                begin = min(begin, windows[program, window, 0])
-                end = max(end, min(longest, windows[program, window, 1]))
+            for window in range(bounds[program], bounds[program + 1]):
+                begin = min(begin, spans[window, 0])
+                end = max(end, min(longest, spans[window, 1]))
             step = rows_at_once(fact, lanes)
             if not fact[FEEDBACK_LAG]:
                 begin = max(begin - (fact[WARM_UP] if fact[BUFFERS] > 1 else 0), fact[START])
@@ -142,12 +168,16 @@ def _run_blocks(
             link(instructions, fact, taps, linked, fixed, inputs, output, stride, lanes)
             run_rows(linked, begin, end, step, lanes, whole(0))
 
-            for window in range(n_windows):
-                at = (program * n_windows + window) * pooling.WHOLE * n_series
-                start, stop = windows[program, window, 0], windows[program, window, 1]
+            if frame:
+                own = out[program * frames_before[n_series] :]
+                _write_frames(state, output, lanes, members, frame, frames_before, own)
+                continue
+            for window in range(bounds[program], bounds[program + 1]):
+                at = window * pooling.WHOLE * n_series
+                start, stop = spans[window, 0], spans[window, 1]
                 for line in range(0, len(members), LINE):
                     size = min(LINE, len(members) - line)
-                    pooling.reset(state, thresholds[program, window])
+                    pooling.reset(state, thresholds[window])
                     for lane in range(size):
                         state[pooling.LENGTH * LINE + lane] = lengths[members[line + lane]]
                     row = output + 4 * (start * lanes + line)
@@ -166,6 +196,21 @@ def _run_blocks(
 
 
 @subkernel
-def _clear(memory: Floats, begin: int, end: int) -> None:
+def _write_frames(
+    state: Singles, output: int, lanes: int, members: Table, frame: int, before: Table, out: Singles
+) -> None:
+    share = np.float32(1 / frame)
+    for line in range(0, len(members), LINE):
+        for step in range(before[members[line] + 1] - before[members[line]]):
+            row = output + 4 * (step * frame * lanes + line)
+            pooling.sum_rows((whole(state.ctypes.data), row, 4 * lanes, frame))
+            for lane in range(min(LINE, len(members) - line)):
+                index = members[line + lane]
+                if before[index] + step < before[index + 1]:
+                    out[before[index] + step] = state[lane] * share
+
+
+@subkernel
+def _clear(memory: Singles, begin: int, end: int) -> None:
     for index in range(begin, end):
         memory[np.uint64(index)] = 0

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from evots.engine.batch import Floats
+from evots.engine.batch import Singles
 from evots.engine.interpreter import SLOTS
 from evots.engine.jit import kernel, whole
 from evots.engine.linking import aligned_zeros, link, room_to_link, run_rows
 from evots.engine.lowering import Table, lower_systems
 from evots.engine.vector import WIDTH
 from evots.language.expression import Expr, walk
-from evots.language.system import Equation
+from evots.language.functions import Equation
 
 
 class Formulas:
@@ -25,7 +25,7 @@ class Formulas:
         used = {expr.params[0] for expr in walk(exprs) if expr.op == "input"}
         self._used, self._count = np.array(sorted(used), np.int64), len(exprs)
 
-    def __call__(self, tables: Floats) -> Floats:
+    def __call__(self, tables: Singles) -> Singles:
         """`(table, row, column)` to `(table, formula, column)`."""
         instructions, facts, taps = self._programs
         out = np.empty((len(tables), self._count, tables.shape[2]), np.float32)
@@ -37,8 +37,8 @@ class Formulas:
 
 @kernel
 def _apply(
-    instructions: NDArray[np.int32], facts: Table, taps: Floats, tables: Floats, used: Table,
-    memory: Floats, linked: Table, out: Floats,
+    instructions: NDArray[np.int32], facts: Table, taps: Singles, tables: Singles, used: Table,
+    memory: Singles, linked: Table, out: Singles,
 ) -> None:  # fmt: skip
     """The columns take the place of time, and are copied in and out a `WIDTH` at a time."""
     n_tables, n_rows, n_columns = tables.shape

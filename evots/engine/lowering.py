@@ -24,7 +24,7 @@ from evots.engine.templates import (
     STORE,
     Templates,
 )
-from evots.language.system import Equation
+from evots.language.functions import Equation
 
 Table = NDArray[np.int64]
 

@@ -22,6 +22,10 @@ def scaling_table(channels: Sequence[Channel]) -> NDArray[np.float64]:
     return np.array([(channel.offset, math.ldexp(1, -channel.exponent)) for channel in channels])
 
 
+def unscaled(n_channels: int) -> NDArray[np.float64]:
+    return np.tile([0.0, 1.0], (n_channels, 1))
+
+
 class Packed:
     """Blocks of at most `lanes` series, with `history` zeros before the first sample."""
 

@@ -17,6 +17,7 @@ from evots.engine.vector import (
     offset,
     procedure,
     read,
+    zeros,
 )
 from evots.language.pools import STATISTICS, SUM_BLOCK, SUMS
 
@@ -67,6 +68,15 @@ def _accumulate(
                 kept[name].set(alive.choose(update, now[name]) if is_masked else update)
     for index, name in enumerate(STATISTICS):
         kept[name].get().store(state_row(index))
+
+
+@procedure
+def sum_rows(builder: Any, state: Any, row: Any, row_bytes: Any, count: Any) -> None:
+    """Put the sum of `count` rows in the first line of `state`."""
+    total = Variable(zeros(builder, LINE))
+    with cgutils.for_range(builder, count) as loop:
+        total.set(total.get() + load(builder, offset(builder, row, loop.index, row_bytes), LINE))
+    total.get().store(state)
 
 
 @subkernel

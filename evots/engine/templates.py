@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evots.language.expression import TIME, Expr, channel, constant, delayed, rewrite, walk
+from evots.language.functions import Equation
 from evots.language.operations import ARITY
-from evots.language.system import Equation, core_form
+from evots.language.system import core_form
 
 # fmt: off
 NODE_NAMES = (
@@ -119,6 +120,11 @@ class Templates:
                 return CONST, int(np.float32(expr.params[0]).view(np.int32))
             if expr.op == "ref":
                 return PAST, buffers[expr.params[0]], expr.params[1]
+            if expr.op == "frames":
+                raise ValueError(
+                    "A tree cannot hold a slow signal such as frame_mean or band_power: use "
+                    "moving_mean in the primitive."
+                )
             if expr.op == "distance":
                 taps, dilation, normalised = expr.params
                 first = len(self.taps)

@@ -4,6 +4,7 @@ Pass `figure=plt.figure()` to draw on one that pyplot will show.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,11 @@ from evots.experiments.scoring import class_indices, confusion
 from evots.experiments.statistics import percentile_curves
 from evots.export.prose.wording import pool_name, window
 from evots.language.expression import Expr, walk
+from evots.language.functions import Equation
 from evots.language.notation.writing import Notation
+from evots.language.pools import pooled
 from evots.language.readouts import Split, Tree, tree_steps
-from evots.language.system import Equation, name_supply
+from evots.language.system import name_supply
 from evots.model import Model
 from evots.model.compiled import signals_of
 
@@ -35,7 +38,7 @@ def plot_signals(
     model: Model, X: Any, y: Any, count: int = 4, figure: Figure | None = None
 ) -> Figure:
     """The first `count` equations over time: each class's median and middle half."""
-    features = model.definition.features[:count]
+    features = pooled(model.definition.features)[:count]
     series, classes = _sample(model, X, y)
     figure = _sized(figure, 0.7 + 1.9 * max(len(features), 1))
     for row, feature in enumerate(features, 1):
@@ -75,7 +78,7 @@ def plot_shapelets(
 
     The orderline puts each series at its smallest distance to the shapelet, a row for each class.
     """
-    shapelets, labels = shapelets_of(model)[:count], model.definition.labels
+    shapelets, labels = shapelets_of(model)[:count], model.definition.readout.labels
     series, classes = _sample(model, X, y)
     shown = np.unique(classes)
     names = Notation(model.definition.equations, model.channel_names).shapelets
@@ -152,7 +155,7 @@ def plot_confusion(model: Model, X: Any, y: Any, figure: Figure | None = None) -
     axes = figure.add_subplot()
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
     if size <= 60:
-        names, font = list(map(_text, model.definition.labels)), 10 if size <= 20 else 7
+        names, font = list(map(_text, model.definition.readout.labels)), 10 if size <= 20 else 7
         is_long = max(map(len, names)) > 3
         axes.set_xticks(range(size), names, size=font, rotation=40 * is_long,
                         ha="right" if is_long else "center", rotation_mode="anchor")  # fmt: skip
@@ -182,13 +185,16 @@ def _colour(classes: NDArray[np.intp], index: int) -> str:
 
 
 def _legend(figure: Figure, model: Model, lines: dict[int, Any]) -> None:
-    names = [f"class {_text(model.definition.labels[index])}" for index in lines]
+    names = [f"class {_text(model.definition.readout.labels[index])}" for index in lines]
     figure.legend(list(lines.values()), names, loc="outside upper right", ncols=4, frameon=False)
 
 
 def _sample(model: Model, X: Any, y: Any) -> tuple[SeriesSet, NDArray[np.intp]]:
     """As many series of the first `MOST_CLASSES` classes as a picture needs, and their classes."""
-    series, classes = as_series(X, may_be_empty=True), class_indices(y, model.definition.labels)
+    series, classes = (
+        as_series(X, may_be_empty=True),
+        class_indices(y, model.definition.readout.labels),
+    )
     shown = np.unique(classes[classes >= 0])[:MOST_CLASSES]
     if len(classes) != len(series) or not len(shown):
         raise ValueError("y must hold one of the model's labels for each series.")
@@ -211,9 +217,11 @@ def _quartiles(signals: list[NDArray[np.float32]]) -> tuple[NDArray[np.intp], ND
 
 
 def _signals(model: Model, expr: Expr, series: SeriesSet) -> list[NDArray[np.float32]]:
-    equations, channels = model.definition.equations, model.definition.channels
+    equations = model.definition.equations
     name = name_supply(equations, "shown")()
-    return signals_of([*equations, Equation(name, expr)], name, series, channels)
+    return signals_of(
+        replace(model.definition, equations=(*equations, Equation(name, expr))), name, series
+    )
 
 
 def _source(model: Model, expr: Expr, one: SeriesSet) -> tuple[str, NDArray[Any]]:
@@ -230,6 +238,6 @@ def _thresholds(model: Model, shapelet: Expr) -> Iterator[float]:
         for _, node in tree_steps(definition.readout):
             if (
                 isinstance(node, Split)
-                and exprs[definition.features[node.feature].signal] is shapelet
+                and exprs[definition.features[node.feature].parts[0].signal] is shapelet
             ):
                 yield node.threshold

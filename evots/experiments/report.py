@@ -21,6 +21,7 @@ from evots.experiments.statistics import Run
 from evots.export.prose import wording
 from evots.export.prose.latex_notation import LatexNotation
 from evots.language.notation.writing import Notation, unbroken, wrapped
+from evots.language.pools import pooled
 from evots.language.readouts import Linear, Tree
 from evots.model import Model
 
@@ -72,19 +73,19 @@ def report(
         title=title,
         data_name=data_name,
         score=found,
-        caveats=caveats(found, definition.labels, data),
+        caveats=caveats(found, definition.readout.labels, data),
         train_accuracy=None if train is None else score(model, train).accuracy,
         nodes=count_nodes(model),
         n_equations=len(definition.features),
         equations=equations,
         open_equations=_OPEN_EQUATIONS,
-        features=[f"{wording.pool_name(f)} of {f.signal}[n]" for f in definition.features]
+        features=[f"{wording.pool_name(f)} of {f.signal}[n]" for f in pooled(definition.features)]
         * isinstance(definition.readout, Tree),
         decision=wording.decision(definition, notation),
         can_be_cut=isinstance(definition.readout, Linear | Tree),
         pictures=pictures,
         most_classes=plots.MOST_CLASSES,
-        n_classes=len(definition.labels),
+        n_classes=len(definition.readout.labels),
         text=model.export("text"),
     )
 

@@ -13,7 +13,8 @@ from evots.data import Dataset
 from evots.data.copies import first_copies
 from evots.data.origins import find_origins
 from evots.data.text import NUMBER, listed
-from evots.language.expression import walk
+from evots.language.measures import length
+from evots.language.pools import signals_read
 from evots.language.system import needed_for
 from evots.model import Model
 
@@ -67,7 +68,7 @@ class Score:
 
 def score(model: Model, data: Dataset, n_jobs: int = 1) -> Score:
     """What `evots predict` achieves on `data`."""
-    return tally(model.definition.labels, data.y, model.decide_index(data, n_jobs))
+    return tally(model.definition.readout.labels, data.y, model.decide_index(data, n_jobs))
 
 
 def tally(classes: Sequence[Any], y: Any, decided: NDArray[np.intp]) -> Score:
@@ -152,15 +153,17 @@ def caveats(found: Score, classes: Sequence[Any], source: Dataset) -> list[str]:
 
 
 def count_nodes(model: Model, n_features: int | None = None) -> int:
-    """The distinct operations, terminals and shapelet values behind the first features, or all."""
-    used = (feature.signal for feature in model.definition.features[:n_features])
-    nodes = walk(equation.expr for equation in needed_for(model.definition.equations, used))
-    return sum(1 + (len(node.params[0]) if node.op == "distance" else 0) for node in nodes)
+    """The length on the page of the equations behind the first features, or all."""
+    used = signals_read(model.definition.features[:n_features])
+    return length(needed_for(model.definition.equations, used))
 
 
 def confusion(model: Model, X: Any, y: Any) -> NDArray[np.intp]:
     """Counts of `(true class, predicted class)`. Series that lack either are left out."""
-    truth, size = class_indices(y, model.definition.labels), len(model.definition.labels)
+    truth, size = (
+        class_indices(y, model.definition.readout.labels),
+        len(model.definition.readout.labels),
+    )
     decided = model.decide_index(X)
     cells = (truth * size + decided)[(truth >= 0) & (decided >= 0)]
     return np.bincount(cells, minlength=size * size).reshape(size, size)

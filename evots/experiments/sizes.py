@@ -24,7 +24,7 @@ def accuracy_by_size(
 
     A cut model needs a readout of its own. That is fitted on `train`, or else by cross-validation.
     """
-    labels, readout = model.definition.labels, model.definition.readout
+    labels, readout = model.definition.readout.labels, model.definition.readout
     truth, features = class_indices(data.y, labels), model.transform(data.X)
     whole = (count_nodes(model), score(model, data).accuracy)
     if train is not None:

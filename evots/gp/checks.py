@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evots.language.definition import Label
+from evots.language.readouts import Label
 
 MAX_CLASSES = 1000
 

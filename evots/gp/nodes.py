@@ -6,6 +6,7 @@ from typing import Any
 from deap import base, gp
 
 from evots.language.expression import Expr
+from evots.language.measures import Lengths, own_length
 
 
 class Evolvable:
@@ -29,7 +30,7 @@ class Family:
         return node
 
 
-class Function(gp.Primitive, Evolvable):  # type: ignore[misc]
+class Operator(gp.Primitive, Evolvable):  # type: ignore[misc]
     """An inner node. The channels of `expr` are its arguments.
 
     Nodes have the same `key` just if they compute the same, whatever their names.
@@ -38,10 +39,10 @@ class Function(gp.Primitive, Evolvable):  # type: ignore[misc]
     def __init__(self, name: str, arity: int, expr: Expr) -> None:
         super().__init__(name, [object] * arity, object)
         self.expr = expr
-        self.key = Expr("node", (expr,), (arity,))
+        self.key, self.length = Expr("node", (expr,), (arity,)), own_length(expr)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Function, (self.name, self.arity, self.expr)
+        return Operator, (self.name, self.arity, self.expr)
 
 
 class Terminal(gp.Terminal, Evolvable):  # type: ignore[misc]
@@ -50,17 +51,22 @@ class Terminal(gp.Terminal, Evolvable):  # type: ignore[misc]
     def __init__(self, name: str, expr: Expr) -> None:
         self.name = self.value = name
         self.ret, self.conv_fct, self.expr = object, str, expr
-        self.key = expr
+        self.key, self.length = expr, Lengths()[expr] if expr.args else 1
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Terminal, (self.name, self.expr)
 
 
-Node = Function | Terminal
+Node = Operator | Terminal
 
 
 def make_node(name: str, arity: int, expr: Expr) -> Node:
-    return Function(name, arity, expr) if arity else Terminal(name, expr)
+    return Operator(name, arity, expr) if arity else Terminal(name, expr)
+
+
+def tree_length(tree: Iterable[Any]) -> int:
+    """As `language.measures.length`: the number of nodes, and more for a shapelet's values."""
+    return sum([getattr(node, "length", 1) for node in tree])
 
 
 class Fitness(base.Fitness):  # type: ignore[misc]

@@ -11,10 +11,12 @@ import numpy as np
 from deap import gp
 
 from evots.engine.templates import OUTPUT
-from evots.gp.nodes import Family, Function, Node, Terminal, make_node
+from evots.gp.nodes import Family, Node, Operator, Terminal, make_node
 from evots.language.expression import Expr, channel, constant, delayed, rewrite, walk
-from evots.language.operations import OPERATIONS, calculate
-from evots.language.primitives import Primitive, primitive, trace
+from evots.language.functions import Function
+from evots.language.notation.writing import double
+from evots.language.operations import ARITY, calculate
+from evots.language.primitives import RESERVED, Primitive, as_function, as_node, primitive, trace
 from evots.language.signal import Signal
 
 
@@ -26,6 +28,7 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
         self.primitives[object], self.terminals[object] = [], []
         self._n_channels = n_channels
         self._families: list[tuple[Node, Family, list[float]]] = []
+        self.named: dict[str, Primitive] = {}  # what a typed equation may call
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__ = state
@@ -35,6 +38,7 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
 
     def add(self, item: Primitive, weight: int = 1) -> None:
         self._refuse_twin(item.name)
+        self.named[item.name] = item
         make = functools.partial(self._bind, item)
         if item.parameters:
             self.context[item.name] = item
@@ -82,17 +86,22 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
         self.terms_count += weight * (not node.arity)
 
     def _bind(self, item: Primitive, *shares: float) -> Node:
-        """The node for these shares of the parameters, named so that DEAP can print and parse."""
-        pairs = zip(item.parameters.items(), shares, strict=True)
-        values = {name: span.at(share) for (name, span), share in pairs}
-        spelt = (str(value).replace(".", "_").replace("-", "m") for value in values.values())
-        name = "__".join([item.name, *spelt]).replace("+", "")
-        if name not in self.mapping:
-            expr = trace(item.function, item.name, item.arity, values)
-            self.mapping[name] = make_node(name, item.arity, expr)
-            self.context[name] = functools.partial(item, **values)
-        node: Node = self.mapping[name]
-        return node
+        spans = zip(item.parameters.values(), shares, strict=True)
+        return self.node_for(item.settled(item.arity, *(span.at(share) for span, share in spans)))
+
+    def node_for(self, function: Function) -> Node:
+        """Its name is one word to DEAP's parser, as in `echo[lag=3;decay=0.5]`."""
+        settings = ";".join(f"{name}={double(value)}" for name, value, _ in function.settings)
+        name = function.name.removesuffix("_") if function.name[:-1] in RESERVED else function.name
+        name += f"[{settings}]" * bool(settings)
+        while (node := self.mapping.get(name)) and getattr(node, "expr", None) is not as_node(
+            function
+        ):
+            name += "'"
+        if node is None:
+            node = self.mapping[name] = make_node(name, function.arity, as_node(function))
+        found: Node = node
+        return found
 
     def _refuse_twin(self, name: str) -> None:
         if name in self.mapping:
@@ -109,7 +118,7 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
         expr = trace(primitive, name, arity, {})
         _check_against_numbers(primitive, name, arity, expr)
         self.context[name] = primitive
-        self._offer(make_node(name, arity, expr))
+        self._offer(make_node(name, arity, as_node(as_function(name, arity, (), expr))))
 
     def addTerminal(self, terminal: Any, name: str | None = None) -> None:
         if isinstance(terminal, Signal) and name:
@@ -127,13 +136,13 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
 
     def own(self, node: Any) -> Node:
         """Our form of any DEAP node: one of ours, a number, or a namesake of ours."""
-        if isinstance(node, Function | Terminal):
+        if isinstance(node, Operator | Terminal):
             return node
         if not node.arity and not isinstance(node.value, str):
             return Terminal(node.name, _as_constant(node.value, f"Terminal {node.name}"))
         name = node.name if node.arity else node.value
         ours = self.mapping.get(name)
-        if isinstance(ours, Function | Terminal) and ours.arity == node.arity:
+        if isinstance(ours, Operator | Terminal) and ours.arity == node.arity:
             return ours
         if not node.arity and name in self.context:
             return Terminal(name, _as_constant(self.context[name], f"Terminal {name}"))
@@ -186,9 +195,7 @@ def _as_constant(value: Any, what: str) -> Expr:
 def _check_against_numbers(function: Callable[..., Any], name: str, arity: int, expr: Expr) -> None:
     """Tracing cannot see `except ZeroDivisionError` or a random draw, but plain numbers do."""
     parts = list(walk([expr]))
-    if any(
-        p.op not in (*OPERATIONS, "const") and p not in map(channel, range(arity)) for p in parts
-    ):
+    if any(p.op not in (*ARITY, "const") and p not in map(channel, range(arity)) for p in parts):
         return
     for point in itertools.islice(itertools.product((0.0, 0.75, -2.0), repeat=arity), 81):
         values: dict[Expr, Any] = {channel(index): value for index, value in enumerate(point)}

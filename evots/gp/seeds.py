@@ -6,9 +6,12 @@ from evots.engine.templates import OUTPUT
 from evots.gp.nodes import Individual, Node, make_node
 from evots.gp.primitive_set import SignalSet
 from evots.language.expression import Expr, channel, delayed, reference, rewrite, walk
-from evots.language.system import Equation
+from evots.language.functions import Equation, Function
+from evots.language.notation.writing import number
+from evots.language.operations import record_of
 
 _MOST_NODES = 10_000
+_SHARES = [step / 200 for step in range(201)]
 
 
 def as_tree(equations: Sequence[Equation], pset: SignalSet) -> Individual:
@@ -24,13 +27,40 @@ def as_tree(equations: Sequence[Equation], pset: SignalSet) -> Individual:
         args = () if expr.op == "loop" else expr.args
         shape = Expr(expr.op, tuple(map(channel, range(len(args)))), expr.params) if args else expr
         if (shape, len(args)) not in known:
-            name = f"seed{len(pset.mapping)}"
-            pset.mapping[name] = known[shape, len(args)] = make_node(name, len(args), shape)
+            known[shape, len(args)] = _new_node(shape, len(args), pset)
         nodes.append(known[shape, len(args)])
         pending += reversed(args)
         if len(nodes) > _MOST_NODES:
             raise ValueError(f"A seed equation has over {_MOST_NODES:,} nodes: use a shorter one.")
     return Individual(nodes)
+
+
+def _new_node(shape: Expr, arity: int, pset: SignalSet) -> Node:
+    if shape.op == "call":
+        return _evolvable(shape.params[0], pset)
+    # The number is the node's name in checkpoints. Trees print what it is.
+    name = f"seed{len(pset.mapping)}"
+    node = pset.mapping[name] = make_node(name, arity, shape)
+    if arity and (record := record_of(shape)):
+        settings = "".join(f"[{value}]" for value in shape.params if type(value) is int)
+        node.seq = node.seq.replace(name, record.spelling + settings)
+    elif shape.op in ("const", "input", "ref"):
+        node.value = number(*shape.params) if shape.op == "const" else _leaf_name(*shape.params)
+    return node
+
+
+def _leaf_name(source: int | str, lag: int) -> str:
+    return f"x{source + 1}_{lag}" if isinstance(source, int) else f"{source}{lag}"
+
+
+def _evolvable(function: Function, pset: SignalSet) -> Node:
+    """The node for `function`, in its primitive's family if the set has that."""
+    node, item = pset.node_for(function), pset.named.get(function.name)
+    if item and node.family is None and len(item.parameters) == len(function.settings) > 0:
+        pairs = zip(item.parameters.values(), function.settings, strict=True)
+        shares = [min(_SHARES, key=lambda s: abs(span.at(s) - one.value)) for span, one in pairs]
+        node.family, node.shares = pset.mapping[item.name].family, shares
+    return node
 
 
 def _inlined(name: str, exprs: dict[str, Expr], enclosing: tuple[str, ...]) -> Expr:

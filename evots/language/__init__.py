@@ -1,6 +1,6 @@
 """The language of equations. These are the names that a primitive is written with."""
 
-from evots.language.primitives import Integer, Primitive, Real, load_pack, primitive
+from evots.language.primitives import Frequency, Integer, Lag, Primitive, Real, load_pack, primitive
 from evots.language.signal import (
     Signal,
     cos,
@@ -8,6 +8,7 @@ from evots.language.signal import (
     distance,
     divide,
     exp,
+    frame_mean,
     log,
     maximum,
     minimum,
@@ -19,19 +20,42 @@ from evots.language.signal import (
     tanh,
     time,
 )
+from evots.language.standard import (
+    band_power,
+    bandpass,
+    change,
+    crossings,
+    detrend,
+    envelope,
+    highpass,
+    lowpass,
+    magnitude,
+)
 
 __all__ = [
+    "Frequency",
     "Integer",
+    "Lag",
     "Primitive",
     "Real",
     "Signal",
+    "band_power",
+    "bandpass",
+    "change",
     "cos",
+    "crossings",
     "delay",
+    "detrend",
     "distance",
     "divide",
+    "envelope",
     "exp",
+    "frame_mean",
+    "highpass",
     "load_pack",
     "log",
+    "lowpass",
+    "magnitude",
     "maximum",
     "minimum",
     "moving_mean",

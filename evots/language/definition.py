@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from evots.language.expression import Expr, walk
+from evots.language.functions import Equation
 from evots.language.guard import Guard
-from evots.language.pools import Feature, feature_values
+from evots.language.pools import Feature, Pair, feature_values, signals_read
 from evots.language.readouts import Readout
 from evots.language.signal import as_expr
-from evots.language.system import Equation, needed_for
-
-Label = str | int | float | bool
+from evots.language.stages import equation_periods
+from evots.language.system import needed_for
 
 
 @dataclass(frozen=True)
@@ -41,30 +41,37 @@ def by_name(names: Iterable[str]) -> list[int]:
 
 
 @dataclass(frozen=True)
-class Definition:
-    """Channels feed equations, equations are pooled into features, a readout picks the label.
+class Measurements:
+    """Channels feed equations, and equations are pooled into features.
 
     `equations` are in running order and hold no `loop` (see `system.name_loops`).
     """
 
     channels: tuple[Channel, ...]
     equations: tuple[Equation, ...]
-    features: tuple[Feature, ...]
+    features: tuple[Feature | Pair, ...]
+
+    def channels_read(self) -> set[int]:
+        needed = needed_for(self.equations, signals_read(self.features))
+        return {expr.params[0] for expr in walk(e.expr for e in needed) if expr.op == "input"}
+
+
+@dataclass(frozen=True)
+class Definition(Measurements):
+    """A readout turns the features into a label."""
+
     readout: Readout
-    labels: tuple[Label, ...]
     convergence: tuple[float, ...] = ()  # the search's best fitness by generation, for reports
     rate: float | None = None  # Hz
     least_samples: int = 1
 
     def shortest_series(self) -> int:
         """A series must be long enough for training's sake, and for every equation to start."""
-        return max([self.least_samples, *(equation.start + 1 for equation in self.equations)])
-
-    def channels_read(self) -> set[int]:
-        needed = needed_for(self.equations, (feature.signal for feature in self.features))
-        return {expr.params[0] for expr in walk(e.expr for e in needed) if expr.op == "input"}
+        periods = equation_periods(self.equations)
+        starts = ((equation.start + 1) * periods[equation.name] for equation in self.equations)
+        return max([self.least_samples, *starts])
 
     def readout_expressions(self) -> tuple[list[Expr], list[Expr]]:
-        """The features and the class scores, in terms of `pools.statistics_of` each feature."""
+        """The features and the class scores, in terms of `pools.statistics_of` each window."""
         values = feature_values(self.features)
         return [v.expr for v in values], [as_expr(s) for s in self.readout.scores(values)]

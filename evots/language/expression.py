@@ -9,9 +9,11 @@
 | `delay`    | a    | lag                           | a[n - lag]                               |
 | `mean`     | a    | width                         | the mean of a[n - width + 1] .. a[n]     |
 | `distance` | a    | taps, dilation, normalised    | see `distance`                           |
+| `frames`   | a    | width                         | a slow signal; see `stages`              |
+| `call`     | any  | a `functions.Function`        | that function of the arguments           |
 | `loop`     | a    | name                          | a, in which `ref` to name is its own past|
 
-The other ops are in `operations.OPERATIONS`. Every signal is 0 before sample 0.
+The other ops have no memory; see `operations`. Every signal is 0 before sample 0.
 """
 
 import math
@@ -83,6 +85,11 @@ def delayed(expr: Expr, lag: int) -> Expr:
 
 def mean(expr: Expr, width: int) -> Expr:
     return Expr("mean", (expr,), (int(width),)) if _whole(width, "width", 1) > 1 else expr
+
+
+def frames(expr: Expr, width: int) -> Expr:
+    """Step m is the sum of samples `m * width` onwards, in order, times float32(1 / width)."""
+    return Expr("frames", (expr,), (int(width),)) if _whole(width, "frame", 1) > 1 else expr
 
 
 def distance(expr: Expr, taps: Iterable[float], dilation: int = 1, normalised: bool = True) -> Expr:

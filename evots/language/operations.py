@@ -1,13 +1,39 @@
-"""What each base operation without memory means, on NumPy numbers and arrays.
+"""A record for each base operation: all that the notation and the measures know of it.
 
 All are defined for every finite argument. The engine and the exports repeat these meanings
 exactly, NaN included: a comparison with NaN is false.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+
+from evots.language import expression
+from evots.language.expression import Expr
+
+# The kinds of parameter that follow the arguments of an operation with memory.
+SPAN, TAPS, STEP = "span", "taps", "step"
+
+
+@dataclass(frozen=True)
+class Operation:
+    """`cost` counts simple operations a sample. `meaning` is a sentence, with `$` round its maths.
+
+    One without memory has `calculate`, on NumPy numbers and arrays. One with memory has `build`,
+    which takes its argument and its `parameters`; its `reach` and `cost` depend on `Expr.params`.
+    """
+
+    spelling: str
+    arity: int
+    calculate: Callable[..., Any] | None = None
+    cost: Callable[..., float] = lambda *_: 1
+    meaning: str = ""
+    build: Callable[..., Expr] | None = None
+    parameters: tuple[str, ...] = ()
+    reach: Callable[..., int] = lambda *_: 0
 
 
 def _divide(a: Any, b: Any) -> Any:
@@ -18,34 +44,95 @@ def _log(a: Any) -> Any:
     return np.where(a == 0, 0, np.log(np.abs(a)))
 
 
-def _in_double(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def _transcendental(name: str, function: Callable[[Any], Any], meaning: str = "") -> Operation:
     """Maths libraries differ in float32, but agree once a float64 result is rounded."""
-    return lambda a: function(np.asarray(a, np.float64)).astype(np.result_type(a, 1.0))
+
+    def calculate(a: Any) -> Any:
+        return function(np.asarray(a, np.float64)).astype(np.result_type(a, 1.0))
+
+    return Operation(name, 1, calculate, lambda: 20, meaning)
 
 
-OPERATIONS: dict[str, Callable[..., Any]] = {
-    "add": np.add,
-    "sub": np.subtract,
-    "mul": np.multiply,
-    "div": _divide,
-    "min": lambda a, b: np.where(a < b, a, b),
-    "max": lambda a, b: np.where(a > b, a, b),
-    "if4": lambda a, b, c, d: np.where(a <= b, c, d),
-    "neg": np.negative,
-    "abs": np.abs,
-    "sqrt": lambda a: np.sqrt(np.abs(a)),
-    "exp": _in_double(np.exp),
-    "log": _in_double(_log),
-    "sin": _in_double(np.sin),
-    "cos": _in_double(np.cos),
-    "tanh": _in_double(np.tanh),
-}
-ARITY = dict.fromkeys(OPERATIONS, 1) | {"if4": 4}
-ARITY |= dict.fromkeys(("add", "sub", "mul", "div", "min", "max"), 2)
+def _distance(spelling: str, is_normalised: bool, meaning: str) -> Operation:
+    return Operation(
+        spelling, 1, meaning=meaning, parameters=(TAPS, STEP),
+        build=partial(expression.distance, normalised=is_normalised),
+        reach=lambda taps, step, _: (len(taps) - 1) * step,
+        cost=lambda taps, *_: 6 * len(taps) + 14 if is_normalised else 3 * len(taps) + 2,
+    )  # fmt: skip
+
+
+OPERATIONS = {
+    "add": Operation("add", 2, np.add),
+    "sub": Operation("sub", 2, np.subtract),
+    "mul": Operation("mul", 2, np.multiply),
+    "div": Operation("div", 2, _divide, lambda: 3, "$a/b$ is 0 where $b$ is 0."),
+    "min": Operation("min", 2, lambda a, b: np.where(a < b, a, b)),
+    "max": Operation("max", 2, lambda a, b: np.where(a > b, a, b)),
+    "if4": Operation(
+        "if", 4, lambda a, b, c, d: np.where(a <= b, c, d),
+        meaning="$if(a <= b, c, d)$ is $c$ where $a <= b$, and otherwise $d$.",
+    ),
+    "neg": Operation("neg", 1, np.negative),
+    "abs": Operation("abs", 1, np.abs),
+    "sqrt": Operation(
+        "sqrt", 1, lambda a: np.sqrt(np.abs(a)), lambda: 3, "$sqrt(a)$ is the square root of $|a|$."
+    ),
+    "exp": _transcendental("exp", np.exp),
+    "log": _transcendental(
+        "log", _log, "$log(a)$ is the natural logarithm of $|a|$, and 0 where $a$ is 0."
+    ),
+    "sin": _transcendental("sin", np.sin),
+    "cos": _transcendental("cos", np.cos),
+    "tanh": _transcendental("tanh", np.tanh),
+    "delay": Operation(
+        "delay", 1, build=expression.delayed, parameters=(SPAN,), reach=lambda lag: lag,
+        meaning="$delay(a, k)$ is $a$ as it was $k$ samples ago.",
+    ),
+    "mean": Operation(
+        "moving_mean", 1, build=expression.mean, parameters=(SPAN,), reach=lambda width: width - 1,
+        cost=lambda width: width.bit_length() + width.bit_count() - 1,
+        meaning="$moving_mean(a, w)$ is the sum of the last $w$ values of $a$, divided by $w$.",
+    ),
+    "frames": Operation(
+        "frame_mean", 1, build=expression.frames, parameters=(SPAN,), reach=lambda width: width - 1,
+        meaning="$frame_mean(a, k)$ is a slow signal: its step $m$ is the mean of $a$ over the "
+        "samples $m*k$ to $m*k + k - 1$.",
+    ),
+    "distance": _distance(
+        "distance", True,
+        "$distance(a, S, d)$ is the root mean square difference between the shapelet $S$ and the "
+        "latest values of $a$, $d$ apart (1 if left out) and z-normalised. A flat window is all 0.",
+    ),
+    "raw_distance": _distance(
+        "raw_distance", False,
+        "$raw_distance(a, S, d)$ is the root mean square difference between the shapelet $S$ and "
+        "the latest values of $a$, $d$ apart (1 if left out).",
+    ),
+}  # fmt: skip
+# The operations without memory.
+ARITY = {op: record.arity for op, record in OPERATIONS.items() if record.calculate}
 TRANSCENDENTAL = ("exp", "log", "sin", "cos", "tanh")
 
 
+def record_of(expr: Expr) -> Operation | None:
+    """None for a leaf, a loop or a call."""
+    is_raw = expr.op == "distance" and not expr.params[2]
+    return OPERATIONS.get("raw_distance" if is_raw else expr.op)
+
+
+def has_memory(expr: Expr) -> bool:
+    return expr.op in OPERATIONS and expr.op not in ARITY
+
+
+def reach_of(expr: Expr) -> int:
+    """How many steps back the operation at the top of `expr` reads its argument."""
+    return record.reach(*expr.params) if (record := record_of(expr)) else 0
+
+
 def calculate(op: str, *values: Any) -> Any:
-    """Apply a base operation to numbers or arrays. Overflow is part of the language."""
+    """Apply an operation without memory to numbers or arrays. Overflow is part of the language."""
+    function = OPERATIONS[op].calculate
+    assert function is not None
     with np.errstate(all="ignore"):
-        return OPERATIONS[op](*values)[()]
+        return function(*values)[()]

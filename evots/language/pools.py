@@ -20,11 +20,11 @@ and just before a sample whose n is a multiple of `SUM_BLOCK`, the part is added
 and restarts at 0. The statistic is whole + part.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from evots.language.expression import channel
+from evots.language.expression import Expr, channel, walk
 from evots.language.signal import Signal, if_at_most, log, maximum, sqrt
 
 SUM_BLOCK = 1024
@@ -45,36 +45,23 @@ class Statistics(NamedTuple):
 
 
 STATISTICS = Statistics._fields
+# Simple operations a sample.
+STATISTIC_COSTS = dict(zip(STATISTICS, (1, 0, 1, 2, 2, 2, 2, 1, 1), strict=True))
 SUMS = ("total", "squares", "above", "drift", "scatter")
 
 
-def statistics_of(feature: int) -> Statistics:
-    """The running statistics of the given feature, as the channels that a readout reads."""
-    first = feature * len(STATISTICS)
+def statistics_of(window: int) -> Statistics:
+    """The running statistics of one of `watched_by`, as the channels that a readout reads."""
+    first = window * len(STATISTICS)
     return Statistics(*(Signal(channel(first + index)) for index in range(len(STATISTICS))))
-
-
-def _deviation(s: Statistics) -> Any:
-    """Counted from the first value, so that a high level cannot drown it."""
-    return sqrt(maximum(s.scatter / s.count - (s.drift / s.count) ** 2, 0))
-
-
-POOLS: dict[str, Callable[[Statistics], Signal]] = {
-    "last": lambda s: s.last,
-    "mean": lambda s: s.total / s.count,
-    "max": lambda s: s.largest,
-    "min": lambda s: s.smallest,
-    "deviation": _deviation,
-    "log_energy": lambda s: log(s.squares / s.count + ENERGY_FLOOR),
-    "share_above": lambda s: s.above / s.count,
-}
 
 
 @dataclass(frozen=True)
 class Feature:
-    """The `pool` of the equation called `signal`, over samples `start <= n < stop`.
+    """The `pool` of the equation called `signal`, over its steps `start <= n < stop`.
 
     It is `fallback` if the window saw no sample, or if a pool other than `last` is NaN.
+    `threshold` is for `share_above`, and `floor` for `log_energy`.
     """
 
     signal: str
@@ -83,15 +70,123 @@ class Feature:
     stop: int | None = None
     threshold: float = 0.0
     fallback: float = 0.0
+    floor: float = ENERGY_FLOOR
+
+    @property
+    def parts(self) -> tuple["Feature", ...]:
+        return (self,)
 
 
-def feature_values(features: Sequence[Feature]) -> list[Signal]:
+@dataclass(frozen=True)
+class Pair:
+    """The difference, ratio or product of two pooled values; `op` is one of `PAIRINGS`."""
+
+    op: str
+    first: Feature
+    second: Feature
+
+    @property
+    def parts(self) -> tuple[Feature, ...]:
+        return self.first, self.second
+
+
+PAIRINGS = ("sub", "div", "mul")
+
+
+@dataclass(frozen=True)
+class Pool:
+    """`words` name it, and `meaning` is a sentence, with `$` round its maths.
+
+    `is_level` says that it is in the signal's unit, and moves with the signal's offset;
+    `is_size`, that it is in that unit and does not.
+    """
+
+    words: str
+    value: Callable[[Statistics, Feature], Signal]
+    meaning: str = ""
+    is_level: bool = False
+    is_size: bool = False
+
+
+POOLS = {
+    "last": Pool("last value", lambda s, _: s.last, is_level=True),
+    "mean": Pool("mean", lambda s, _: s.total / s.count, is_level=True),
+    "max": Pool("max", lambda s, _: s.largest, is_level=True),
+    "min": Pool("min", lambda s, _: s.smallest, is_level=True),
+    # Counted from the first value, so that a high level cannot drown it.
+    "deviation": Pool(
+        "deviation", lambda s, _: sqrt(maximum(s.scatter / s.count - (s.drift / s.count) ** 2, 0)),
+        "The deviation of $v$ is $sqrt(mean(v^2) - mean(v)^2)$.", is_size=True,
+    ),
+    "log_energy": Pool(
+        "log energy", lambda s, feature: log(s.squares / s.count + feature.floor),
+        "The log energy of $v$ is $ln(mean(v^2) + floor)$.",
+    ),
+    "share_above": Pool("share above", lambda s, _: s.above / s.count),
+}  # fmt: skip
+
+
+class Window(NamedTuple):
+    """One set of running statistics. Features of a signal over the same steps share it."""
+
+    signal: str
+    start: int
+    stop: int | None
+    threshold: float
+
+
+def pooled(features: Iterable[Feature | Pair]) -> list[Feature]:
+    """Each pooled value that the features use, once."""
+    return list(dict.fromkeys(part for feature in features for part in feature.parts))
+
+
+def signals_read(features: Iterable[Feature | Pair]) -> list[str]:
+    return list(dict.fromkeys(part.signal for part in pooled(features)))
+
+
+def _windows(features: Iterable[Feature | Pair]) -> dict[Feature, Window]:
+    parts = pooled(features)
+    thresholds = {
+        (f.signal, f.start, f.stop): f.threshold for f in parts if f.pool == "share_above"
+    }
+    windows = {}
+    for f in parts:
+        span = f.signal, f.start, f.stop
+        windows[f] = Window(
+            *span, f.threshold if f.pool == "share_above" else thresholds.get(span, 0)
+        )
+    return windows
+
+
+def watched_by(features: Iterable[Feature | Pair]) -> list[Window]:
+    """The statistics that must be kept, in the order of `statistics_of`."""
+    return list(dict.fromkeys(_windows(features).values()))
+
+
+def feature_values(features: Sequence[Feature | Pair]) -> list[Signal]:
     """Each feature as an expression of the running statistics."""
-    values = []
-    for index, feature in enumerate(features):
-        statistics = statistics_of(index)
-        value = POOLS[feature.pool](statistics)
+    windows = _windows(features)
+    places = {window: place for place, window in enumerate(dict.fromkeys(windows.values()))}
+
+    def value(feature: Feature | Pair) -> Signal:
+        if isinstance(feature, Pair):
+            return Signal(Expr(feature.op, tuple(value(part).expr for part in feature.parts)))
+        statistics = statistics_of(places[windows[feature]])
+        found = POOLS[feature.pool].value(statistics, feature)
         if feature.pool != "last":
-            value = if_at_most(value, value, value, feature.fallback)
-        values.append(if_at_most(statistics.count, 0, feature.fallback, value))
-    return values
+            found = if_at_most(found, found, found, feature.fallback)
+        chosen: Signal = if_at_most(statistics.count, 0, feature.fallback, found)
+        return chosen
+
+    return list(map(value, features))
+
+
+def statistic_at(leaf: Expr) -> tuple[int, str]:
+    """The window and the statistic that a leaf of `feature_values` reads."""
+    window, index = divmod(leaf.params[0], len(STATISTICS))
+    return window, STATISTICS[index]
+
+
+def statistics_read(features: Sequence[Feature | Pair]) -> list[tuple[int, str]]:
+    leaves = walk(value.expr for value in feature_values(features))
+    return [statistic_at(leaf) for leaf in leaves if leaf.op == "input"]

@@ -8,12 +8,30 @@ import pickle
 import runpy
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from evots.language.expression import Expr, channel
+from evots.language.functions import (
+    CYCLES,
+    RESULT,
+    SAMPLES,
+    Equation,
+    Function,
+    Setting,
+    as_frequency,
+)
+from evots.language.operations import ARITY, OPERATIONS
 from evots.language.signal import Signal, as_expr
-from evots.language.system import Equation, core_form
+from evots.language.stages import equation_periods
+from evots.language.system import core_form, in_running_order, name_loops
+
+RESERVED = frozenset([*OPERATIONS, *(record.spelling for record in OPERATIONS.values())]) - {
+    "mean",
+    "frames",
+}
+_MOST_REMEMBERED = 20_000
 
 
 @dataclass(frozen=True)
@@ -22,6 +40,7 @@ class Integer:
 
     low: int
     high: int
+    kind: ClassVar[str] = ""
 
     def __post_init__(self) -> None:
         if not all(isinstance(end, numbers.Integral) for end in (self.low, self.high)):
@@ -42,6 +61,7 @@ class Real:
 
     low: float
     high: float
+    kind: ClassVar[str] = ""
 
     def __post_init__(self) -> None:
         if not -math.inf < self.low < self.high < math.inf:
@@ -52,6 +72,27 @@ class Real:
         span = self.high - self.low
         value = round(self.low + share * span, 2 - math.floor(math.log10(span) + 0.5))
         return float(min(max(value, self.low), self.high))
+
+
+class Lag(Integer):
+    """An evolved number of samples. A model that knows its rate shows it in seconds."""
+
+    kind = SAMPLES
+
+
+class Frequency(Real):
+    """An evolved frequency in cycles a sample. A model that knows its rate shows it in Hz."""
+
+    kind = CYCLES
+
+    def __post_init__(self) -> None:
+        if not 0 < self.low < self.high <= 0.5:
+            raise ValueError(f"Frequency({self.low}, {self.high}) needs 0 < low < high <= 0.5.")
+
+    def at(self, share: float) -> float:
+        """The value `share` of the way through the range, on a logarithmic scale."""
+        value = float(f"{self.low * (self.high / self.low) ** share:.3g}")
+        return as_frequency(min(max(value, self.low), self.high))
 
 
 class Primitive:
@@ -75,6 +116,7 @@ class Primitive:
         self.parameters: dict[str, Integer | Real] = {
             a.name: a.default for a in arguments if isinstance(a.default, Integer | Real)
         }
+        self._settled: dict[tuple[Any, ...], Function] = {}
         for share in (0.0, 1.0) if self.parameters else (0.0,):
             values = {name: span.at(share) for name, span in self.parameters.items()}
             trace(function, self.name, self.arity, values)
@@ -84,6 +126,24 @@ class Primitive:
             given = self._signature.bind_partial(*args, **kwargs).arguments
             kwargs |= {k: span.at(0.5) for k, span in self.parameters.items() if k not in given}
         return self.function(*args, **kwargs)
+
+    @property
+    def most_arguments(self) -> int:
+        """Arguments that follow the signals and default to None are further signals."""
+        defaults = [argument.default for argument in self._signature.parameters.values()]
+        return self.arity + len(list(takewhile(lambda d: d is None, defaults[self.arity :])))
+
+    def settled(self, arity: int, *values: float) -> Function:
+        """The named operation on `arity` signals, with a value for each parameter."""
+        if (key := (arity, *values)) not in self._settled:
+            pairs = zip(self.parameters.items(), values, strict=True)
+            settings = tuple(_setting(name, span, value) for (name, span), value in pairs)
+            expr = trace(self.function, self.name, arity, {s.name: s.value for s in settings})
+            if len(self._settled) > _MOST_REMEMBERED:
+                self._settled.clear()
+            self._settled[key] = function = as_function(self.name, arity, settings, expr)
+            return function
+        return self._settled[key]
 
     def __reduce__(self) -> tuple[Any, ...]:
         # By value, so that it reaches processes that never saw `__main__` or the pack's file.
@@ -96,6 +156,31 @@ class Primitive:
 
     def __repr__(self) -> str:
         return f"<primitive {self.name}>"
+
+
+def _setting(name: str, span: Integer | Real, value: float) -> Setting:
+    if isinstance(span, Integer) and value != int(value):
+        raise ValueError(f"{name} must be a whole number, not {value:g}.")
+    if span.kind == CYCLES and not 0 < value <= 0.5:
+        raise ValueError(f"{name} must be above 0 and at most half the sampling rate.")
+    value = as_frequency(value) if span.kind == CYCLES else value
+    return Setting(name, int(value) if isinstance(span, Integer) else float(value), span.kind)
+
+
+def as_function(name: str, arity: int, settings: tuple[Setting, ...], expr: Expr) -> Function:
+    """A traced primitive as a named operation. It cannot take a base operation's name."""
+    equations = sorted(name_loops([Equation(RESULT, expr)]), key=lambda equation: equation.name)
+    return Function(
+        name + "_" * (name in RESERVED), arity, settings, tuple(in_running_order(equations))
+    )
+
+
+def as_node(function: Function) -> Expr:
+    """`function` of the first channels: a call, unless it is the base operation of its name."""
+    arguments = tuple(map(channel, range(function.arity)))
+    expr = function.equations[-1].expr
+    is_base = expr.op in ARITY and expr.args == arguments and function.name == f"{expr.op}_"
+    return expr if is_base else function.of(arguments)
 
 
 def _restore(function: bytes, name: str) -> Primitive:
@@ -116,7 +201,7 @@ def trace(function: Callable[..., Any], name: str, arity: int, values: dict[str,
     """What `function` computes when its arguments are the first `arity` channels."""
     try:
         expr = as_expr(function(*(Signal(channel(index)) for index in range(arity)), **values))
-        core_form([Equation("y", expr)])
+        equation_periods(core_form([Equation(RESULT, expr)]))
     except (TypeError, ValueError, AttributeError, ArithmeticError) as error:
         kind = TypeError if isinstance(error, TypeError | AttributeError) else ValueError
         setting = "".join(f" with {key}={value}" for key, value in values.items())

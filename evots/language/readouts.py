@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from evots.language.signal import Signal, Value, maximum, minimum, select
 
+Label = str | int | float | bool
 Scores = NDArray[np.floating[Any]]
 # Standardised features are held within this many deviations, so no outlier decides alone.
 CLIP = 3.0
@@ -30,8 +31,13 @@ def _shares(scores: Scores, doubt: float = 0.0) -> NDArray[np.float64]:
     return shares
 
 
+@dataclass(frozen=True, kw_only=True)
+class _OfClasses:
+    labels: tuple[Label, ...] = (0, 1)
+
+
 @dataclass(frozen=True)
-class Sign:
+class Sign(_OfClasses):
     """Two classes, one feature: the second class if it is positive, else the first.
 
     `doubt` is the share of the probability that is spread evenly over the classes.
@@ -48,7 +54,7 @@ class Sign:
 
 
 @dataclass(frozen=True)
-class Vote:
+class Vote(_OfClasses):
     """A feature for each class, whose sign picks the class's score from two positive numbers."""
 
     if_positive: tuple[float, ...]
@@ -64,7 +70,7 @@ class Vote:
 
 
 @dataclass(frozen=True)
-class Linear:
+class Linear(_OfClasses):
     """`bias + sum(weight * z)`, with `z = (feature - centre) * gain` clipped at `CLIP`.
 
     `weights` has a row for each class. With two classes it has one, for the second class,
@@ -110,7 +116,7 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Tree:
+class Tree(_OfClasses):
     """A decision tree. A class's score is its share of the leaf. `doubt` is as in `Sign`."""
 
     root: Split | Leaf

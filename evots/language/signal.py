@@ -206,6 +206,11 @@ def moving_mean(a: Value, width: int) -> Signal:
     return Signal(expression.mean(as_expr(a), width))
 
 
+def frame_mean(a: Value, width: int) -> Signal:
+    """A slow signal: the mean of `a` over each frame of `width` samples."""
+    return Signal(expression.frames(as_expr(a), width))
+
+
 def distance(a: Value, taps: Iterable[float], dilation: int = 1, normalised: bool = True) -> Signal:
     """The distance from the trailing window of `a` to a shapelet; see `expression.distance`."""
     return Signal(expression.distance(as_expr(a), taps, dilation, normalised))

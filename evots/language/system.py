@@ -2,18 +2,11 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from evots.language.expression import Expr, constant, delayed, reference, rewrite, walk
-
-
-@dataclass(frozen=True)
-class Equation:
-    """`name[n] = expr`, and 0 for `n < start`."""
-
-    name: str
-    expr: Expr
-    start: int = 0
+from evots.language.functions import RESULT, Equation
+from evots.language.operations import has_memory, reach_of
 
 
 def name_loops(equations: Sequence[Equation]) -> list[Equation]:
@@ -38,19 +31,44 @@ def name_loops(equations: Sequence[Equation]) -> list[Equation]:
     return in_running_order([*loops.values(), *rewritten])
 
 
+def without_calls(equations: Sequence[Equation]) -> list[Equation]:
+    """The same system in base operations. Each call gets its own copy of its function's helpers."""
+    fresh_name, helpers = name_supply(equations, "s"), list[Equation]()
+
+    def rule(call: Expr) -> Expr:
+        if call.op != "call":
+            return call
+        body = call.params[0].equations
+        names = {equation.name: fresh_name() for equation in body if equation.name != RESULT}
+
+        def placed(expr: Expr) -> Expr:
+            if expr.op == "input":
+                return delayed(call.args[expr.params[0]], expr.params[1])
+            return reference(names[expr.params[0]], expr.params[1]) if expr.op == "ref" else expr
+
+        own = {equation.name: equation for equation in rewrite_system(body, placed)}
+        helpers.extend(replace(own[name], name=fresh) for name, fresh in names.items())
+        return own[RESULT].expr
+
+    rewritten = rewrite_system(equations, rule)
+    return in_running_order([*helpers, *rewritten]) if helpers else rewritten
+
+
 def core_form(equations: Sequence[Equation]) -> list[Equation]:
     """The same system, bit for bit, with all memory in named signals, in running order.
 
-    No `loop`, `delay` or `mean` is left, and a `distance` reads an `input` or a `ref`.
+    No `call`, `loop`, `delay` or `mean` is left. Any other operation with memory reads a named
+    signal: an `input` or a `ref`, and for `frames` the present of a `ref`.
     """
-    equations = name_loops(equations)
+    equations = without_calls(name_loops(equations))
     fresh_name = name_supply(equations, "t")
     names: dict[Expr, str] = {}
     result: list[Equation] = []
 
     def stored(expr: Expr) -> Expr:
-        if expr.op in ("input", "ref"):
-            return expr
+        return expr if expr.op in ("input", "ref") else named(expr)
+
+    def named(expr: Expr) -> Expr:
         if expr not in names:
             names[expr] = fresh_name()
             result.append(Equation(names[expr], expr))
@@ -59,12 +77,12 @@ def core_form(equations: Sequence[Equation]) -> list[Equation]:
     def rule(expr: Expr) -> Expr:
         if expr.op == "delay":
             return delayed(stored(expr.args[0]), expr.params[0])
-        if expr.op == "distance":
-            return Expr("distance", (stored(expr.args[0]),), expr.params)
+        if expr.op == "frames":
+            return Expr("frames", (named(expr.args[0]),), expr.params)
         if expr.op == "mean":
             total = _moving_sum(stored(expr.args[0]), expr.params[0], stored)
             return Expr("mul", (total, constant(1 / expr.params[0])))
-        return expr
+        return Expr(expr.op, (stored(expr.args[0]),), expr.params) if has_memory(expr) else expr
 
     for equation in equations:
         result.extend(rewrite_system([equation], rule))
@@ -146,9 +164,9 @@ def history(equations: Iterable[Equation]) -> dict[int | str, int]:
     for expr in walk(equation.expr for equation in equations):
         if expr.op in ("input", "ref"):
             source, lag = expr.params
-        elif expr.op == "distance":
+        elif has_memory(expr):
             source, lag = expr.args[0].params
-            lag += (len(expr.params[0]) - 1) * expr.params[1]
+            lag += reach_of(expr)
         else:
             continue
         depths[source] = max(depths.get(source, 0), lag)

@@ -47,7 +47,7 @@ def dumps(definition: Definition, layout: Layout | None = None) -> str:
     try:
         # Through JSON, which has no NaN or infinity, and so refuses them wherever they are.
         content = msgspec.json.decode(msgspec.json.encode(fields, enc_hook=_plain), type=Content)
-        if definition_of(content).labels != tuple(definition.labels):
+        if definition_of(content).readout.labels != tuple(definition.readout.labels):
             raise ValueError("its labels must be text, numbers or booleans.")
     except ValueError as error:
         raise ValueError(f"This model cannot be saved: {error}") from None

@@ -4,19 +4,30 @@ The engine checks no bounds, so every number is bounded here and every shape is 
 """
 
 from collections.abc import Sequence, Sized
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
 
 from evots.data.layout import Layout
-from evots.language.definition import Channel, Definition, Label
+from evots.language.definition import Channel, Definition
 from evots.language.guard import Guard
 from evots.language.notation.parse import parse_equations
 from evots.language.notation.parse_expression import MAX_SAMPLE
 from evots.language.notation.writing import LARGEST, Notation, quoted, unbroken
-from evots.language.pools import POOLS, Feature
-from evots.language.readouts import Leaf, Linear, Readout, Sign, Split, Tree, Vote, tree_steps
+from evots.language.pools import ENERGY_FLOOR, POOLS, Feature, Pair, pooled
+from evots.language.readouts import (
+    Label,
+    Leaf,
+    Linear,
+    Readout,
+    Sign,
+    Split,
+    Tree,
+    Vote,
+    tree_steps,
+)
 from evots.language.system import core_form, history
 
 # Past values that one series may need at once.
@@ -57,6 +68,10 @@ class _Feature(_Record):
     stop: Count | None = None
     threshold: Single = 0.0
     fallback: Single = 0.0
+    floor: Share = ENERGY_FLOOR
+    # A second pooled value, and the operation that joins it to this one.
+    op: Literal["sub", "div", "mul"] | None = None
+    second: "_Feature | None" = None
 
 
 class _Sign(_Record, tag="sign"):
@@ -100,6 +115,7 @@ class Content(_Record, kw_only=True):
     rate: Annotated[float, Meta(gt=0)] | None = None
     least_samples: Count = 1
     equations: list[str]
+    functions: list[str] = []
     shapelets: list[str] = []
     features: list[_Feature]
     readout: _Sign | _Vote | _Linear | _Tree
@@ -112,13 +128,14 @@ def plain_content(definition: Definition, layout: Layout | None) -> dict[str, An
     notation = Notation(definition.equations, [channel.name for channel in definition.channels])
     equations = [*map(notation.equation, definition.equations), *notation.part_definitions()]
     return {
-        "labels": definition.labels,
+        "labels": definition.readout.labels,
         "channels": [_plain_channel(channel) for channel in definition.channels],
         "rate": definition.rate,
         "least_samples": definition.least_samples,
         "equations": list(map(unbroken, equations)),
+        "functions": list(map(unbroken, notation.function_definitions(with_standard=True))),
         "shapelets": list(map(unbroken, notation.shapelet_definitions())),
-        "features": [_without_zeros(feature) for feature in definition.features],
+        "features": list(map(_plain_feature, definition.features)),
         "readout": _plain_readout(definition.readout),
         "layout": layout,
         "convergence": definition.convergence,
@@ -130,13 +147,25 @@ def _plain_channel(channel: Channel) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if key != "guard" or value != Guard()}
 
 
+def _plain_feature(feature: Feature | Pair) -> dict[str, Any]:
+    if isinstance(feature, Pair):
+        return _plain_feature(feature.first) | {
+            "op": feature.op,
+            "second": _plain_feature(feature.second),
+        }
+    return {k: v for k, v in _without_zeros(feature).items() if (k, v) != ("floor", ENERGY_FLOOR)}
+
+
 def _without_zeros(record: Channel | Feature) -> dict[str, Any]:
-    return {key: value for key, value in vars(record).items() if key == "stop" or value != 0}
+    return {
+        key: value for key, value in vars(record).items() if key in ("stop", "floor") or value != 0
+    }
 
 
 def _plain_readout(readout: Readout) -> dict[str, Any]:
     if not isinstance(readout, Tree):
-        return {"type": type(readout).__name__.lower(), **vars(readout)}
+        fields = {key: value for key, value in vars(readout).items() if key != "labels"}
+        return {"type": type(readout).__name__.lower(), **fields}
     nodes = [
         _Leaf(node.shares) if isinstance(node, Leaf) else _Split(node.feature, node.threshold)
         for _, node in tree_steps(readout)
@@ -150,14 +179,15 @@ def definition_of(content: Content) -> Definition:
     _require(bool(content.labels and content.channels), "it needs a label and a channel")
     _require(len(set(content.labels)) == len(content.labels), "two labels are the same")
 
-    text = "\n".join(content.equations + content.shapelets)
+    text = "\n".join(content.equations + content.functions + content.shapelets)
     names = [channel.name for channel in content.channels]
     equations = parse_equations(text, names, normalise_shapelets=False) if text else []
     state = sum(history(core_form(equations)).values())
     _require(state <= MAX_STATE, f"it keeps {state:,} past values, and the limit is {MAX_STATE:,}")
 
     signals = {equation.name for equation in equations}
-    for f in content.features:
+    features = tuple(map(_feature, content.features))
+    for f in pooled(features):
         _require(f.signal in signals, f"a feature reads {quoted(f.signal[:40])}, not an equation")
         _require(f.pool in POOLS, f"there is no pool called {quoted(f.pool[:40])}")
         _require(f.stop is None or f.stop >= f.start, "a window stops before it starts")
@@ -167,13 +197,21 @@ def definition_of(content: Content) -> Definition:
             for c in content.channels
         ),
         tuple(equations),
-        tuple(Feature(**msgspec.structs.asdict(feature)) for feature in content.features),
-        _readout(content),
-        content.labels,
+        features,
+        replace(_readout(content), labels=content.labels),
         content.convergence,
         content.rate,
         content.least_samples,
     )
+
+
+def _feature(stored: _Feature) -> Feature | Pair:
+    fields = msgspec.structs.asdict(stored)
+    op, second = fields.pop("op"), fields.pop("second")
+    if op is None and second is None:
+        return Feature(**fields)
+    _require(op and second and not second.second, "a pair needs an op and one second value")
+    return Pair(op, Feature(**fields), _feature(second).parts[0])
 
 
 def _readout(content: Content) -> Readout:

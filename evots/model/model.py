@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from evots.data.dataset import Dataset
 from evots.data.layout import Layout
 from evots.data.series import SeriesSet
-from evots.engine.batch import Floats
+from evots.engine.batch import Singles
 from evots.engine.jit import count_threads
 from evots.language.definition import Definition
 from evots.language.readouts import best_classes
 from evots.model.compiled import Compiled, signals_of
 from evots.model.decisions import UNKNOWN, Decision, complain, decisions
+from evots.model.guarding import Inspector
 from evots.model.inputs import series_for
 from evots.model.stream import Stream, WindowedStream
 
@@ -32,7 +33,7 @@ class Model:
 
     @cached_property
     def classes_(self) -> NDArray[Any]:
-        labels = self.definition.labels
+        labels = self.definition.readout.labels
         is_mixed = len({type(label) for label in labels}) > 1
         return np.array(labels, dtype=object if is_mixed else None)
 
@@ -52,6 +53,10 @@ class Model:
     def _compiled(self) -> Compiled:
         return Compiled(self.definition)
 
+    @cached_property
+    def _inspector(self) -> Inspector:
+        return Inspector(self.definition)
+
     def decide(self, X: Any, n_jobs: int = 1) -> list[Decision]:
         """For each series its label or, if it cannot be judged, None and the reason."""
         series = self._checked(X)
@@ -59,13 +64,13 @@ class Model:
         starts, stops = np.zeros_like(series.lengths), series.lengths
         if isinstance(X, Dataset) and X.spans is not None:
             starts, stops = X.spans.starts, X.spans.stops
-        return decisions(starts, stops, labels, self._compiled.inspector.reasons(series))
+        return decisions(starts, stops, labels, self._inspector.reasons(series))
 
     def decide_index(self, X: Any, n_jobs: int = 1) -> NDArray[np.intp]:
         """The position in `classes_` of each label that `decide` gives, or -1 for none."""
         series = self._checked(X)
         indices = best_classes(self.scores(series, n_jobs))
-        indices[list(self._compiled.inspector.reasons(series))] = UNKNOWN
+        indices[list(self._inspector.reasons(series))] = UNKNOWN
         return indices
 
     def predict(self, X: Any, n_jobs: int = 1) -> NDArray[Any]:
@@ -88,29 +93,28 @@ class Model:
             raise ValueError(f"There are {len(predicted)} series but {np.size(y)} labels.")
         expected = np.asarray(y)
         if {isinstance(label, str) for label in expected.tolist()}.isdisjoint(
-            isinstance(label, str) for label in self.definition.labels
+            isinstance(label, str) for label in self.definition.readout.labels
         ):
             raise ValueError(
                 f"y has labels like {expected.tolist()[0]!r}, but the model's are like "
-                f"{self.definition.labels[0]!r}: convert y, as text never equals a number."
+                f"{self.definition.readout.labels[0]!r}: convert y, as text never equals a number."
             )
         return float(np.mean(predicted == expected))
 
-    def scores(self, X: Any, n_jobs: int = 1) -> Floats:
+    def scores(self, X: Any, n_jobs: int = 1) -> Singles:
         """`(series, class)` scores, of which the greatest wins."""
         return self._compiled.outputs(self._checked(X), count_threads(n_jobs))[1]
 
-    def transform(self, X: Any, n_jobs: int = 1) -> Floats:
+    def transform(self, X: Any, n_jobs: int = 1) -> Singles:
         """`(series, feature)`: each equation's pooled or last value."""
         return self._compiled.outputs(self._checked(X), count_threads(n_jobs))[0]
 
-    def signals(self, X: Any, name: str) -> list[Floats]:
-        """The equation called `name` at every sample of each series."""
-        equations = self.definition.equations
-        names = [equation.name for equation in equations]
+    def signals(self, X: Any, name: str) -> list[Singles]:
+        """The equation called `name` at every sample of each series, or frame if it is slow."""
+        names = [equation.name for equation in self.definition.equations]
         if name not in names:
             raise ValueError(f"The model has no equation {name!r}. It has {', '.join(names)}.")
-        return signals_of(equations, name, self._checked(X), self.definition.channels)
+        return signals_of(self.definition, name, self._checked(X))
 
     def stream(self, window: int | None = None, step: int | None = None) -> Stream | WindowedStream:
         """Take samples as they come.
@@ -122,10 +126,12 @@ class Model:
             window, step = self.layout.window, self.layout.step if step is None else step
         if window is not None:
             step = window if step is None else step
-            return WindowedStream(self._compiled, self.classes_, self.channel_names, window, step)
+            return WindowedStream(
+                self._compiled, self._inspector, self.classes_, self.channel_names, window, step
+            )
         if step is not None:
             raise ValueError("A step needs a window: give both.")
-        return Stream(self._compiled, self.classes_, self.channel_names)
+        return Stream(self._compiled, self._inspector, self.classes_, self.channel_names)
 
     # Exporters are imported on use, so that loading a model to predict stays quick.
 
@@ -171,8 +177,7 @@ class Model:
         return self.export("text")
 
     def __repr__(self) -> str:
-        definition = self.definition
-        return f"<Model: {len(definition.features)} features, {len(definition.labels)} classes>"
+        return f"<Model: {len(self.definition.features)} features, {len(self.classes_)} classes>"
 
     def _repr_latex_(self) -> str:
         """How a notebook displays the model."""
@@ -190,7 +195,7 @@ class Model:
     def usable(self, X: Any) -> SeriesSet:
         """The series in `X`, after a warning if some cannot be judged, or an error if most."""
         series = self._checked(X)
-        complain(self._compiled.inspector.reasons(series), len(series))
+        complain(self._inspector.reasons(series), len(series))
         return series
 
     def _checked(self, X: Any) -> SeriesSet:

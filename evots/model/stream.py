@@ -7,19 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evots.data.series import MAX_LENGTH, SeriesSet
-from evots.engine.batch import Floats
+from evots.engine.batch import Singles
 from evots.language.readouts import best_classes
 from evots.model.compiled import Compiled
 from evots.model.decisions import Decision, decisions
+from evots.model.guarding import Inspector
 from evots.model.inputs import as_chunk
 
 
 class Stream:
     """All samples since the last reset are one series."""
 
-    def __init__(self, compiled: Compiled, classes: NDArray[Any], names: Sequence[str]) -> None:
+    def __init__(
+        self, compiled: Compiled, inspector: Inspector, classes: NDArray[Any], names: Sequence[str]
+    ) -> None:
         self._compiled, self._classes, self._names = compiled, classes, names
-        self._running, self._tally = compiled.start(), compiled.inspector.tally
+        self._inspector = inspector
+        self._running, self._tally = compiled.start(), inspector.tally
         self._tallies = self._tally.start(1)
         self._faults = np.zeros((1, len(self._tally.watched)), np.int8)
 
@@ -30,9 +34,9 @@ class Stream:
         self._running.push(chunk)
         return []
 
-    def scores(self) -> Floats:
+    def scores(self) -> Singles:
         """Each class's score so far."""
-        scores: Floats = self._compiled.outputs_so_far(self._running)[1][0]
+        scores: Singles = self._compiled.outputs_so_far(self._running)[1][0]
         return scores
 
     def predict(self) -> Any:
@@ -42,7 +46,7 @@ class Stream:
     def decide(self) -> Decision:
         """The label so far, with the reason if there is none."""
         count = self._running.count
-        reason = self._compiled.inspector.reason(self._tallies[0], self._faults[0], count)
+        reason = self._inspector.reason(self._tallies[0], self._faults[0], count)
         label = None if reason else self._classes[best_classes(self.scores()[None])[0]]
         return Decision(0, count, label, reason)
 
@@ -56,18 +60,19 @@ class WindowedStream:
     """Each `window` samples, once every `step`, are a series."""
 
     def __init__(
-        self, compiled: Compiled, classes: NDArray[Any], names: Sequence[str], window: int,
-        step: int,
+        self, compiled: Compiled, inspector: Inspector, classes: NDArray[Any],
+        names: Sequence[str], window: int, step: int,
     ) -> None:  # fmt: skip
         for name, value in (("window", window), ("step", step)):
             if not isinstance(value, int | np.integer) or not 1 <= value <= MAX_LENGTH:
                 raise ValueError(f"{name} must be a whole number from 1 to {MAX_LENGTH:,}.")
         self._compiled, self._classes, self._names = compiled, classes, names
+        self._inspector = inspector
         self.window, self.step = window, step
         self._pending: list[NDArray[np.float64]]
         self._count: int
         self._next_start: int
-        self._latest: tuple[Floats, Decision] | None
+        self._latest: tuple[Singles, Decision] | None
         self.reset()
 
     def push(self, samples: Any) -> list[Decision]:
@@ -87,7 +92,7 @@ class WindowedStream:
         self._next_start += len(starts) * self.step
         return decided
 
-    def scores(self) -> Floats:
+    def scores(self) -> Singles:
         """Each class's score in the latest whole window or, before that, in the samples so far."""
         return self._so_far()[0]
 
@@ -105,7 +110,7 @@ class WindowedStream:
         self._count = self._next_start = 0
         self._latest = None
 
-    def _so_far(self) -> tuple[Floats, Decision]:
+    def _so_far(self) -> tuple[Singles, Decision]:
         if self._latest is not None:
             return self._latest
         held = np.hstack(self._pending)
@@ -114,11 +119,11 @@ class WindowedStream:
 
     def _judge(
         self, held: NDArray[np.float64], starts: NDArray[np.int64], length: int
-    ) -> tuple[Floats, list[Decision]]:
+    ) -> tuple[Singles, list[Decision]]:
         windows, starts = SeriesSet.windows(held, starts, length), self._next_start + starts
         scores = self._compiled.outputs(windows)[1]
         labels, reasons = (
             self._classes[best_classes(scores)],
-            self._compiled.inspector.reasons(windows),
+            self._inspector.reasons(windows),
         )
         return scores, decisions(starts, starts + length, labels, reasons)

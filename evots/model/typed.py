@@ -1,6 +1,6 @@
 """A user's typed equation as a model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,14 +8,16 @@ import numpy as np
 from evots.language.definition import Channel, Definition
 from evots.language.notation.parse import parse_equations
 from evots.language.pools import Feature
+from evots.language.primitives import primitive
 from evots.language.readouts import Sign
 from evots.language.system import name_loops
 from evots.model.model import Model
 
 
 def typed_model(
-    text: str, classes: Iterable[Any] = (0, 1), channel_names: Sequence[str] = ("x",)
-) -> Model:
+    text: str, classes: Iterable[Any] = (0, 1), channel_names: Sequence[str] = ("x",), *,
+    primitives: Iterable[Callable[..., Any]] = (), rate: float | None = None,
+) -> Model:  # fmt: skip
     """A model that answers `classes[1]` if the last output is positive, and else `classes[0]`.
 
     The output is the equation called `y`, or else the last. The samples are not scaled.
@@ -29,8 +31,14 @@ def typed_model(
             f"An equation's sign tells two classes apart, but there are {len(set(labels))}: "
             "use data with two."
         )
-    equations = parse_equations(text, channel_names)
+    equations = parse_equations(
+        text, channel_names, primitives=map(primitive, primitives), rate=rate
+    )
     names = [equation.name for equation in equations]
     output = Feature("y" if "y" in names else names[-1])
     channels = tuple(map(Channel, channel_names))
-    return Model(Definition(channels, tuple(name_loops(equations)), (output,), Sign(), labels))
+    return Model(
+        Definition(
+            channels, tuple(name_loops(equations)), (output,), Sign(labels=labels), rate=rate
+        )
+    )

@@ -9,16 +9,19 @@ from functools import partial
 import numpy as np
 
 from evots.data.series import SeriesSet
-from evots.language.definition import Definition
-from evots.language.expression import walk
-from evots.language.readouts import Leaf, Split, Tree, best_classes
-from evots.language.simplify.forms import simplified_forms, size
+from evots.language.definition import Definition, Measurements
+from evots.language.expression import Expr, walk
+from evots.language.measures import cost
+from evots.language.pools import Feature, signals_read
+from evots.language.readouts import Leaf, Sign, Split, Tree, best_classes
+from evots.language.simplify.forms import simplified_forms
+from evots.language.standard import is_standard
 from evots.language.system import needed_for
 from evots.model.model import Model
 
 # The share of labels that may differ between float32 and float64.
 ROUNDING_TOLERANCE = 0.01
-# Nodes times samples that can be replayed in a moment.
+# Operations times samples that can be replayed in a moment.
 _QUICK_REPLAY = 5 * 10**8
 # The least that a check of rounding looks at: this many samples of each series, and in all.
 # Feedback that amplifies errors shows them long before that.
@@ -32,7 +35,7 @@ def simplified(definition: Definition, series: SeriesSet, threads: int, cheap: b
     If it must be `cheap` and the replay is long, it is the form that is exact, and needs none.
     """
     forms = list(simplified_forms(definition, cheap))
-    is_long = size(definition) * int(series.lengths.sum()) > _QUICK_REPLAY
+    is_long = cost(definition) * int(series.lengths.sum()) > _QUICK_REPLAY
     if forms == [definition] or (cheap and is_long):
         return Model(forms[-1])
     original = Model(definition)
@@ -61,14 +64,14 @@ def _labels_differ(definition: Definition, series: SeriesSet, threads: int) -> b
 
 
 def steady_features(
-    definition: Definition, series: SeriesSet, deadline: float = math.inf
+    definition: Measurements, series: SeriesSet, deadline: float = math.inf
 ) -> list[int]:
     """The features, by index, less those whose feedback makes their values hang on rounding."""
     steady = []
     for index, feature in enumerate(definition.features):
-        equations = tuple(needed_for(definition.equations, [feature.signal]))
-        if any(expr.op == "ref" for expr in walk(equation.expr for equation in equations)):
-            alone = replace(definition, equations=equations, features=(feature,))
+        equations = tuple(needed_for(definition.equations, signals_read([feature])))
+        if any(map(_may_amplify, walk(equation.expr for equation in equations))):
+            alone = Definition(definition.channels, equations, (feature,), Sign())
             now = time.monotonic()
             share = (deadline - now) / (len(definition.features) - index)
             if _by(now + share, _halves_differ, alone, series):
@@ -77,10 +80,17 @@ def steady_features(
     return steady
 
 
+def _may_amplify(expr: Expr) -> bool:
+    """The standard filters are stable."""
+    if expr.op == "call":
+        return len(expr.params[0].equations) > 1 and not is_standard(expr.params[0])
+    return expr.op == "ref"
+
+
 def _halves_differ(alone: Definition, series: SeriesSet) -> bool:
     middle = np.median(Model(alone).transform(series).clip(-1e30, 1e30))
     halves = Tree(Split(0, float(middle), Leaf((1.0, 0.0)), Leaf((0.0, 1.0))))
-    return _labels_differ(replace(alone, readout=halves, labels=(0, 1)), series, 1)
+    return _labels_differ(replace(alone, readout=halves), series, 1)
 
 
 def _by(
@@ -112,7 +122,10 @@ def _part(definition: Definition, series: SeriesSet, scale: int) -> tuple[Defini
     start = max((equation.start for equation in definition.equations), default=0)
     lengths = series.lengths.clip(max=start + scale * _LEAST_LENGTH)
     if (lengths < series.lengths).any():  # a feature's own window may lie beyond what is left
-        features = tuple(replace(feature, start=0, stop=None) for feature in definition.features)
+        features = tuple(
+            replace(f, start=0, stop=None) if isinstance(f, Feature) else f
+            for f in definition.features
+        )
         definition = replace(definition, features=features)
     ends = replace(series, starts=series.starts + series.lengths - lengths, lengths=lengths)
     step = math.ceil(lengths.sum() / (scale * _LEAST_SAMPLES))

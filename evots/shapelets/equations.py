@@ -1,11 +1,11 @@
 """Shapelets and their tree in the language of equations."""
 
-from evots.language.definition import Channel, Definition, Label
+from evots.language.definition import Channel, Definition
 from evots.language.expression import channel
+from evots.language.functions import Equation
 from evots.language.pools import Feature
-from evots.language.readouts import Leaf, Split, Tree
+from evots.language.readouts import Label, Leaf, Split, Tree
 from evots.language.signal import Signal, distance
-from evots.language.system import Equation
 from evots.shapelets.distances import FARTHEST
 from evots.shapelets.training import Shapelet
 from evots.shapelets.tree import Node
@@ -33,4 +33,4 @@ def as_definition(
         return Split(index, shapelet.threshold, readout(near), readout(far))
 
     root = readout(tree)
-    return Definition(channels, tuple(equations), tuple(features), Tree(root), labels)
+    return Definition(channels, tuple(equations), tuple(features), Tree(root, labels=labels))

@@ -77,7 +77,7 @@ def test_feedback_and_users_primitives_take_part():
         return recurrence(lambda s: decay * s.delay(1) + a)
 
     clf = small(48, primitives=[leaky], output_delays=2).fit(TRAIN.X, TRAIN.y)
-    names = {node.name.split("__")[0] for tree in clf.trees_ for node in tree}
+    names = {node.name.split("[")[0] for tree in clf.trees_ for node in tree}
     assert "leaky" in names and names & {"y1", "y2"}
     assert clf.score(TEST.X, TEST.y) > 0.9
 

@@ -98,7 +98,7 @@ def test_trees_with_memory_equal_their_models(count, is_ragged):
     problem, x, lengths = make_problem(rng, count, 2, is_ragged, extra, 2 * (count == 40))
     trees = ramped_half_and_half(problem.pset, 60, 1, 4, random.Random(count))
     for tree, outputs in zip(trees, last_outputs(problem, trees), strict=True):
-        signal = naive.run(problem.definition({OUTPUT: tree}, Sign(), (0, 1)).equations, x)[OUTPUT]
+        signal = naive.run(problem.definition({OUTPUT: tree}, Sign()).equations, x)[OUTPUT]
         assert naive.same_bits(outputs, signal[lengths - 1, np.arange(count)]), str(tree)
 
 

@@ -100,7 +100,7 @@ def test_changes_are_refused_and_leave_the_file_alone(tmp_path):
         (lambda text: text[: len(text) // 2], "damaged"),
         (lambda text: text.replace("add", "sub", 1), "damaged"),
         (lambda text: "my notes", "no checkpoint"),
-        (lambda text: text.replace('"format":1', '"format":2'), "newer"),
+        (lambda text: text.replace('"format":1', '"format":3'), "newer"),
     ],
 )
 def test_a_bad_file_is_refused(tmp_path, damage, cause):

@@ -78,10 +78,10 @@ def test_the_header_states_its_state_and_work():
     header = to_c(SIMPLE)
     # A counter and an index; x[n] to x[n-3]; the last y; the count of gaps, and padding.
     assert macro(header, "STATE_BYTES") == 12 + 4 * 4 + 4 + 4 + 4
-    # Filling and counting a gap, a product and a sum.
-    assert macro(header, "OPERATIONS_PER_SAMPLE") == 5
+    # A product, a sum, and keeping the last value.
+    assert macro(header, "OPERATIONS_PER_SAMPLE") == 3
     plain = to_c(one_equation(distance(X, range(100), normalised=False)))
-    assert macro(plain, "OPERATIONS_PER_SAMPLE") == 3 + 3 * 100 + 2
+    assert macro(plain, "OPERATIONS_PER_SAMPLE") == 1 + 3 * 100 + 2
 
 
 @pytest.mark.parametrize(

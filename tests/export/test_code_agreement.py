@@ -11,9 +11,9 @@ from evots.export.code.python import to_numba, to_numba_output
 from evots.language import Signal, distance, moving_mean
 from evots.language.definition import Channel, Definition
 from evots.language.expression import channel, reference
+from evots.language.functions import Equation
 from evots.language.pools import POOLS, Feature
 from evots.language.readouts import Sign
-from evots.language.system import Equation
 from evots.model import Model
 from tests import naive
 from tests.exported import STRICT, load_c, load_python, one_equation
@@ -94,7 +94,7 @@ def test_skipping_work_outside_windows_changes_nothing(tmp_path):
     )
     windows = [("a", 9, 12), ("c", 20, 22), ("d", 14, 19), ("d", 17, 25), ("late", 3, 6)]
     features = [Feature(name, "mean", start, stop) for name, start, stop in windows]
-    whole = Definition((Channel("x"),), equations, tuple(features), Sign(), (0, 1))
+    whole = Definition((Channel("x"),), equations, tuple(features), Sign())
     definitions = [whole, *(replace(whole, features=(feature,)) for feature in features)]
     rng = np.random.default_rng(0)
     for definition, c_model in zip(definitions, load_c(definitions, tmp_path), strict=True):

@@ -10,9 +10,9 @@ from evots.export.code.writer import float32_text
 from evots.language import Signal
 from evots.language.definition import Channel, Definition
 from evots.language.expression import channel, reference
+from evots.language.functions import Equation
 from evots.language.pools import Feature
 from evots.language.readouts import Leaf, Tree
-from evots.language.system import Equation
 from tests import naive
 from tests.exported import load_c, load_python, one_equation
 
@@ -24,7 +24,7 @@ TEXTS += ("two\nlines\r", "温度 °C 🙂", "$name ${labels} {0}", "'''\"\"\"",
 def named(channel_names, labels):
     shares = (0.0,) * (len(labels) - 1) + (1.0,)
     channels = tuple(Channel(name) for name in channel_names)
-    return replace(one_equation(X), channels=channels, labels=labels, readout=Tree(Leaf(shares)))
+    return replace(one_equation(X), channels=channels, readout=Tree(Leaf(shares), labels=labels))
 
 
 def test_labels_and_channel_names_come_through_c(tmp_path):
@@ -69,7 +69,7 @@ def test_equations_may_be_named_like_words_of_the_target(tmp_path):
         equations.append(Equation(name, (previous.delay(1) + abs(previous) ** 0.5).expr))
         previous = Signal(reference(name))
     features = tuple(Feature(name, "mean") for name in names)
-    definition = Definition((Channel("x"),), tuple(equations), features, Tree(Leaf((1, 0))), (0, 1))
+    definition = Definition((Channel("x"),), tuple(equations), features, Tree(Leaf((1, 0))))
     series = np.arange(20.0)[None]
     expected = naive.outputs(definition, series)[0]
     assert naive.same_bits(load_python(definition).features(series), expected)

@@ -60,7 +60,7 @@ def test_names_stay_names():
     equations = to_sympy(model)
     signals = {signal.base.name for e in equations for signal in e.atoms(sympy.Indexed)}
     assert signals >= {*examples.ODD_NAMES, "y1_", "S1_"}
-    assert {f"score_{label}" for label in model.labels} <= {str(e.lhs) for e in equations}
+    assert {f"score_{label}" for label in model.readout.labels} <= {str(e.lhs) for e in equations}
     X = rng.normal(size=(3, len(model.channels), 40))
     assert evaluated(model, X)["class_index"].tolist() == [naive.classify(model, s) for s in X]
 

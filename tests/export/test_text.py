@@ -92,7 +92,7 @@ def test_a_linear_model_leads_with_weights_and_ends_with_numbers():
     )
     weights = ((1.23456, 0.1, 0.0), (0.0, -2.0, 0.1), (-1.0, 1.0, 0.3))
     readout = Linear((0.0,) * 3, (1.0,) * 3, weights, (0.0,) * 3)
-    text = to_text(replace(model, features=features, readout=readout, labels=(3, 7, 42)))
+    text = to_text(replace(model, features=features, readout=replace(readout, labels=(3, 7, 42))))
     assert [" ".join(line.split()) for line in section(text, "Equations").splitlines()] == [
         "y1[n] = s[n] - s[n-2] # weight +1.23 for 3, mean over all n",
         "s[n] = x[n]^2",
@@ -112,7 +112,9 @@ def test_a_tree_prints_as_rules():
         '  else:\n    class "a" (100% of the training series here)\n\n'
         "Features\n  f1 is the min of d1[n] over n = 11..end\n"
     )
-    stump = replace(model, equations=(), features=(), readout=Tree(Leaf((0.25, 0.75))))
+    stump = replace(
+        model, equations=(), features=(), readout=Tree(Leaf((0.25, 0.75)), labels=("a", "b"))
+    )
     assert summary_lines(stump, 40)[1] == '  class "b" (75% of the training series here)'
 
 

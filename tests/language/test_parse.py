@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from evots.language import Signal, distance, moving_mean, select, time
 from evots.language.expression import channel, reference
+from evots.language.functions import Equation
 from evots.language.notation.parse import parse_equations
-from evots.language.system import Equation
 
 NAMES = ["x", "Fp1-F7", "temp %", "gamma"]
 x, y = Signal(channel(0)), Signal(reference("y"))

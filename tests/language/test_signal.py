@@ -3,7 +3,7 @@ import pytest
 
 from evots.language import Signal, divide, log, select, sqrt
 from evots.language.expression import channel
-from evots.language.system import Equation
+from evots.language.functions import Equation
 from tests import naive
 
 A, B = Signal(channel(0)), Signal(channel(1))

@@ -11,8 +11,9 @@ import pytest
 from evots.export.prose.text import to_text
 from evots.export.sympy.equations import to_sympy
 from evots.language.expression import TIME, channel, constant, reference
-from evots.language.pools import Feature
-from evots.language.simplify.forms import simplified_forms, size
+from evots.language.measures import length
+from evots.language.pools import Feature, signals_read
+from evots.language.simplify.forms import simplified_forms
 from evots.language.system import in_running_order, name_loops
 from tests import example_models as examples
 from tests import naive, sympy_float64
@@ -20,6 +21,10 @@ from tests.example_models import typed
 from tests.random_models import awkward_values, random_definition, random_expr
 
 NAMES = ("a", "b", "c")
+
+
+def size(definition):
+    return length(definition.equations)
 
 
 def strongest(text, cheap=False):
@@ -97,7 +102,7 @@ def test_the_last_form_has_the_same_bits_and_none_is_longer():
         x = awkward_values(rng, (len(model.channels), 12, 40)).astype(np.float32)
         x[0, 5, :3] = np.inf, -np.inf, -0.0
         before, after = naive.run(model.equations, x), naive.run(forms[-1].equations, x)
-        assert all(naive.same_bits(before[f.signal], after[f.signal]) for f in model.features)
+        assert all(naive.same_bits(before[s], after[s]) for s in signals_read(model.features))
 
 
 def test_every_form_is_equal_where_nothing_rounds():
@@ -138,7 +143,7 @@ def test_the_result_depends_on_nothing_else():
     with ThreadPoolExecutor(4) as pool:
         expected = "".join(list(pool.map(simplified_text, range(5, -1, -1)))[::-1])
     code = (
-        "from tests.export.test_simplify import *; print(*map(simplified_text, range(6)), sep='')"
+        "from tests.language.test_simplify import *; print(*map(simplified_text, range(6)), sep='')"
     )
     assert {run_python(code, PYTHONHASHSEED=seed) for seed in "12"} == {expected + "\n"}
 

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from evots.language import Signal, distance, moving_mean, recurrence
 from evots.language.expression import channel, reference, walk
-from evots.language.system import Equation, core_form, history, in_running_order, needed_for
+from evots.language.functions import Equation
+from evots.language.system import core_form, history, in_running_order, needed_for
 from tests import naive
 
 X = Signal(channel(0))

@@ -13,7 +13,7 @@ from evots.language.readouts import Leaf, Tree
 from evots.model import file
 from evots.model.file import dumps, load, loads, save
 from tests import example_models as examples
-from tests.example_models import typed
+from tests.example_models import relabelled, typed
 from tests.random_models import random_definition
 
 LINEAR = examples.pooled(np.random.default_rng(0), 2, (3, 7, 42))
@@ -65,13 +65,15 @@ def test_a_file_keeps_its_layout_and_is_compact(tmp_path):
     "labels", [("01", "1"), (1, "1"), (1.0, 2.5), (False, True), (2**63, -(2**70))]
 )
 def test_labels_keep_their_type(labels):
-    assert repr(loads(dumps(typed("x[n]", labels=labels)))[0].labels) == repr(labels)
+    assert repr(loads(dumps(typed("x[n]", labels=labels)))[0].readout.labels) == repr(labels)
 
 
 def test_numpy_numbers_are_saved_as_plain_ones():
-    model = replace(TREE, labels=tuple(np.array([3, 7])), channels=(Channel("x", np.float32(0.5)),))
+    model = replace(
+        relabelled(TREE, tuple(np.array([3, 7]))), channels=(Channel("x", np.float32(0.5)),)
+    )
     assert loads(dumps(model))[0] == model
-    assert loads(dumps(replace(TREE, labels=tuple(np.array(["a", "b"])))))[0] == TREE
+    assert loads(dumps(relabelled(TREE, tuple(np.array(["a", "b"])))))[0] == TREE
 
 
 def test_the_file_in_the_manual_loads():
@@ -159,9 +161,9 @@ def test_an_inconsistent_model_is_refused_whatever_its_checksum(model, path, val
 def test_what_would_not_load_is_not_saved(tmp_path):
     save(tmp_path / "m.json", TREE)
     for model in (
-        replace(TREE, labels=(float("nan"), 1.0)),
-        replace(TREE, labels=(object(), 1)),
-        replace(TREE, labels=(b"a", b"b")),
+        relabelled(TREE, (float("nan"), 1.0)),
+        relabelled(TREE, (object(), 1)),
+        relabelled(TREE, (b"a", b"b")),
         examples.shapelet_tree(np.random.default_rng(0), depth=300),
     ):
         with pytest.raises((ValueError, TypeError), match="cannot"):

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from evots.language import Signal, moving_mean
 from evots.language.definition import Channel, Definition
 from evots.language.expression import channel
+from evots.language.functions import Equation
 from evots.language.pools import Feature
 from evots.language.readouts import Leaf, Sign, Tree
-from evots.language.system import Equation
 from evots.model import Model
 from evots.model.typed import typed_model
 from tests import naive
@@ -19,9 +19,7 @@ from tests.random_models import random_definition, random_series
 
 def one_feature(expr, pool, n_channels=1):
     channels = tuple(Channel(f"x{index}") for index in range(n_channels))
-    return Model(
-        Definition(channels, (Equation("y", expr),), (Feature("y", pool),), Sign(), (0, 1))
-    )
+    return Model(Definition(channels, (Equation("y", expr),), (Feature("y", pool),), Sign()))
 
 
 @settings(max_examples=250, deadline=None, derandomize=True)

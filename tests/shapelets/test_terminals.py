@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from evots.data.series import as_series
-from evots.language.definition import Channel
-from evots.language.system import Equation, name_loops
+from evots.language.definition import Channel, Measurements
+from evots.language.functions import Equation
+from evots.language.system import name_loops
 from evots.model.compiled import signals_of
 from evots.shapelets.terminals import find_shapelets, shapelet_terminals
 from tests import naive_shapelets as twin
@@ -11,7 +12,7 @@ from tests import naive_shapelets as twin
 
 def run(signal, series):
     equations = name_loops([Equation("out", signal.expr)])
-    return signals_of(equations, "out", as_series([series]), (Channel("x"),))[0]
+    return signals_of(Measurements((Channel("x"),), equations, ()), "out", as_series([series]))[0]
 
 
 def test_the_shapelets_are_good_and_each_tells_something_else():

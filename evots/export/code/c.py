@@ -1,6 +1,7 @@
 """A model as one C99 header that needs no heap."""
 
 import hashlib
+import math
 import re
 import textwrap
 from collections.abc import Iterable
@@ -8,8 +9,9 @@ from importlib.resources import files
 from string import Template
 
 from evots.export.code.program import Program
-from evots.export.code.writer import Function, Syntax
+from evots.export.code.writer import Routine, Syntax
 from evots.language.definition import Definition
+from evots.language.measures import cost
 from evots.language.operations import TRANSCENDENTAL
 
 # Up to here, a float holds raw samples with room to spare at both ends of its range.
@@ -33,13 +35,18 @@ _SIGNATURES = {
     "reset": "void {0}_reset(float *pools)",
     "advance": "void {0}_advance(int64_t n, int32_t now, const {0}_sample *sample,\n"
     "    float *past, float *pools)",
+    "slow": "void {0}_{1}(int64_t n, int32_t now, const float *sample,\n"
+    "    float *past, float *pools)",
+    "take": "void {0}_take(int64_t n, int32_t *ticks, const {0}_sample *sample,\n"
+    "    float *past, float *pools)",
     "read_features": "void {0}_read_features(int64_t n, const float *pools, float *features)",
     "read_scores": "void {0}_read_scores(const float *features, float *scores)",
     "unusable": "float {0}_unusable(int64_t n, const float *pools)",
-    "distance": "float {0}_distance(const float *past, int32_t newest, int32_t dilation,\n"
-    "    const float *taps, int32_t length, float share)",
-    "normalised_distance": "float {0}_normalised_distance(const float *past, int32_t newest,\n"
-    "    int32_t dilation, const float *taps, int32_t length, float share, float power)",
+    "distance": "float {0}_distance(const float *past, int32_t size, int32_t newest,\n"
+    "    int32_t dilation, const float *taps, int32_t length, float share)",
+    "normalised_distance": "float {0}_normalised_distance(const float *past, int32_t size,\n"
+    "    int32_t newest, int32_t dilation, const float *taps, int32_t length, float share,\n"
+    "    float power)",
 }
 _WINDOWS = """
 /* The model was trained on windows of {0}_WINDOW samples, one every {0}_STEP.
@@ -68,7 +75,9 @@ def to_c(
     )
     program = Program(definition, _syntax(name, needs_double))
     # An even number of 4-byte members leaves no padding, so the size is the same everywhere.
-    pools_size = program.pools_size + (1 + program.past_size + program.pools_size) % 2
+    pools_size = (
+        program.pools_size + (program.ticks_size + program.past_size + program.pools_size) % 2
+    )
     parts = [
         *(_helper(name, helper) for helper in _HELPERS if helper in program.helpers),
         *(_shapelet(f"{name}_{table}", taps) for table, taps in program.tables.items()),
@@ -80,15 +89,16 @@ def to_c(
         "sample_type": "double" if needs_double else "float",
         "n_channels": len(definition.channels),
         "n_features": len(definition.features),
-        "n_classes": len(definition.labels),
+        "n_classes": len(definition.readout.labels),
         "channel_names": _strings(channel.name for channel in definition.channels),
-        "labels": _strings(map(str, definition.labels)),
+        "labels": _strings(map(str, definition.readout.labels)),
         "windows": _WINDOWS.format(name.upper(), window, step or window) if window else "",
         "wide_double": _WIDE_DOUBLE * bool(needs_double or program.helpers & {*TRANSCENDENTAL}),
         "past_size": program.past_size,
         "pools_size": pools_size,
-        "state_bytes": 8 + 4 * (1 + program.past_size + pools_size),
-        "operations": program.operations,
+        "state_bytes": 8 + 4 * (program.ticks_size + program.past_size + pools_size),
+        "operations": math.ceil(cost(definition)),
+        "ticks_size": program.ticks_size,
         "functions": "\n\n".join(parts),
     }
     # A second model of the same name must clash, not vanish behind the first one's guard.
@@ -104,7 +114,9 @@ def _syntax(name: str, needs_double: bool) -> Syntax:
         to_float="(float)({})",
         scale="{} * {!r}" if needs_double else "{} * {!r}f",
         global_name=f"{name}_{{}}",
-        ring=f"past[{name}_wrap({{}})]",
+        ring=f"past[{name}_wrap({{}}, {{}})]",
+        stretch="{0} + {1}",
+        quotient="{} / {}",
         declaration="float {} = {};",
         statement="{};",
         comment="/* {} */",
@@ -126,12 +138,13 @@ def _shapelet(table: str, taps: list[str]) -> str:
     return f"static const float {table}[{len(taps)}] = {{\n{rows}\n}};"
 
 
-def _function(name: str, function: Function) -> str:
+def _function(name: str, function: Routine) -> str:
+    signature = _SIGNATURES.get(function.name, _SIGNATURES["slow"])
     words = set(re.findall(r"\w+", re.sub(r"/\*.*", "", "\n".join(function.body))))
     return "\n".join(
         [
             f"/* {function.summary} */",
-            f"static inline {_SIGNATURES[function.name].format(name)} {{",
+            f"static inline {signature.format(name, function.name)} {{",
             f"    {name.upper()}_UNFUSED",
             *(f"    (void){p};" for p in function.parameters if p not in words),
             *function.body,

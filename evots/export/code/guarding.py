@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from functools import reduce
 
-from evots.export.code.writer import Writer
+from evots.export.code.writer import Writer, code
 from evots.language.definition import Definition
 from evots.language.guard import SLACK, in_scaled_units
 from evots.language.signal import Signal, if_at_most, maximum, time
 
 
 class Guarding:
-    def __init__(self, definition: Definition, reserve: Callable[[], Signal], out: Writer) -> None:
+    def __init__(self, definition: Definition, reserve: Callable[[], int], out: Writer) -> None:
         self._definition, self._out = definition, out
         self._tallies = {
-            (index, limit): reserve()
+            (index, limit): code(f"pools[{reserve()}]")
             for index in sorted(definition.channels_read())
             for limit in ("most_missing", "farthest", "most_still")
             if getattr(definition.channels[index].guard, limit) is not None

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from evots.export.code.program import Program
-from evots.export.code.writer import Function, Syntax
+from evots.export.code.writer import Routine, Syntax
 from evots.language.definition import Definition
 from evots.language.operations import TRANSCENDENTAL
 
@@ -20,7 +20,9 @@ SYNTAX = Syntax(
     to_float="F({})",
     scale="{} * {!r}",
     global_name="{}",
-    ring="past[{}]",  # a negative index wraps round by itself
+    ring="past[{0}]",  # a negative index wraps round by itself
+    stretch="{}[{}:{}]",
+    quotient="{} // {}",
     declaration="{} = {}",
     statement="{}",
     comment="# {}",
@@ -92,7 +94,9 @@ def _compiled(definition: Definition) -> dict[str, Any]:
 def _argument_types(helper: Callable[..., Any]) -> tuple[Any, ...]:
     from numba import types
 
-    kinds = dict.fromkeys(("n", "start", "stop", "newest", "dilation", "length"), types.int64)
+    kinds = dict.fromkeys(
+        ("n", "start", "stop", "size", "newest", "dilation", "length"), types.int64
+    )
     kinds |= dict.fromkeys(("past", "taps"), types.Array(types.float32, 1, "C", readonly=True))
     return tuple(kinds.get(name, types.float32) for name in inspect.signature(helper).parameters)
 
@@ -123,17 +127,18 @@ def _source(definition: Definition, program: Program) -> str:
     # ASCII, so that the source survives being saved in any encoding.
     return Template(template).substitute(
         channel_names=ascii([channel.name for channel in definition.channels]),
-        labels=ascii(list(definition.labels)),
+        labels=ascii(list(definition.readout.labels)),
         n_channels=len(definition.channels),
         n_features=len(definition.features),
-        n_classes=len(definition.labels),
+        n_classes=len(definition.readout.labels),
         past_size=program.past_size,
+        ticks_size=program.ticks_size,
         pools_size=program.pools_size,
         functions="\n\n\n".join(parts),
     )
 
 
-def _function(function: Function) -> str:
+def _function(function: Routine) -> str:
     header = f"def {function.name}({', '.join(function.parameters)}):"
     return "\n".join([header, f'    """{function.summary}"""', *function.body])
 

@@ -10,7 +10,7 @@ from evots.export.code.program import Program
 from evots.export.code.python import SYNTAX, as_namespace
 from evots.export.code.writer import HELPER_NAMES
 from evots.language.definition import Definition
-from evots.language.operations import OPERATIONS
+from evots.language.operations import ARITY, OPERATIONS
 from evots.language.readouts import best_classes
 
 
@@ -39,17 +39,17 @@ def scores_in_float64(definition: Definition, series: SeriesSet) -> NDArray[np.f
             program.past_size,
             program.pools_size,
             len(definition.features),
-            len(definition.labels),
+            len(definition.readout.labels),
         )
     )
     module["reset"](pools)
     starts = series.starts + np.arange(series.n_channels)[:, None] * series.strides
-    advance, done = module["advance"], 0
+    take, ticks, done = module["take"], [0] * program.ticks_size, 0
     for length in np.unique(series.lengths).tolist():
         running = np.s_[:, : np.count_nonzero(series.lengths >= length)]
         first, memory = starts[running], (past[running], pools[running])
         for n in range(done, length):
-            advance(n, n % program.past_size, series.samples[n:][first], *memory)
+            take(n, ticks, series.samples[n:][first], *memory)
         done = length
     module["read_features"](series.lengths, pools, features)
     module["read_scores"](features, scores)
@@ -59,7 +59,7 @@ def scores_in_float64(definition: Definition, series: SeriesSet) -> NDArray[np.f
 def _on_arrays(definition: Definition, program: Program) -> dict[str, Any]:
     """The module, made to take a row of float64 wherever it had one float32."""
     module = as_namespace(definition, program)
-    module |= {HELPER_NAMES.get(op, op): function for op, function in OPERATIONS.items()}
+    module |= {HELPER_NAMES.get(op, op): OPERATIONS[op].calculate for op in ARITY}
     module |= {name: np.array(taps, np.float64) for name, taps in program.tables.items()}
     module["F"] = np.float64
     module["count"] = lambda n, start, stop: np.maximum(np.minimum(n, stop) - start, 0.0)

@@ -33,7 +33,9 @@ class Syntax:
     to_float: str
     scale: str
     global_name: str
-    ring: str
+    ring: str  # an index, which may be negative, and the size
+    stretch: str  # an array, a start and a stop
+    quotient: str
     declaration: str
     statement: str
     comment: str
@@ -44,7 +46,7 @@ class Syntax:
 
 
 @dataclass(frozen=True)
-class Function:
+class Routine:
     name: str
     summary: str
     parameters: list[str]
@@ -68,9 +70,8 @@ class Writer:
 
     def __init__(self, syntax: Syntax) -> None:
         self.syntax = syntax
-        self.functions: list[Function] = []
+        self.functions: list[Routine] = []
         self.helpers: set[str] = set()
-        self.operations = 0
         self.temporaries = (f"v{number}" for number in itertools.count(1))
 
     @contextmanager
@@ -82,7 +83,7 @@ class Writer:
         self._known: ChainMap[Expr, tuple[str, int]] = ChainMap()
         self._uses = Counter(arg for expr in walk(roots) for arg in expr.args)
         yield
-        self.functions.append(Function(name, summary, parameters.split(), self._lines))
+        self.functions.append(Routine(name, summary, parameters.split(), self._lines))
 
     @contextmanager
     def block(self, opening: str) -> Iterator[None]:
@@ -100,6 +101,14 @@ class Writer:
             yield
             return
         with self.block(self.syntax.condition.format(self.syntax.conjunction.join(tests))):
+            yield
+
+    @contextmanager
+    def counting(self, counter: str, size: int) -> Iterator[None]:
+        """Count round and round. What is written inside runs once in each `size` times."""
+        self.line(self.syntax.statement.format(f"{counter} += 1"))
+        with self.block(self.syntax.condition.format(f"{counter} == {size}")):
+            self.line(self.syntax.statement.format(f"{counter} = 0"))
             yield
 
     def fill(self, name: str, parameters: str, summary: str, values: Sequence[Value]) -> None:
@@ -145,7 +154,7 @@ class Writer:
             if expr not in self._known:
                 text, _ = self._known[expr] = self._spell_operation(expr)
                 is_long = len(text) > _LONGEST_TERM and expr is not root
-                if (expr.args or expr.op == "call") and (is_long or self._uses[expr] > 1):
+                if (expr.args or expr.op == "helper") and (is_long or self._uses[expr] > 1):
                     self.name(expr, text)
         return self._known[root][0]
 
@@ -160,9 +169,8 @@ class Writer:
             return self.syntax.number.format(float32_text(expr.params[0])), _SIGNED
         if expr.op == "time":
             return self.syntax.to_float.format("n"), _ATOM
-        if expr.op == "call":
+        if expr.op == "helper":
             return self.call(*expr.params), _ATOM
-        self.operations += 1
         if expr.op == "neg":
             return f"-{operand(0, _ATOM)}", _SIGNED
         if expr.op in _OPERATORS:

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from evots.language.definition import Definition
 from evots.language.expression import walk
-from evots.language.notation.writing import function_name, number
-from evots.language.pools import ENERGY_FLOOR
+from evots.language.notation.writing import number
+from evots.language.operations import record_of
+from evots.language.pools import ENERGY_FLOOR, pooled
 
 
 class Term(NamedTuple):
@@ -74,8 +75,10 @@ _POOLS = {
 
 def terms(definition: Definition) -> list[Term]:
     """The definitions of what this model uses, and of nothing else."""
-    functions = {function_name(expr) for expr in walk(e.expr for e in definition.equations)}
-    pools = {feature.pool for feature in definition.features}
+    functions = {
+        r.spelling for expr in walk(e.expr for e in definition.equations) if (r := record_of(expr))
+    }
+    pools = {feature.pool for feature in pooled(definition.features)}
     return [term for name, term in _FUNCTIONS.items() if name in functions] + [
         term for name, term in _POOLS.items() if name in pools
     ]

@@ -66,8 +66,15 @@ class LatexNotation(Notation):
     def number(self, value: float) -> str:
         return re.sub("e(.*)", r" \\times 10^{\1}", number(value))
 
-    def start(self, start: int) -> str:
-        return rf" {BREAK}\quad \text{{for}}\ n \geq {start}"
+    def quantity(self, text: str) -> str:
+        digits, _, unit = text.partition(" ")
+        return re.sub("e(.*)", r" \\times 10^{\1}", digits) + (unit and rf"\,\mathrm{{{unit}}}")
+
+    def where(self) -> str:
+        return rf" \quad \text{{where}}\ {BREAK}"
+
+    def start(self, start: int, step: str) -> str:
+        return rf" {BREAK}\quad \text{{for}}\ {step} \geq {start}"
 
     def listed(self, items: Sequence[str]) -> str:
         return rf",\, {BREAK}".join(items)

@@ -6,7 +6,8 @@ from itertools import groupby
 from evots.language.definition import Channel, Definition
 from evots.language.expression import Expr, walk
 from evots.language.notation.writing import Notation, double, label_text, number, unbroken
-from evots.language.pools import Feature
+from evots.language.operations import reach_of
+from evots.language.pools import Feature, pooled
 from evots.language.readouts import CLIP, Leaf, Linear, Split, Tree, Vote, tree_steps
 from evots.language.system import needed_for
 
@@ -50,7 +51,7 @@ def leading_sections(
         return {"Equations": equations, "Decision": decision}
     features = [
         f"{notation.maths(notation.name(f'f{index}'))} is {_phrase(feature, notation)}"
-        for index, feature in enumerate(definition.features, 1)
+        for index, feature in enumerate(pooled(definition.features), 1)
     ]
     sections = {"Decision": decision, "Features": features, "Equations": equations}
     return {title: lines for title, lines in sections.items() if lines}
@@ -61,8 +62,8 @@ def noted_equations(definition: Definition, notation: Notation) -> list[tuple[st
     unwritten = {equation.name: equation for equation in definition.equations}
     rows = []
     if isinstance(definition.readout, Linear):
-        helpers = unwritten.keys() - {feature.signal for feature in definition.features}
-        for index, feature in enumerate(definition.features):
+        helpers = unwritten.keys() - {feature.signal for feature in pooled(definition.features)}
+        for index, feature in enumerate(pooled(definition.features)):
             weight = _leading_weight(definition, definition.readout, index)
             note = f"weight {weight}, {pool_name(feature)} over {window(feature)}"
             if feature.signal not in unwritten:
@@ -72,7 +73,11 @@ def noted_equations(definition: Definition, notation: Notation) -> list[tuple[st
             for used in needed_for(definition.equations, [feature.signal]) if helpers else ():
                 if used.name in helpers and used.name in unwritten:
                     rows.append((notation.equation(unwritten.pop(used.name)), ""))
-    others = [*map(notation.equation, unwritten.values()), *notation.part_definitions()]
+    others = [
+        *map(notation.equation, unwritten.values()),
+        *notation.part_definitions(),
+        *notation.function_definitions(),
+    ]
     return rows + [(written, "") for written in others]
 
 
@@ -81,8 +86,8 @@ def decision(definition: Definition, notation: Notation) -> list[tuple[int, str]
     readout = definition.readout
     if isinstance(readout, Tree):
         return [(depth, _rule(definition, node, notation)) for depth, node in tree_steps(readout)]
-    labels = [notation.words(label_text(label)) for label in definition.labels]
-    phrases = (_phrase(feature, notation) for feature in definition.features)
+    labels = [notation.words(label_text(label)) for label in definition.readout.labels]
+    phrases = (_phrase(feature, notation) for feature in pooled(definition.features))
     if isinstance(readout, Vote):
         votes = zip(labels, phrases, readout.if_positive, readout.otherwise, strict=True)
         lines = [
@@ -101,14 +106,14 @@ def decision(definition: Definition, notation: Notation) -> list[tuple[int, str]
 
 def tables(definition: Definition) -> list[tuple[str, list[str], list[list[str]]]]:
     """The remaining numbers, as tables with a title, some sentences and a header row."""
-    readout, features = definition.readout, definition.features
+    readout, features = definition.readout, pooled(definition.features)
     names = [f"{pool_name(feature)} of {feature.signal}" for feature in features]
     fallbacks = [feature.fallback for feature in features]
     if not isinstance(readout, Linear):
         if all(map(_is_final_value, features)):
             return []
         return [("Fallbacks", [FALLBACK], _rows("feature", names, [("fallback", fallbacks)]))]
-    labels = map(label_text, definition.labels[-len(readout.weights) :])
+    labels = map(label_text, definition.readout.labels[-len(readout.weights) :])
     scores = zip(labels, readout.biases, readout.weights, strict=True)
     weights = [(label, (bias, *row)) for label, bias, row in scores]
     columns = [("centre", readout.centres), ("gain", readout.gains), ("fallback", fallbacks)]
@@ -141,7 +146,7 @@ def _leading_weight(definition: Definition, readout: Linear, feature: int) -> st
     weight = max(column, key=abs)
     if len(column) == 1:
         return f"{weight:+.3g}"
-    return f"{weight:+.3g} for {label_text(definition.labels[column.index(weight)])}"
+    return f"{weight:+.3g} for {label_text(definition.readout.labels[column.index(weight)])}"
 
 
 def _rule(definition: Definition, node: Split | Leaf | None, notation: Notation) -> str:
@@ -155,7 +160,7 @@ def _rule(definition: Definition, node: Split | Leaf | None, notation: Notation)
     shares = [float(number(share)) for share in node.shares]
     best = shares.index(max(shares))
     share = shares[best] / (sum(shares) or 1)
-    label = label_text(definition.labels[best])
+    label = label_text(definition.readout.labels[best])
     return notation.words(f"class {label} ({share:.0%} of the training series here)")
 
 
@@ -165,7 +170,7 @@ def channel_uses(definition: Definition, is_brief: bool = False) -> list[str | N
     reaches = [0] * len(lags)
     behind: dict[Expr, int] = {}
     for expr in reversed(list(walk(equation.expr for equation in definition.equations))):
-        reach = behind.get(expr, 0) + _own_reach(expr)
+        reach = behind.get(expr, 0) + reach_of(expr)
         for arg in expr.args:
             behind[arg] = max(behind.get(arg, 0), reach)
         if expr.op == "input":
@@ -176,12 +181,6 @@ def channel_uses(definition: Definition, is_brief: bool = False) -> list[str | N
         _lags(sorted(used), reach, is_brief) + _scaling(channel) if used else None
         for channel, used, reach in zip(definition.channels, lags, reaches, strict=True)
     ]
-
-
-def _own_reach(expr: Expr) -> int:
-    if expr.op == "distance":
-        return int((len(expr.params[0]) - 1) * expr.params[1])
-    return int(expr.params[0] - (expr.op == "mean")) if expr.op in ("delay", "mean") else 0
 
 
 def _lags(lags: Sequence[int], reach: int, is_brief: bool) -> str:

@@ -20,8 +20,9 @@ from evots.export.sympy.operations import (
 from evots.language.definition import Definition
 from evots.language.expression import Expr, walk
 from evots.language.notation.writing import distinct
-from evots.language.pools import ENERGY_FLOOR, Feature
+from evots.language.pools import ENERGY_FLOOR, Feature, pooled
 from evots.language.readouts import CLIP, Leaf, Linear, Sign, Split, Tree, Vote, tree_steps
+from evots.language.system import without_calls
 
 n, k = sympy.symbols("n k", integer=True)
 N = Symbol("N", integer=True, positive=True)
@@ -34,11 +35,11 @@ def to_sympy(definition: Definition) -> list[sympy.Eq]:
     name that is taken gains an underscore.
     """
     system = _System(definition)
-    features = [system.feature(f"f{i}", f) for i, f in enumerate(definition.features, 1)]
+    features = [system.feature(f"f{i}", f) for i, f in enumerate(pooled(definition.features), 1)]
     scores = [
         system.define(f"score_{label}", score)
         for label, score in zip(
-            definition.labels, _scores(definition, features, system), strict=True
+            definition.readout.labels, _scores(definition, features, system), strict=True
         )
     ]
     best = system.define("best_score", largest_of(*scores))
@@ -58,7 +59,7 @@ class _System:
         self._signals: dict[int | str, Any] = {
             index: IndexedBase(Symbol(name), real=True) for index, name in enumerate(channel_names)
         }
-        equations = in_small_parts(definition.equations)
+        equations = in_small_parts(without_calls(definition.equations))
         self._signals |= {equation.name: self._signal(equation.name) for equation in equations}
         for index, channel in enumerate(definition.channels):
             if channel.offset or channel.exponent:

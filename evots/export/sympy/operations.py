@@ -9,9 +9,10 @@ import sympy
 from sympy import Abs, Piecewise
 
 from evots.language.expression import Expr, delayed, reference, walk
+from evots.language.functions import Equation
+from evots.language.measures import Lengths
 from evots.language.notation.writing import number
-from evots.language.simplify.terms import Sizes
-from evots.language.system import Equation, in_running_order, name_supply
+from evots.language.system import in_running_order, name_supply
 
 # sympy recurses, and writes shared parts out in full, so bigger parts get an equation each.
 _LARGEST_PART = 40
@@ -70,7 +71,7 @@ def in_small_parts(equations: Sequence[Equation]) -> list[Equation]:
     fresh_name, parts = name_supply(equations, "u"), dict[Expr, Equation]()
     nodes = list(walk(equation.expr for equation in equations))
     uses = Counter(arg for expr in nodes for arg in expr.args)
-    sizes, done = Sizes(), dict[Expr, Expr]()
+    sizes, done = Lengths(), dict[Expr, Expr]()
 
     def argument(parent: Expr, index: int) -> Expr:
         arg = done[parent.args[index]]

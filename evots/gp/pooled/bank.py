@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evots.engine.batch import Floats
+from evots.engine.batch import Singles
 from evots.gp.pooled.candidates import Candidate
 
 # Beside a feature's variance, which is about 1.
@@ -23,7 +23,7 @@ class Ridge:
     Adding f lowers the error by |c|^2 / d, where d = |f|^2 - u.g + penalty.
     """
 
-    def __init__(self, chosen: Floats, targets: Floats) -> None:
+    def __init__(self, chosen: Singles, targets: Singles) -> None:
         self.basis, self._n_targets = np.vstack([targets, chosen]), len(targets)
         rows = chosen.astype(np.float64)
         inverse = np.linalg.inv(rows @ rows.T + PENALTY * np.eye(len(rows)))
@@ -33,7 +33,7 @@ class Ridge:
         self.losses = (self._weights**2).sum(axis=1) / self._pivots  # if each were removed
         self.explained = float((self._weights * (rows @ targets.T)).sum())
 
-    def gains(self, products: Floats, squares: Floats, is_swap: bool = False) -> Floats:
+    def gains(self, products: Singles, squares: Singles, is_swap: bool = False) -> Singles:
         """From features' `products` with `basis`, the gain of adding each: `(feature, 1)`.
 
         For a swap, the gain once each chosen feature has gone: `(feature, chosen)`.
@@ -44,7 +44,7 @@ class Ridge:
         # Not einsum: with nothing chosen yet, it reads uninitialised memory and may give NaN.
         d = np.maximum(squares - np.vecdot(u, overlaps), 0)[:, None] + PENALTY
         size = np.einsum("ij,ij->i", c, c)[:, None]
-        gains: Floats = size / d
+        gains: Singles = size / d
         if is_swap:
             # Removing feature i moves c by u_i w_i / A_ii, and d by u_i^2 / A_ii.
             moved = u * u / self._pivots
@@ -57,14 +57,14 @@ class Entries(NamedTuple):
     """Features on their way into the bank. `worth` discounts the gains of long equations."""
 
     candidates: Sequence[Candidate]
-    values: Floats
-    worth: Floats
+    values: Singles
+    worth: Singles
 
 
 class Bank:
     """As many features as it is first given. Later ones take the places of the weakest."""
 
-    def __init__(self, targets: Floats, n_chosen: int, entries: Sequence[Entries]) -> None:
+    def __init__(self, targets: Singles, n_chosen: int, entries: Sequence[Entries]) -> None:
         self._targets = targets
         self.candidates = [candidate for part in entries for candidate in part.candidates]
         size = len(self.candidates)
@@ -86,11 +86,11 @@ class Bank:
             for place, candidate in zip(own.tolist(), candidates, strict=False):
                 self.candidates[place] = candidate
 
-    def merits(self, values: Floats, worth: Floats, is_swap: bool) -> Floats:
+    def merits(self, values: Singles, worth: Singles, is_swap: bool) -> Singles:
         """What each of these new features would gain, added or in its best swap."""
         squares = np.vecdot(values, values)
         merits = self._merits(values @ self.ridge.basis.T, squares, worth, is_swap)
-        best: Floats = merits.max(axis=1)
+        best: Singles = merits.max(axis=1)
         return best
 
     def ranking(self) -> NDArray[np.intp]:
@@ -126,7 +126,9 @@ class Bank:
             pass
         return [afresh.candidates[place] for place in afresh.chosen]
 
-    def _merits(self, products: Floats, squares: Floats, worth: Floats, is_swap: bool) -> Floats:
+    def _merits(
+        self, products: Singles, squares: Singles, worth: Singles, is_swap: bool
+    ) -> Singles:
         merits = self.ridge.gains(products, squares, is_swap)
         merits *= worth[:, None]
         if is_swap:
@@ -134,7 +136,7 @@ class Bank:
         merits[squares == 0] = -np.inf
         return merits
 
-    def _own_merits(self, is_swap: bool) -> Floats:
+    def _own_merits(self, is_swap: bool) -> Singles:
         products = self._products[:, : len(self.ridge.basis)]
         merits = self._merits(products, self._squares, self._worth, is_swap)
         merits[self.chosen] = -np.inf

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evots.data.series import SeriesSet
-from evots.engine.batch import ENDLESS, Floats, Runner
+from evots.engine.batch import ENDLESS, Runner, Singles, Windows
 from evots.engine.formulas import Formulas
 from evots.engine.lowering import WARM_UP, Table
 from evots.engine.packing import Packed
@@ -15,7 +15,7 @@ from evots.engine.pooling import COUNT
 from evots.gp.encoding import Encoder
 from evots.gp.nodes import Individual
 from evots.gp.pooled.candidates import Candidate, choose_windows
-from evots.language.pools import POOLS, statistics_of
+from evots.language.pools import POOLS, Feature, statistics_of
 from evots.language.readouts import CLIP
 
 SEARCHED_POOLS = tuple(name for name in POOLS if name != "last")
@@ -59,7 +59,9 @@ class Features:
         self._encoder, self._series, self._n_real = encoder, series, n_real
         self._length, self._rng, self._is_aligned = length, rng, is_aligned
         self._probed = series.take(rng.permutation(n_real)[:_PROBED])
-        self._pools = Formulas([POOLS[name](statistics_of(0)).expr for name in SEARCHED_POOLS])
+        self._pools = Formulas(
+            [POOLS[name].value(statistics_of(0), Feature("")).expr for name in SEARCHED_POOLS]
+        )
         self._lanes = self._history = 0
         self._is_ragged = series.lengths.min() < series.lengths.max()
 
@@ -83,17 +85,20 @@ class Features:
         """The output itself at a random sample of a random series, which is a random quantile."""
         times = self._rng.integers(windows[..., 0], windows[..., 1])
         moments = np.stack([times, times + 1], axis=-1)
-        outputs = runner.statistics(self._probe, moments, np.zeros(times.shape))[:, :, 0]
+        outputs = runner.statistics(self._probe, Windows.regular(moments, np.zeros(times.shape)))[
+            :, 0
+        ].reshape(*times.shape, -1)
         lanes = self._rng.integers(len(self._probed), size=(*times.shape, 1))
         values = np.take_along_axis(outputs, lanes, axis=-1)[..., 0].astype(np.float64)
         unit = 10.0 ** (np.floor(np.log10(np.abs(values))) - 2)  # three digits read well
         return np.where((unit > 1e-30) & (unit < 1e30), (values / unit).round() * unit, 0.0)
 
     @np.errstate(all="ignore")
-    def evaluate(self, batch: Batch) -> Floats:
+    def evaluate(self, batch: Batch) -> Singles:
         """`(feature, series)`, standardised and clipped. A useless feature is all zeros."""
-        statistics = batch.runner.statistics(self._packed, batch.windows, batch.thresholds)
-        statistics = statistics.reshape(-1, *statistics.shape[2:])
+        statistics = batch.runner.statistics(
+            self._packed, Windows.regular(batch.windows, batch.thresholds)
+        )
         values = self._pools(statistics)
         if self._is_ragged:
             is_seen = statistics[:, COUNT, None] > 0

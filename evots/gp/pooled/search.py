@@ -17,7 +17,7 @@ from deap import tools
 from numpy.typing import NDArray
 
 from evots.data.series import SeriesSet, as_series
-from evots.engine.batch import Floats
+from evots.engine.batch import Singles
 from evots.engine.jit import in_threads
 from evots.gp.encoding import Encoder
 from evots.gp.pooled.bank import Bank, Entries
@@ -96,9 +96,9 @@ class PooledSearch:
         n_real, threads = len(self._y), self._effort.threads
         emphasis = np.array([EMPHASIS.get(pool, 1) for pool in SEARCHED_POOLS], np.float32)
         products = np.zeros((len(self.series), n_real))
-        evaluated: list[tuple[Batch, Floats]] = []
+        evaluated: list[tuple[Batch, Singles]] = []
 
-        def evaluate(batch: Batch) -> tuple[Floats, Floats]:
+        def evaluate(batch: Batch) -> tuple[Singles, Singles]:
             values = self._evaluate(batch)
             scaled = values * np.resize(emphasis, len(values))[:, None]
             return values, scaled.T @ values[:, :n_real]
@@ -152,7 +152,7 @@ class PooledSearch:
         samples = int(self.series.lengths.sum() + 2 * series.lengths.sum())
         return samples * min(median(self._paces[-_PACES:] or [0.0]), _SLOWEST)
 
-    def _evaluate(self, batch: Batch) -> Floats:
+    def _evaluate(self, batch: Batch) -> Singles:
         began = time.monotonic()
         values = self._features.evaluate(batch)
         samples = len(batch.trees) * int(self.series.lengths.sum())
@@ -189,12 +189,12 @@ class PooledSearch:
             batch.part(slice(first, first + size)) for first in range(0, len(batch.trees), size)
         ]
 
-    def _centred(self, rows: Floats) -> Floats:
+    def _centred(self, rows: Singles) -> Singles:
         rows -= (rows @ self._weights)[:, None]
         rows *= np.sqrt(self._weights)
         return rows
 
-    def _best_of(self, batch: Batch, values: Floats, keep: int = 1) -> Entries:
+    def _best_of(self, batch: Batch, values: Singles, keep: int = 1) -> Entries:
         """The best feature of each tree or, to keep two, of each of its windows."""
         values, per_tree = self._centred(values), len(values) // len(batch.trees)
         worth = np.array([1 - PARSIMONY * cost(tree) for tree in batch.trees], np.float32)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from evots.data.series import SeriesSet
 from evots.gp.nodes import Node, Terminal
 from evots.gp.primitive_set import SignalSet
-from evots.language import Integer, Primitive, maximum, minimum, moving_mean, standard
+from evots.language import Integer, Lag, Primitive, maximum, minimum, moving_mean, standard
 from evots.language.expression import Expr, channel, distance
 
 SHAPELET = "shapelet"
@@ -26,7 +26,7 @@ def default_set(
 ) -> SignalSet:
     """Arithmetic, filters, delayed inputs and shapelets cut from `series`, which are scaled."""
     reach = min(length, LONGEST_REACH)
-    lags, half_widths = Integer(1, max(reach // 4, 1)), Integer(1, max(reach // 8, 1))
+    lags, half_widths = Lag(1, max(reach // 4, 1)), Lag(1, max(reach // 8, 1))
     widths = Integer(2, max(reach // 4, 2))
 
     def change(a: Any, lag: Any = lags) -> Any:
@@ -40,15 +40,15 @@ def default_set(
 
     # The underscores leave the plain names free for users' primitives.
     pset = SignalSet()
-    pset.add(Primitive(change, "_change"), weight=4)
-    filters = [Primitive(smooth, "_smooth"), Primitive(detrend, "_detrend")]
+    pset.add(Primitive(change), weight=4)
+    filters = [Primitive(smooth, "smooth"), Primitive(detrend, "detrend")]
     pset.add_all([standard.add, standard.sub, *filters], weight=2)
     pset.add_all(
         [
             standard.mul,
-            Primitive(lambda a: abs(a), "_abs"),
-            Primitive(lambda a, b: minimum(a, b), "_min"),
-            Primitive(lambda a, b: maximum(a, b), "_max"),
+            Primitive(lambda a: abs(a), "abs"),
+            Primitive(lambda a, b: minimum(a, b), "min"),
+            Primitive(lambda a, b: maximum(a, b), "max"),
         ]
     )
     pset.add_family("x", _inputs(channels, reach), n_shares=2, weight=3)

@@ -8,20 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evots.data.series import SeriesSet
-from evots.engine.batch import Floats
+from evots.engine.batch import Singles
 from evots.engine.packing import Packed, scaling_table
 from evots.engine.vector import WIDTH
 from evots.gp.encoding import Encoder
 from evots.gp.primitive_set import SignalSet
-from evots.language.definition import Channel
+from evots.language.definition import Channel, Measurements
 from evots.language.expression import channel
+from evots.language.functions import Equation
 from evots.language.signal import Signal
-from evots.language.system import Equation
 from evots.model.compiled import signals_of
 from evots.model.scaling import scaled
 
 # From the last outputs of some trees, `(tree, series)`, to a score for each.
-Measure = Callable[[Floats], Sequence[float] | NDArray[np.float64]]
+Measure = Callable[[Singles], Sequence[float] | NDArray[np.float64]]
 
 # One batch's nodes times samples: about a fifth of a second, so that Ctrl-C and limits are heard.
 _BATCH_WORK = 10**10
@@ -30,7 +30,7 @@ _MOST_REMEMBERED = 100_000
 
 
 def _hits(
-    is_positive: NDArray[np.bool_], negative_weight: float, outputs: Floats
+    is_positive: NDArray[np.bool_], negative_weight: float, outputs: Singles
 ) -> NDArray[np.float64]:
     """The share of series whose output has the right sign. One that is not finite is a miss."""
     is_negative = ~is_positive
@@ -42,8 +42,8 @@ def _hits(
     return shares
 
 
-def _users_scores(fitness: Any, labels: NDArray[np.intp], outputs: Floats) -> NDArray[np.float64]:
-    def score(row: Floats) -> float:
+def _users_scores(fitness: Any, labels: NDArray[np.intp], outputs: Singles) -> NDArray[np.float64]:
+    def score(row: Singles) -> float:
         try:
             return float(fitness(row, labels))
         except ValueError:
@@ -95,7 +95,7 @@ class Outputs:
         # A copy would lose its alignment, and another machine may have another width.
         return vars(self) | {"_packed": None}
 
-    def __call__(self, genomes: Sequence[bytes]) -> Floats:
+    def __call__(self, genomes: Sequence[bytes]) -> Singles:
         runner = self.encoder.runner(genomes)
         if self._packed is None or runner.reach > self._packed.history:
             self._packed = Packed(self._series, self._scaling, WIDTH, 2 * runner.reach)
@@ -116,7 +116,8 @@ def _with_signals(
     series: SeriesSet, channels: Sequence[Channel], signals: Sequence[Signal]
 ) -> SeriesSet:
     """The scaled series, with each signal as one more channel. A signal may be infinite."""
-    extra = [signals_of([Equation("s", s.expr)], "s", series, channels) for s in signals]
+    systems = (Measurements(tuple(channels), (Equation("s", s.expr),), ()) for s in signals)
+    extra = [signals_of(system, "s", series) for system in systems]
     rows = zip(scaled(series, channels), *extra, strict=True)
     samples = np.concatenate([np.vstack(row).ravel() for row in rows])
     samples.flags.writeable = False

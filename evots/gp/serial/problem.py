@@ -12,11 +12,12 @@ from evots.gp.primitive_set import SignalSet
 from evots.gp.serial.fitness import Outputs
 from evots.gp.terminals import MAX_DELAYS, add_feedback, add_shapelets
 from evots.language import standard
-from evots.language.definition import Channel, Definition, Label, by_name
+from evots.language.definition import Channel, Definition, by_name
 from evots.language.expression import channel
+from evots.language.functions import Equation
 from evots.language.pools import Feature
 from evots.language.readouts import Readout
-from evots.language.system import Equation, name_loops
+from evots.language.system import name_loops
 
 
 class SerialProblem:
@@ -43,13 +44,11 @@ class SerialProblem:
         )
         self.outputs = Outputs(self.pset, series, channels, self._start, shared, threads)
 
-    def definition(
-        self, trees: Mapping[str, Sequence[Any]], readout: Readout, labels: tuple[Label, ...]
-    ) -> Definition:
+    def definition(self, trees: Mapping[str, Sequence[Any]], readout: Readout) -> Definition:
         """A model with a recurrence for each of `trees`, by name."""
         equations = [
             Equation(name, self.pset.expression(tree, name), self._start)
             for name, tree in trees.items()
         ]
         features = tuple(map(Feature, trees))
-        return Definition(self._channels, tuple(name_loops(equations)), features, readout, labels)
+        return Definition(self._channels, tuple(name_loops(equations)), features, readout)

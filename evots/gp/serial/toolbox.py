@@ -13,12 +13,12 @@ from evots.engine.templates import OUTPUT
 from evots.gp import variation
 from evots.gp.checks import as_labels, as_seed, encode_labels
 from evots.gp.initialisation import ramped_half_and_half
-from evots.gp.nodes import Fitness, FitnessAndSize, Individual
+from evots.gp.nodes import Fitness, FitnessAndSize, Individual, tree_length
 from evots.gp.selection import tournament
 from evots.gp.serial.fitness import Evaluator, choose_measure
 from evots.gp.serial.problem import SerialProblem
-from evots.language.definition import Channel, Label, default_channel_names
-from evots.language.readouts import Sign
+from evots.language.definition import Channel, default_channel_names
+from evots.language.readouts import Label, Sign
 from evots.model import Model
 
 
@@ -40,7 +40,7 @@ class _Scoring:
         with self._lock:
             upcoming, self._upcoming = self._upcoming, []
             score = self._evaluator.scores([individual, *upcoming])[0]
-        return (score, len(individual)) if self._size_objective else (score,)
+        return (score, tree_length(individual)) if self._size_objective else (score,)
 
     def map(self, function: Callable[..., Any], *iterables: Iterable[Any]) -> list[Any]:
         first = list(iterables[0])
@@ -113,7 +113,7 @@ def _individual(population: Callable[..., list[Individual]]) -> Individual:
 
 
 def _model(problem: SerialProblem, labels: tuple[Label, ...], expr: Sequence[Any]) -> Model:
-    return Model(problem.definition({OUTPUT: expr}, Sign(), labels))
+    return Model(problem.definition({OUTPUT: expr}, Sign(labels=labels)))
 
 
 def _compile(model: Callable[..., Model], expr: Sequence[Any]) -> Callable[[Any], float]:

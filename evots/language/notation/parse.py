@@ -2,36 +2,115 @@
 
 import graphlib
 import itertools
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from evots.language.expression import Expr, walk
+from evots.language.functions import RESULT, Equation, Function
 from evots.language.notation.parse_expression import ExpressionParser, Scope, Taps
 from evots.language.notation.tokens import Token, statements
 from evots.language.notation.writing import distinct, quoted
-from evots.language.system import Equation, in_running_order
+from evots.language.primitives import Primitive
+from evots.language.stages import equation_periods
+from evots.language.standard import VOCABULARY
+from evots.language.system import core_form, in_running_order, without_calls
 
 MAX_DEPTH = 5000
 # A printed shapelet is z-normalised only to the few digits that it has.
 _ROUNDING = 0.1
+# As far as a real clock may be from the one that a model was trained with.
+_RATE_TOLERANCE = 0.03
 
 Bodies = dict[str, list[Token]]
 
 
 def parse_equations(
-    text: str, channel_names: Sequence[str], *, normalise_shapelets: bool = True
-) -> list[Equation]:
+    text: str, channel_names: Sequence[str], *, normalise_shapelets: bool = True,
+    primitives: Iterable[Primitive] = (), rate: float | None = None,
+) -> list[Equation]:  # fmt: skip
     """The equations in `text`, in the order typed, except that each follows those it needs.
 
     One of them may be a bare right-hand side. It is called `y`, or `y_` if that name is taken.
     The shapelet of a `distance` is z-normalised, unless it is so already or that is turned off.
+    Times and frequencies are counted at `rate`, or else at the one that the text states.
     """
     if not isinstance(text, str):
         raise TypeError(f"Equations must be text, such as 'x[n-1]', not {type(text).__name__}.")
     channels = {name: index for index, name in enumerate(distinct(channel_names))}
-    bodies, abbreviations = _sorted_statements(text, channels)
-    scope = Scope(channels, set(bodies), _normalised if normalise_shapelets else np.asarray)
+    known = VOCABULARY | {item.name: item for item in primitives}
+    scope = Scope(channels, set(), _normalised if normalise_shapelets else np.asarray, known, rate)
+    lines, definitions = [], []
+    for tokens in statements(text.removeprefix("\ufeff")):
+        words = [token.text for token in tokens[:5]]
+        if words[:2] + words[3:] == ["rate", "=", "Hz", ""] and tokens[2].kind == "number":
+            scope.rate = _checked_rate(tokens[2], rate)
+        elif equals := _end_of_head(tokens):
+            definitions.append((tokens, equals))
+        else:
+            lines.append(tokens)
+    for tokens, equals in definitions:
+        _define(tokens, equals, scope)
+    equations = _system(lines, scope)
+    scope.periods = equation_periods(equations)
+    if max(scope.periods.values()) > 1:
+        # Only now is it known how long a step of each equation is.
+        equations = _system(lines, scope) if scope.rate else equations
+        equation_periods(core_form(equations))
+    return equations
+
+
+def _checked_rate(token: Token, known: float | None) -> float:
+    if not 0 < (rate := float(token.text)) < math.inf:
+        token.fail("the rate must be above 0.")
+    if known and abs(rate / known - 1) > _RATE_TOLERANCE:
+        token.fail(f"the data is sampled at {known:g} Hz: remove this line to count at that rate.")
+    return rate
+
+
+def _end_of_head(tokens: list[Token]) -> int:
+    """Where the `=` is, if these tokens define a function, and otherwise 0."""
+    words = [token.text for token in tokens]
+    if tokens[0].kind != "name" or words[1] != "(":
+        return 0
+    end = words.index(")")
+    return end + 1 if words[end + 1] == "=" else 0
+
+
+def _define(tokens: list[Token], equals: int, scope: Scope) -> None:
+    """Add the function in `head = result where helper where helper ...` to the scope."""
+    end = tokens[-1]
+    name, arguments, settings = ExpressionParser([*tokens[:equals], end], scope).function_head()
+    clauses: list[list[Token]] = [[]]
+    for token, following in itertools.pairwise(tokens[equals + 1 :]):
+        if token.text == "where" and following.kind == "name" and clauses[-1]:
+            clauses.append([])
+        else:
+            clauses[-1].append(token)
+    clauses[0][:0] = [end._replace(kind="name", text=word) for word in (RESULT, "[", "n", "]", "=")]
+    inner = replace(
+        scope, channels={word: index for index, word in enumerate(arguments)}, periods={}
+    )
+    equations = without_calls(_system([[*clause, end] for clause in clauses], inner))
+    scope.nodes, scope.shapelet_values = inner.nodes, inner.shapelet_values
+    nodes = walk(equation.expr for equation in equations)
+    if any(e.start for e in equations) or any(
+        e.op == "ref" and e.params[0] == RESULT for e in nodes
+    ):
+        tokens[0].fail("a function has no start and no past: write f(a) = s[n] where s[n] = ... .")
+    ordered = in_running_order(sorted(equations, key=lambda equation: equation.name))
+    function = Function(name, len(arguments), settings, tuple(ordered))
+    twins = scope.functions.setdefault(name, {})
+    if twins.setdefault((len(arguments), *(s.value for s in settings)), function) != function:
+        tokens[0].fail(f"{name} is defined twice with these settings: rename one.")
+
+
+def _system(lines: list[list[Token]], scope: Scope) -> list[Equation]:
+    channels = scope.channels
+    bodies, abbreviations = _sorted_statements(lines, channels)
+    scope.equations, scope.abbreviations = set(bodies), {}
     for name in _in_order_of_use(abbreviations):
         scope.abbreviations[name] = ExpressionParser(abbreviations[name], scope).abbreviation()
     equations = []
@@ -49,17 +128,17 @@ def parse_equations(
         )
 
 
-def _sorted_statements(text: str, channels: dict[str, int]) -> tuple[Bodies, Bodies]:
+def _sorted_statements(lines: list[list[Token]], channels: dict[str, int]) -> tuple[Bodies, Bodies]:
     """The right-hand sides of the equations and of the abbreviations, by name."""
     found: list[tuple[Token | None, list[Token]]] = []
     abbreviations: Bodies = {}
-    for tokens in statements(text.removeprefix("\ufeff")):
+    for tokens in lines:
         head, after = tokens[0], [token.text for token in tokens[1:5]]
         if head.kind == "name" and after[0] == "=":
             if head.text == "n" or head.text in abbreviations:
                 head.fail(f"{head.shown()} has a meaning already: choose another name.")
             abbreviations[head.text] = tokens[2:]
-        elif after == ["[", "n", "]", "="]:
+        elif after in (["[", "n", "]", "="], ["[", "m", "]", "="]):
             if head.kind != "name" or not head.text.isascii():
                 head.fail("an equation's name must be letters A to Z, digits and _, as in y1.")
             found.append((head, tokens[5:]))
@@ -91,7 +170,7 @@ def _in_order_of_use(abbreviations: Bodies) -> list[str]:
         name: [
             token.text
             for token, following in itertools.pairwise(tokens)
-            if token.text in abbreviations and following.text not in ("[", "(")
+            if token.text in abbreviations and following.text not in ("[", "(", "=")
         ]
         for name, tokens in abbreviations.items()
     }

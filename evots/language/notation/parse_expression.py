@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import math
 import operator
 import re
 from collections.abc import Callable, Iterable
@@ -13,10 +14,13 @@ from numpy.typing import NDArray
 
 from evots.language import expression
 from evots.language.expression import Expr
+from evots.language.functions import CYCLES, SAMPLES, Function, Setting, as_frequency
 from evots.language.notation.tokens import MAX_NESTING, Token, too_deep
-from evots.language.notation.writing import NAME, quoted
-from evots.language.operations import ARITY
+from evots.language.notation.writing import NAME, argument_names, quoted
+from evots.language.operations import ARITY, OPERATIONS, SPAN, STEP, TAPS, Operation
+from evots.language.primitives import Primitive
 from evots.language.signal import Signal, select
+from evots.language.stages import periods_of
 
 MAX_SAMPLE = 2**31 - 1
 MAX_NODES = 500_000
@@ -35,13 +39,19 @@ _INFIX: dict[str, tuple[int, Callable[[Any, Any], Signal]]] = {
     "*": (3, operator.mul),
     "/": (3, operator.truediv),
 }
-_USAGE = {op: f"{op}({', '.join('abcd'[:arity])})" for op, arity in ARITY.items()} | {
-    "if": "if(a <= b, c, d)",
-    "delay": "delay(a, 3)",
-    "moving_mean": "moving_mean(a, 8)",
-    "distance": "distance(a, [1, 0, -1]) or, with a step, distance(a, [1, 0, -1], 2)",
-    "raw_distance": "raw_distance(a, [1, 0, -1]) or, with a step, raw_distance(a, [1, 0, -1], 2)",
-}
+_RECORDS = {op: OPERATIONS[op] for op in ARITY} | {r.spelling: r for r in OPERATIONS.values()}
+_OPS = {record.spelling: op for op, record in OPERATIONS.items()}
+_EXAMPLES = {SPAN: "8", TAPS: "[1, 0, -1]", STEP: "2"}
+_USAGE = {
+    name: f"{name}({', '.join([*'abcd'[: r.arity], *map(_EXAMPLES.__getitem__, r.parameters)])})"
+    for name, r in _RECORDS.items()
+} | {"if": "if(a <= b, c, d)"}
+# Each unit's kind, and its size in seconds or Hz. None counts the signal's own steps.
+_UNITS = {
+    "s": (SAMPLES, 1.0), "ms": (SAMPLES, 1e-3), "Hz": (CYCLES, 1.0), "kHz": (CYCLES, 1e3),
+    SAMPLES: (SAMPLES, None), CYCLES: (CYCLES, None),
+}  # fmt: skip
+_KIND_WORDS = {SAMPLES: "samples, s or ms", CYCLES: "Hz, or cycles a sample", "": "a plain number"}
 _OTHER_NAMES = {"mean": "moving_mean", "ln": "log", "select": "if", "where": "if"}
 
 
@@ -52,6 +62,11 @@ class Scope:
     channels: dict[str, int]
     equations: set[str]
     prepare_taps: Callable[[Taps], Taps]
+    primitives: dict[str, Primitive]
+    rate: float | None = None
+    # The functions that the text defines, by name and settings.
+    functions: dict[str, dict[tuple[float, ...], Function]] = field(default_factory=dict)
+    periods: dict[str, int] = field(default_factory=dict)  # samples in each equation's step
     abbreviations: dict[str, Signal | Taps] = field(default_factory=dict)
     nodes: int = 0
     shapelet_values: int = 0
@@ -78,7 +93,7 @@ class ExpressionParser:
         """The expression, and the sample at which it starts."""
         expr, start = self._expression().expr, 0
         if self._accept("for"):
-            self._expect("n >=", "as in: for n >= 9")
+            self._expect(f"{self._step()} >=", "as in: for n >= 9")
             start = self._whole("a start", MAX_SAMPLE)
         self._finish()
         return expr, start
@@ -87,6 +102,28 @@ class ExpressionParser:
         value = self._taps() if self._next.kind == "list" else self._expression()
         self._finish()
         return value
+
+    def function_head(self) -> tuple[str, list[str], tuple[Setting, ...]]:
+        """The name, the arguments and the settings in `echo(a, lag=3 samples)`."""
+        advice = "as in echo(a, lag=3) = a[n] + a[n-3]"
+        arguments, settings = list[str](), list[Setting]()
+        name = self._pending.pop()
+        if name.text in _RECORDS:
+            name.fail(f"{name.shown()} has a meaning already: choose another name.")
+        self._expect("(", advice)
+        while not self._accept(")"):
+            self._expect("," * bool(arguments or settings), advice)
+            if (word := self._pending.pop()).kind != "name" or word.text in arguments:
+                word.fail(f"expected a new name but found {word.shown()}, {advice}.")
+            if self._accept("="):
+                settings.append(Setting(word.text, *self._measure(None, 1)))
+            else:
+                arguments.append(word.text)
+        self._finish()
+        return name.text, arguments, tuple(settings)
+
+    def _step(self) -> str:
+        return "m" if self._next.text == "m" else "n"
 
     @property
     def _next(self) -> Token:
@@ -188,7 +225,8 @@ class ExpressionParser:
         advice = f"as in {token.shown()}[n] or {token.shown()}[n-1]"
         if self._next.kind == "list":
             self._next.fail(f"count samples back from n, {advice}.")
-        self._expect("[ n", advice)
+        self._expect("[", advice)
+        self._expect(self._step(), advice)
         if self._next.text == "+":
             self._next.fail(f"an equation cannot read the future: use the past, {advice}.")
         lag = self._whole("a lag") if self._accept("-") else 0
@@ -220,41 +258,114 @@ class ExpressionParser:
         return f"nothing is called {token.shown()}. Use one of {listed}."
 
     def _call(self, token: Token) -> Signal:
-        name = token.text
+        name, scope = token.text, self._scope
+        if name in scope.functions or (name in scope.primitives and name not in _RECORDS):
+            return Signal(self._named(token))
         if name not in _USAGE:
-            if name in self._scope.channels or name in self._scope.equations:
+            if name in scope.channels or name in scope.equations:
                 token.fail(f"a signal takes square brackets, as in {name}[n-1].")
-            near = _OTHER_NAMES.get(name) or _nearest(name, _USAGE)
-            advice = f"Did you mean {_USAGE[near]}?" if near else f"Use {', '.join(_USAGE)}."
+            known = {other: other for other in (*scope.functions, *scope.primitives)} | _USAGE
+            near = _OTHER_NAMES.get(name) or _nearest(name, known)
+            advice = f"Did you mean {known[near]}?" if near else f"Use {', '.join(known)}."
             token.fail(f"there is no function {token.shown()}. {advice}")
-        advice = f"as in {_USAGE[name]}"
+        record, advice = _RECORDS[name], f"as in {_USAGE[name]}"
         self._expect("(", advice)
         args = [self._expression()]
-        for _ in range(1, 3 if name == "if" else ARITY.get(name, 1)):
+        for _ in range(1, 3 if name == "if" else record.arity):
             self._expect(",", advice)
             args.append(self._expression())
         if name == "if":
             expr = select(*args).expr
-        elif name in ARITY:
-            expr = Expr(name, tuple([arg.expr for arg in args]))
+        elif record.build is None:
+            expr = Expr(_OPS[record.spelling], tuple([arg.expr for arg in args]))
         else:
-            self._expect(",", advice)
-            expr = self._with_memory(token, args[0].expr)
+            values = self._parameters(record, token, args[0].expr, advice)
+            expr = self._build(token, record.build, args[0].expr, *values)
+            scope.spend(0 if TAPS in record.parameters else 4 * int(values[0]).bit_length())
         self._expect(")", advice)
         return Signal(expr)
 
-    def _with_memory(self, token: Token, source: Expr) -> Any:
-        if token.text == "delay":
-            return self._build(token, expression.delayed, source, self._whole("a lag"))
-        if token.text == "moving_mean":
-            width = self._whole("a width")
-            self._scope.spend(4 * width.bit_length())
-            return self._build(token, expression.mean, source, width)
-        taps, is_normalised = self._taps(), token.text == "distance"
-        self._scope.spend(shapelet_values=len(taps))
-        taps = self._scope.prepare_taps(taps) if is_normalised else taps
-        step = self._whole("a step") if self._accept(",") else 1
-        return self._build(token, expression.distance, source, taps, step, is_normalised)
+    def _parameters(self, record: Operation, token: Token, source: Expr, advice: str) -> list[Any]:
+        values: list[Any] = []
+        for kind in record.parameters:
+            if kind == STEP and self._next.text != ",":
+                break
+            self._expect(",", advice)
+            if kind == TAPS:
+                taps = self._taps()
+                self._scope.spend(shapelet_values=len(taps))
+                values.append(self._scope.prepare_taps(taps) if token.text == "distance" else taps)
+            else:
+                values.append(self._measure(SAMPLES, self._period(token, [source]))[0])
+        return values
+
+    def _named(self, token: Token) -> Expr:
+        """A call to a function that the text defines, or else to a primitive."""
+        name, scope = token.text, self._scope
+        defined, item = scope.functions.get(name, {}), scope.primitives.get(name)
+        if defined:
+            arities = [function.arity for function in defined.values()]
+            kinds = {
+                setting.name: setting.kind for setting in next(iter(defined.values())).settings
+            }
+        elif item is not None:
+            arities = [item.arity, item.most_arguments]
+            kinds = {key: span.kind for key, span in item.parameters.items()}
+        advice = f"as in {name}({', '.join([*argument_names(min(arities)), *kinds])})"
+        self._expect("(", advice)
+        args: list[Expr] = []
+        while len(args) < min(arities) or (
+            len(args) < max(arities) and self._next.text == "," and not kinds
+        ):
+            self._expect("," * bool(args), advice)
+            args.append(self._expression().expr)
+        values, period = list[float](), self._period(token, args)
+        for key, kind in kinds.items():
+            self._expect("," * bool(args or values), advice)
+            if self._next.kind == "name":
+                self._expect(f"{key} =", advice)
+            values.append(self._measure(kind, period)[0])
+        self._expect(")", advice)
+        function = defined.get((len(args), *values))
+        if function is None and item is not None:
+            function = self._build(token, item.settled, len(args), *values)
+        if function is None:
+            token.fail(
+                f"{name} is not defined for these settings: add a line, or pass the primitive."
+            )
+        scope.spend(len(list(expression.walk(equation.expr for equation in function.equations))))
+        return function.of(args)
+
+    def _period(self, token: Token, args: list[Expr]) -> int:
+        """The samples in a step of `args`, where that bears on what a time or a frequency means."""
+        if not self._scope.rate:
+            return 1
+        periods = self._build(token, periods_of, args, self._scope.periods)
+        return max([periods[arg] or 1 for arg in args], default=1)
+
+    def _measure(self, kind: str | None, period: int) -> tuple[float, str]:
+        """A number and its unit, in steps or cycles a step. With no `kind`, the unit gives it."""
+        sign, token = -1 if self._accept("-") else 1, self._next
+        if token.kind != "number" or not math.isfinite(value := sign * float(token.text)):
+            token.fail(f"expected a number but found {token.shown()}.")
+        self._pending.pop()
+        found, size = (
+            _UNITS[self._pending.pop().text] if self._next.text in _UNITS else (kind, None)
+        )
+        if kind is not None and found != kind:
+            token.fail(f"this is in the wrong unit: give {_KIND_WORDS[kind]}.")
+        if size is not None:
+            if not (rate := (self._scope.rate or 0) / period):
+                token.fail(
+                    "seconds and Hz need the sampling rate: add a line such as rate = 100 Hz."
+                )
+            value = (
+                value * size / rate if found == CYCLES else round(min(value * size * rate, 1e18))
+            )
+        if found == SAMPLES and (value != int(value) or abs(value) > expression.MAX_LAG):
+            token.fail(f"this must be a whole number of samples up to {expression.MAX_LAG:,}.")
+        value = as_frequency(value) if found == CYCLES else int(value) if found else value
+        return value, found or ""
 
     def _taps(self) -> Taps:
         token = self._next

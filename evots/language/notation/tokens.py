@@ -57,8 +57,8 @@ def statements(source: str) -> list[list[Token]]:
         current = result[-1]
         if token.kind == "newline":
             following = [later.text for later in tokens[index + 1 : index + 3]]
-            goes_on = following[0] in _JOINERS or following == ["for", "n"]
-            if brackets or goes_on or (current and current[-1].text in _JOINERS):
+            goes_on = following[0] in _JOINERS or following in (["for", "n"], ["for", "m"])
+            if brackets or goes_on or (current and current[-1].text in (*_JOINERS, "where")):
                 continue
         if token.kind in ("newline", "end") or token.text == ";":
             if brackets:

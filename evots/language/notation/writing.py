@@ -7,9 +7,21 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from evots.language.definition import Label
 from evots.language.expression import Expr, walk
-from evots.language.system import Equation
+from evots.language.functions import (
+    CYCLES,
+    RESULT,
+    SAMPLES,
+    Equation,
+    Function,
+    as_frequency,
+    functions_in,
+)
+from evots.language.measures import is_square, own_length, written_args
+from evots.language.operations import STEP, TAPS, record_of
+from evots.language.readouts import Label
+from evots.language.stages import equation_periods, periods_of
+from evots.language.standard import is_standard
 
 NAME = r"[^\W\d]\w*"
 LARGEST = float(np.finfo(np.float32).max)
@@ -35,6 +47,24 @@ def number(value: float) -> str:
 def double(value: float) -> str:
     """The fewest digits that read back as the same float64."""
     return re.sub(r"\.0$|(?<=e)\+0*|(?<=e-)0+", "", repr(float(value) + 0.0))
+
+
+def seconds(steps: int, rate: float) -> str:
+    """So many steps as a time, with three digits or as many more as tell it from its neighbours."""
+    unit, scale = ("ms", 1000) if 0 < steps < rate else ("s", 1)
+    times = (float(f"{scale * steps / rate:.{digits}g}") for digits in range(3, 18))
+    return f"{double(next(t for t in times if round(t / scale * rate) == steps))} {unit}"
+
+
+def hertz(cycles: float, rate: float) -> str:
+    """A frequency in cycles a step, with the fewest digits that read back as the same."""
+    values = [float(f"{cycles * rate:.{digits}g}") for digits in range(1, 18)]
+    exact = (value for value in values if as_frequency(value / rate) == cycles)
+    return f"{double(next(exact, values[-1]))} Hz"
+
+
+def argument_names(count: int) -> list[str]:
+    return [chr(ord("a") + index) if index < 12 else f"a{index + 1}" for index in range(count)]
 
 
 def quoted(text: str) -> str:
@@ -64,14 +94,6 @@ def distinct(names: Sequence[str]) -> list[str]:
     return result
 
 
-def is_square(expr: Expr) -> bool:
-    return expr.op == "mul" and expr.args[0] is expr.args[1]
-
-
-def written_args(expr: Expr) -> tuple[Expr, ...]:
-    return expr.args[:1] if is_square(expr) else expr.args
-
-
 def unbroken(text: str) -> str:
     return text.replace(BREAK, "")
 
@@ -92,10 +114,13 @@ class Notation:
     """The written form of a system. Parentheses keep the exact order of operations.
 
     Shapelets (`S1`) and parts too big to repeat or too deep to nest (`u1`) are abbreviated.
+    With a `rate`, spans show in seconds and frequencies in Hz. A slow signal's step is `m`.
     What is written holds `BREAK`s. A subclass can change how each piece is spelt.
     """
 
-    def __init__(self, equations: Sequence[Equation], channel_names: Sequence[str]) -> None:
+    def __init__(
+        self, equations: Sequence[Equation], channel_names: Sequence[str], rate: float | None = None
+    ) -> None:
         taken = {equation.name for equation in equations}
         self.channels = [self.channel(name, name in taken) for name in distinct(channel_names)]
         self.shapelets: dict[tuple[float, ...], str] = {}
@@ -104,12 +129,16 @@ class Notation:
 
         roots = [equation.expr for equation in equations]
         nodes = list(walk(roots))
+        self.rate, self._is_timed = rate, False
+        self.periods = equation_periods(equations)
+        self._periods = periods_of(roots, self.periods)
+        self.functions = {function: is_standard(function) for function in functions_in(equations)}
         uses = Counter(roots) + Counter(arg for expr in nodes for arg in written_args(expr))
         sizes: dict[Expr, int] = {}
         depths: dict[Expr, int] = {}
         for expr in nodes:
             self._written[expr] = self._write(expr)
-            sizes[expr] = 1 + sum([sizes[arg] for arg in written_args(expr)])
+            sizes[expr] = own_length(expr) + sum([sizes[arg] for arg in written_args(expr)])
             depths[expr] = 1 + max([depths[arg] for arg in expr.args], default=0)
             if depths[expr] > _DEEPEST or (uses[expr] > 1 and sizes[expr] > _LARGEST_REPEATED):
                 name = self.name(f"u{len(self.parts) + 1}")
@@ -117,8 +146,37 @@ class Notation:
                 self._written[expr], sizes[expr], depths[expr] = (name, ATOM), 1, 1
 
     def equation(self, equation: Equation) -> str:
-        start = self.start(equation.start) if equation.start else ""
-        return f"{self.name(equation.name)}[n] = {self._written[equation.expr][0]}{start}"
+        start = self.start(equation.start, self.step_of(equation.name)) if equation.start else ""
+        return f"{self.signal(equation.name)} = {self._written[equation.expr][0]}{start}"
+
+    def step_of(self, name: str) -> str:
+        return "m" if self.periods.get(name, 1) > 1 else "n"
+
+    def signal(self, name: str) -> str:
+        """An equation's present value."""
+        return f"{self.name(name)}[{self.step_of(name)}]"
+
+    def rate_definitions(self) -> list[str]:
+        """The line that lets times and frequencies be read back, if any were written."""
+        rate = self.quantity(f"{double(self.rate or 0)} Hz")
+        return [f"{self.name('rate')} = {rate}"] if self._is_timed else []
+
+    def function_definitions(self, with_standard: bool = False) -> list[str]:
+        """What each named operation stands for. Every reader knows the standard ones."""
+        wanted = (f for f, is_known in self.functions.items() if with_standard or not is_known)
+        return list(map(self._function_definition, wanted))
+
+    def _function_definition(self, function: Function) -> str:
+        inner = type(self)(function.equations, argument_names(function.arity))
+        (result,) = (e for e in function.equations if e.name == RESULT)
+        helpers = (inner.equation(e) for e in function.equations if e is not result)
+        clauses = [*helpers, *inner.part_definitions(), *inner.shapelet_definitions()]
+        settings = [
+            f"{self.name(name)}={self._measured(value, kind, self.rate, spells_kind=True)}"
+            for name, value, kind in function.settings
+        ]
+        head = self.call(function.name, *inner.channels, *settings)
+        return self.where().join([f"{head} = {inner.operand(result.expr)}", *clauses])
 
     def part_definitions(self) -> list[str]:
         return list(self.parts.values())
@@ -147,8 +205,15 @@ class Notation:
     def number(self, value: float) -> str:
         return number(value)
 
-    def start(self, start: int) -> str:
-        return f"  {BREAK}for n >= {start}"
+    def quantity(self, text: str) -> str:
+        """A number, a space and its unit."""
+        return text
+
+    def where(self) -> str:
+        return f" where {BREAK}"
+
+    def start(self, start: int, step: str) -> str:
+        return f"  {BREAK}for {step} >= {start}"
 
     def listed(self, items: Sequence[str]) -> str:
         return f", {BREAK}".join(items)
@@ -184,7 +249,8 @@ class Notation:
             return "n", ATOM
         if op in ("input", "ref"):
             source = self.channels[params[0]] if op == "input" else self.name(params[0])
-            return f"{source}[n-{params[1]}]" if params[1] else f"{source}[n]", ATOM
+            step = "n" if op == "input" else self.step_of(params[0])
+            return f"{source}[{step}-{params[1]}]" if params[1] else f"{source}[{step}]", ATOM
         if is_square(expr):
             return f"{self.operand(expr.args[0], ATOM)}^2", POWER
         if op in SYMBOLS:
@@ -196,14 +262,34 @@ class Notation:
         args = [self.operand(arg) for arg in expr.args]
         if op == "if4":
             return self.call("if", self.at_most(*args[:2]), *args[2:]), ATOM
-        if op == "distance":
-            taps, dilation, _ = params
-            args.append(self.shapelets.setdefault(taps, self.name(f"S{len(self.shapelets) + 1}")))
-            params = (dilation,) if dilation > 1 else ()
-        return self.call(function_name(expr), *args, *map(str, params)), ATOM
+        period = max([self._periods[arg] or 1 for arg in expr.args], default=1)
+        rate = self.rate and self.rate / period
+        if op == "call":
+            return self.call(params[0].name, *args, *self._settings(params[0], period, rate)), ATOM
+        record = record_of(expr)
+        assert record is not None
+        for kind, value in zip(record.parameters, params, strict=False):
+            if kind == TAPS:
+                args.append(
+                    self.shapelets.setdefault(value, self.name(f"S{len(self.shapelets) + 1}"))
+                )
+            elif kind != STEP or value > 1:
+                args.append(self._measured(value, SAMPLES, rate))
+        return self.call(record.spelling, *args), ATOM
 
+    def _settings(self, function: Function, period: int, rate: float | None) -> list[str]:
+        """A first setting with a unit explains itself. The others are named."""
+        # A definition is found by its settings, which it spells at the full rate.
+        rate = rate if period == 1 or self.functions[function] else None
+        return [
+            f"{self.name(name)}=" * bool(index or not kind) + self._measured(value, kind, rate)
+            for index, (name, value, kind) in enumerate(function.settings)
+        ]
 
-def function_name(expr: Expr) -> str:
-    if expr.op == "distance" and not expr.params[2]:
-        return "raw_distance"
-    return {"mean": "moving_mean", "if4": "if"}.get(expr.op, expr.op)
+    def _measured(
+        self, value: float, kind: str, rate: float | None, spells_kind: bool = False
+    ) -> str:
+        if not (kind and rate):
+            return self.quantity(f"{double(value)} {kind * spells_kind}".rstrip())
+        self._is_timed = True
+        return self.quantity(hertz(value, rate) if kind == CYCLES else seconds(int(value), rate))

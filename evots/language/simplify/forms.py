@@ -6,16 +6,12 @@ from dataclasses import replace
 
 from evots.language.definition import Definition
 from evots.language.expression import MAX_LAG, Expr, delayed, reference, walk
-from evots.language.notation.writing import written_args
+from evots.language.functions import Equation
+from evots.language.measures import Lengths, length, written_args
+from evots.language.pools import signals_read
 from evots.language.simplify.rules import ZERO, algebraic_rule, exact_rule
-from evots.language.simplify.terms import LikeTerms, Sizes
-from evots.language.system import (
-    Equation,
-    in_running_order,
-    name_supply,
-    needed_for,
-    rewrite_system,
-)
+from evots.language.simplify.terms import LikeTerms
+from evots.language.system import in_running_order, name_supply, needed_for, rewrite_system
 
 _MOST_PASSES = 4
 # A name is one more thing to remember, so it has to save this many nodes.
@@ -29,22 +25,16 @@ def simplified_forms(definition: Definition, cheap: bool = False) -> Iterator[De
     round differently, so replay them on data before trusting them.
     """
     rules = [exact_rule, algebraic_rule] + ([] if cheap else [LikeTerms()])
-    read = [feature.signal for feature in definition.features]
+    read = signals_read(definition.features)
     equations = list(definition.equations)
     forms: list[Definition] = []
     for rule in rules:
         before, equations = equations, _rewritten(equations, read, rule)
         if not forms or equations != before:
             form = replace(definition, equations=tuple(_with_named_repeats(equations)))
-            if not forms or size(form) < size(forms[-1]):
+            if not forms or length(form.equations) < length(forms[-1].equations):
                 forms.append(form)
     return reversed(forms)
-
-
-def size(definition: Definition) -> int:
-    """The number of nodes in all the equations, written out in full."""
-    sizes = Sizes()
-    return sum(sizes[equation.expr] for equation in definition.equations)
 
 
 def _rewritten(
@@ -96,7 +86,7 @@ def _with_named_repeats(equations: list[Equation]) -> list[Equation]:
         repeats |= {expr: count for expr, count in uses.items() if count > repeats.get(expr, 1)}
     fresh_name = name_supply(equations, "s")
     named: list[Equation] = []
-    sizes, done = Sizes(), dict[Expr, Expr]()
+    sizes, done = Lengths(), dict[Expr, Expr]()
     for expr in walk(equation.expr for equation in equations):
         new = Expr(expr.op, tuple([done[arg] for arg in expr.args]), expr.params)
         if new.op == "delay" and new.args[0].op == "ref":

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from evots.language.expression import MAX_LAG, Expr, constant, delayed, rewrite, walk
-from evots.language.notation.writing import is_square
-from evots.language.operations import OPERATIONS, calculate
+from evots.language.measures import is_square
+from evots.language.operations import ARITY, calculate
 
 ZERO, ONE, MINUS_ONE = constant(0), constant(1), constant(-1)
 # Moving a delay onto the leaves repeats the work, so only small expressions are moved.
@@ -16,7 +16,7 @@ _LARGEST_SHIFTED = 7
 def exact_rule(expr: Expr) -> Expr:
     """A form that has the same bits for every input, infinities and NaN included."""
     op, args = expr.op, expr.args
-    if op in OPERATIONS and all(arg.op == "const" for arg in args):
+    if op in ARITY and all(arg.op == "const" for arg in args):
         value = float(calculate(op, *(np.float32(arg.params[0]) for arg in args)))
         if math.isfinite(value) and not _is_negative_zero(value):
             return constant(value)
@@ -112,9 +112,7 @@ def _shifted(root: Expr, lag: int) -> Expr | None:
         expr, size = pending.pop(), size + 1
         pending += expr.args
         is_signal = expr.op in ("input", "ref") and expr.params[1] + lag <= MAX_LAG
-        if size > _LARGEST_SHIFTED or not (
-            is_signal or expr.op == "const" or expr.op in OPERATIONS
-        ):
+        if size > _LARGEST_SHIFTED or not (is_signal or expr.op == "const" or expr.op in ARITY):
             return None
     at_rest: dict[Expr, np.float32] = {}
     for expr in walk([root]):

@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from evots.language.expression import Expr, constant
+from evots.language.measures import Lengths
 from evots.language.notation.writing import LARGEST, number
 from evots.language.simplify.rules import ONE, ZERO, algebraic_rule
 
@@ -29,25 +30,11 @@ class _Part(NamedTuple):
     has_constant: bool
 
 
-class Sizes(dict[Expr, int]):
-    """The number of nodes in each expression, written out in full."""
-
-    def __missing__(self, root: Expr) -> int:
-        stack = [root]
-        while stack:
-            if missing := [arg for arg in stack[-1].args if arg not in self]:
-                stack += missing
-            else:
-                expr = stack.pop()
-                self[expr] = 1 + sum([self[arg] for arg in expr.args])
-        return self[root]
-
-
 class LikeTerms:
     """A rule for `rewrite` that collects like terms wherever that makes a node shorter."""
 
     def __init__(self) -> None:
-        self._sizes = Sizes()
+        self._sizes = Lengths()
         self._parts: dict[Expr, _Part] = {}
         self._allowance = _MOST_POLYNOMIALS
 
