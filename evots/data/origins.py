@@ -1,18 +1,15 @@
 """Where series come from: a person, a trial or a recording, whose quirks they all share."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from evots.data.dataset import Dataset, Floats, Indices, Spans
+from evots.data.copies import chains
+from evots.data.dataset import Dataset, Indices, Spans
 from evots.data.names import is_person
-from evots.data.table import Table
 from evots.data.text import quote
-from evots.data.times import read_times
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +29,7 @@ class Origins:
         if self.noun == "person":
             return "person" if count == 1 else "people"
         column = "" if self.column is None else f" ({quote(self.column)})"
+        column += " of overlapping series" * (self.noun == "chain")
         return f"{self.noun}{'s' * (count != 1)}{column}"
 
     def unseen(self, count: int) -> str:
@@ -41,7 +39,7 @@ class Origins:
 
 
 def find_origins(dataset: Dataset) -> Origins | None:
-    """The widest of groups, ids and recordings of which the data has several."""
+    """The widest of groups, ids, recordings and chains of which the data has several."""
     layout, spans = dataset.layout, dataset.spans
     if dataset.groups is not None and (groups := _numbered(dataset.groups)).any():
         noun = "person" if is_person(layout.group or "") else "group"
@@ -53,6 +51,9 @@ def find_origins(dataset: Dataset) -> Origins | None:
             return Origins(ids, "id", layout.id)
     if spans is not None and (sittings := _sittings(spans)).any():
         return Origins(sittings, "recording")
+    if spans is None and dataset.y is not None and isinstance(dataset.X, np.ndarray):
+        numbers = chains(dataset.X, _numbered(dataset.y))
+        return None if numbers is None else Origins(numbers, "chain")
     return None
 
 
@@ -68,16 +69,13 @@ def _sittings(spans: Spans) -> Indices:
     recordings = _numbered(spans.recordings)
     if spans.start_times is None or spans.end_times is None or not recordings.any():
         return recordings
+    from evots.data.times import parse_times  # pyarrow is slow to import
+
     order = np.lexsort((spans.positions, recordings))
     firsts = np.unique(recordings[order], return_index=True)[1]
     ends = spans.start_times[order[firsts]], spans.end_times[order[np.roll(firsts, -1) - 1]]
-    steps = np.diff(_as_numbers(np.column_stack(ends).ravel()))
+    steps = np.diff(parse_times(np.column_stack(ends).ravel()))
     lengths, pauses = steps[::2], steps[1::2]
     is_apart = (pauses < 0) | (pauses >= np.maximum(lengths[:-1], lengths[1:]))
     sittings: Indices = np.concatenate([[0], is_apart.cumsum()])[recordings]
     return sittings
-
-
-def _as_numbers(times: NDArray[Any]) -> Floats:
-    texts = [re.sub(r"(?<=\d),(?=\d)", ".", str(time)) for time in times]
-    return read_times(Table("The data", ["time"], [pa.chunked_array([texts])], str), 0)

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -36,6 +37,12 @@ def read_times(table: Table, position: int) -> Floats:
         fix = "give every row a time such as 2024-03-15 10:00:00.5, or a number"
         raise table.cell_error(position, int(unknown.argmax()), "is not a time", fix)
     return times
+
+
+def parse_times(spellings: Iterable[Any]) -> Floats:
+    """`read_times` for times that are spelled as their file spelled them."""
+    texts = [re.sub(r"(?<=\d),(?=\d)", ".", str(time)) for time in spellings]
+    return read_times(Table("The data", ["time"], [pa.chunked_array([texts])], str), 0)
 
 
 def _numbers(table: Table, position: int) -> Floats:

@@ -175,3 +175,18 @@ def test_bad_sizes():
     ]:
         with pytest.raises(ValueError, match=message):
             attempt()
+
+
+def test_series_that_were_cut_to_overlap_stay_on_one_side():
+    random = np.random.default_rng(0)
+    signals = random.normal(size=(12, 2, 100)).round(1)
+    X = np.array([one[:, n : n + 20] for one in signals for n in range(0, 81, 10)])
+    order = random.permutation(len(X))
+    source = order // 9
+    parts = hold_out(Dataset(X[order], source % 2, ("a", "b")), 0.25)
+    assert set(source[parts.fit]).isdisjoint(source[parts.held])
+    assert "chains of overlapping series" in parts.words
+    with pytest.raises(ValueError, match="only one chain"):
+        split(Dataset(X[:18], np.arange(18) // 9, ("a", "b")), 0.25)
+    bits = Dataset(random.integers(2, size=(400, 12)) * 1.0, np.arange(400) % 2)
+    assert "at random" in hold_out(bits, 0.25).words
