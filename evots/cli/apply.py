@@ -4,7 +4,6 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 
-import msgspec
 import numpy as np
 
 from evots.cli.inputs import data_for
@@ -44,7 +43,7 @@ def stream(arguments: Namespace) -> None:
         return
     step = arguments.step or (None if arguments.window else model.layout.step)
     step = checked_options(window=window, step=step).step
-    layout = msgspec.structs.replace(model.layout, window=window, step=step)
+    layout = model.layout.replace(window=window, step=step)
     has_decided = False
     for windows in stream_windows(sys.stdin.buffer, layout, model.channel_names):
         say(*map(one_line, windows.notes))

@@ -10,14 +10,18 @@ from typing import Any
 import numpy as np
 
 from evots.cli.inputs import training_and_test
-from evots.cli.output import checked_output, say, show
+from evots.cli.output import checked_output, one_line, say, show
 from evots.cli.summary import LEADING, Figure, Fitted, as_json, summary
 from evots.data import Dataset
+from evots.data.atomic import is_stream
+from evots.data.series import as_series
 from evots.data.splitting import hold_out
 from evots.experiments.datasets import HELD_OUT
 from evots.experiments.methods import equal_weights, load_packs, make_classifier
+from evots.experiments.release_0_1 import counted_hits, split_of_checkpoint
 from evots.experiments.scoring import describe_test, score
 from evots.model import Model
+from evots.model.guarding import guarded
 from evots.model.typed import typed_model
 
 # The estimate's share of a time limit: less than half, as it fits on fewer series.
@@ -51,6 +55,9 @@ def _search(arguments: Namespace, output: Path | None) -> None:
     classifier = make_classifier(method, settings, load_packs(arguments.primitives))
     train, test = training_and_test(arguments)
     weights, weighed = equal_weights(method, settings, train.y)
+    trial_checkpoint = _beside(settings.get("checkpoint"))
+    if weights and any(map(counted_hits, (settings.get("checkpoint"), trial_checkpoint))):
+        weights, weighed = {}, "The classes are not weighed equally, as the checkpoint's were not."
     classifier.set_params(**weights)
 
     began, deadline = time.monotonic(), None
@@ -64,9 +71,10 @@ def _search(arguments: Namespace, output: Path | None) -> None:
         except ValueError as error:
             notes.append(f"No estimate of the accuracy on new data. {error}")
         else:
+            parts = split_of_checkpoint(trial_checkpoint, train, arguments.seed) or parts
             kept, held = train.take(parts.fit), train.take(parts.held)
             say(f"No test data, so first fitting without {len(held)} series, to score on them.")
-            trial = _trial_of(classifier)
+            trial = _trial_of(classifier, trial_checkpoint)
             if is_interrupted := _fit(trial, kept, deadline, _ESTIMATE_TIME):
                 classifier, train = trial, kept
             else:
@@ -93,10 +101,16 @@ def _search(arguments: Namespace, output: Path | None) -> None:
         raise KeyboardInterrupt
 
 
-def _trial_of(classifier: Any) -> Any:
+def _beside(checkpoint: Any) -> str | None:
+    """The estimate's own checkpoint. A device, such as /dev/null, has none beside it."""
+    is_file = isinstance(checkpoint, str) and not is_stream(Path(checkpoint).expanduser())
+    return f"{checkpoint}.estimate" if is_file else None
+
+
+def _trial_of(classifier: Any, checkpoint: str | None) -> Any:
     settings = classifier.get_params(deep=False)
-    if settings.get("checkpoint"):
-        settings["checkpoint"] = f"{settings['checkpoint']}.estimate"
+    if "checkpoint" in settings:
+        settings["checkpoint"] = checkpoint
     return type(classifier)(**settings)
 
 
@@ -128,8 +142,14 @@ def _score_equation(arguments: Namespace, output: Path | None) -> None:
             raise ValueError(f"--equation is scored as it is, with no search: leave out --{name}.")
     train, test = training_and_test(arguments)
     began = time.monotonic()
-    typed = typed_model(arguments.equation, np.unique(np.asarray(train.y)), train.channel_names)
-    model = Model(replace(typed.definition, rate=train.rate), train.layout)
+    classes, y = np.unique(np.asarray(train.y), return_inverse=True)
+    typed = typed_model(arguments.equation, classes, train.channel_names).definition
+    channels = tuple(
+        replace(channel, unit=unit)
+        for channel, unit in zip(typed.channels, train.units, strict=True)
+    )
+    typed = replace(typed, channels=channels, rate=train.rate)
+    model = Model(guarded(typed, as_series(train.X), y), train.layout)
     fair = Figure(score(model, train), train, f"on the {len(train)} series given")
     figures = {"train": fair}
     if test is not None:
@@ -142,6 +162,9 @@ def _score_equation(arguments: Namespace, output: Path | None) -> None:
 
 
 def _print(fitted: Fitted, is_json: bool) -> None:
+    notes, scored = fitted.all_notes(), (fitted.fair or fitted.figures["train"]).data
+    # Many labels' unseen stretches are summed up in one note, so their details go to stderr.
+    say(*(one_line(note) for note in scored.describe_unseen() if note not in notes))
     if is_json:
-        say(*fitted.all_notes())
+        say(*notes)
     show([json.dumps(as_json(fitted))] if is_json else summary(fitted))

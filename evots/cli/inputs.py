@@ -15,9 +15,11 @@ def training_and_test(arguments: Namespace) -> tuple[Dataset, Dataset | None]:
     """DATA, and `--test` or else DATA's own test set. What was inferred goes to stderr."""
     options = {name: getattr(arguments, name) for name in TABLE_OPTIONS}
     train, test = load_labelled(arguments.data, arguments.test, **options)
-    say(*map(one_line, train.notes))
+    told = set((test or train).describe_unseen())  # These stand beside the accuracy.
+    say(*(one_line(note) for note in train.notes if test or note not in told))
     if test is not None and train.y is not None:
-        say(*(f"Test data: {one_line(note)}" for note in test.notes if note not in train.notes))
+        told |= set(train.notes)
+        say(*(f"Test data: {one_line(note)}" for note in test.notes if note not in told))
         say(*map(one_line, check_test_labels(train.y, test)))
     return train, test
 

@@ -1,21 +1,60 @@
-"""The test set of a results folder that release 0.1 began, so that its runs can go on."""
+"""How release 0.1 split and weighed data, so that the searches that it began can go on."""
 
 import contextlib
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from evots.classifiers.checkpoint import digest_data
 from evots.data import Dataset, splitting
+from evots.data.series import as_series
 from evots.data.splitting import Holdout
 from evots.experiments.datasets import HELD_OUT
 
-_WORDS = (
-    "on the split that evots 0.1 made for this folder, which may flatter; a new --out ends that"
-)
+_WORDS = "on the split that evots 0.1 made, which may flatter; starting afresh ends that"
 
 
-def as_in_0_1(data: Dataset, seed: int) -> Holdout:
+def splits_of_0_1(data: Dataset, seed: int) -> Iterator[Holdout]:
+    """Those that it may have made, as it found fewer columns and arrays of groups."""
+    yield _split(data, seed)
+    if data.groups is not None:
+        yield _split(data, seed, ignores_groups=True)
+
+
+def split_of_checkpoint(path: Any, data: Dataset, seed: int) -> Holdout | None:
+    """The split of 0.1 on which the search in this file was fitted, if it was on one."""
+    if digest := _state(path).get("data"):
+        for parts in splits_of_0_1(data, seed):
+            kept = data.take(parts.fit)
+            classes, y = np.unique(np.asarray(kept.y), return_inverse=True)
+            names = [*classes.tolist(), *data.channel_names]
+            if digest_data(as_series(kept.X), y, names) == digest:
+                return parts
+    return None
+
+
+def counted_hits(path: Any) -> bool:
+    """Whether the search in this file gave a rare class no more weight than any other."""
+    return bool(_state(path).get("fitness") == repr("hits"))
+
+
+def _state(path: Any) -> dict[str, Any]:
+    """A checkpoint's digest of data and its settings. The search says what is wrong with a file."""
+    with contextlib.suppress(OSError, ValueError, TypeError, KeyError, RecursionError):
+        if (file := Path(path).expanduser()).is_file():
+            state = json.loads(file.read_bytes())["state"]
+            return {"data": state["data"], **state["settings"]}
+    return {}
+
+
+def _split(data: Dataset, seed: int, ignores_groups: bool = False) -> Holdout:
     """It kept neither copies nor a recording's stretches on one side."""
-    is_held = _held(data, np.random.default_rng(seed))
+    as_read = replace(data, groups=None) if ignores_groups else data
+    is_held = _held(as_read, np.random.default_rng(seed))
     fit, held = np.flatnonzero(~is_held), np.flatnonzero(is_held)
     fit = fit[~splitting.overlapping(data, fit, held)]
     with contextlib.suppress(ValueError):

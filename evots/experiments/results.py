@@ -73,11 +73,14 @@ class Results:
         """Whether release 0.1 began the experiment here, by rules to which it must keep."""
         return self.exists() and _read(self._manifest, _Experiment).split is None
 
+    def settings(self) -> dict[str, Any]:
+        return _read(self._manifest, _Experiment).settings
+
     def claim(self, title: str, settings: dict[str, Any], split: str) -> None:
         """Begin an experiment here, or make sure that the one here is the same."""
         settings = msgspec.json.decode(msgspec.json.encode(settings))
         if self.exists():
-            before = _read(self._manifest, _Experiment).settings
+            before = self.settings()
             for name in (name for name in settings if before.get(name) != settings[name]):
                 raise ValueError(
                     f"{self.folder} holds results with {name} = {before.get(name)}, not "

@@ -12,11 +12,12 @@ from evots.classifiers.curves import fitness_curve
 from evots.classifiers.watch import Watch
 from evots.data import Dataset
 from evots.data.series import as_series
+from evots.data.splitting import Holdout
 from evots.experiments.datasets import Source, held_out_test
-from evots.experiments.earlier_split import as_in_0_1
 from evots.experiments.methods import equal_weights, load_packs, make_classifier, weighs_equally
 from evots.experiments.parallel import in_parallel
 from evots.experiments.problem import MAX_RUNS, Problem, load_problem, load_problem_data
+from evots.experiments.release_0_1 import splits_of_0_1
 from evots.experiments.results import Results
 from evots.experiments.scoring import check_test_labels, count_nodes, describe_test, score
 from evots.experiments.statistics import Run, recommended
@@ -76,14 +77,11 @@ def run_problem(
     results = Results(Path(out).expanduser())
     train, test = data or load_problem_data(problem)
     weights, weighed = equal_weights(problem.method, problem.settings, train.y)
-    if is_old := results.is_from_0_1():
+    if results.is_from_0_1():
         weights, weighed = {}, ""
     notes = [*train.notes, *filter(None, [weighed])]
     if test is None:
-        fix = "give the problem a test file"
-        kept, held, split = (
-            as_in_0_1(train, problem.seed) if is_old else held_out_test(train, problem.seed, fix)
-        )
+        kept, held, split = _split(train, problem.seed, results)
         train, test = train.take(kept), train.take(held)
         notes.append(f"No test data, so {len(test)} series are held out of every run as the test.")
     else:
@@ -121,12 +119,23 @@ def run_problem(
     return Experiment(problem, finished, results, notes, train, test, split)
 
 
+def _split(train: Dataset, seed: int, results: Results) -> Holdout:
+    for parts in splits_of_0_1(train, seed) if results.is_from_0_1() else ():
+        if _digest(train.take(parts.fit)) == results.settings().get("training data"):
+            return parts
+    return held_out_test(train, seed, "give the problem a test file")
+
+
+def _digest(train: Dataset) -> str:
+    return digest_data(as_series(train.X), train.y, train.channel_names)
+
+
 def _identity(shared: _Shared, parameters: dict[str, Any]) -> dict[str, Any]:
     train, test = shared.train, shared.test
     return {
         "method": shared.problem.method,
         "seed": shared.problem.seed,
-        "training data": digest_data(as_series(train.X), train.y, train.channel_names),
+        "training data": _digest(train),
         "test data": digest_data(as_series(test.X, may_be_empty=True), test.y, ()),
         "primitives": digest_primitives(shared.primitives),
         **{name: value for name, value in parameters.items() if name not in _PER_RUN},

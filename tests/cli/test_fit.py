@@ -268,3 +268,14 @@ def test_the_output_is_checked_before_the_search(train, tmp_path, fits):
         assert cause in refusal("fit", train, *SMALL, "-o", output)
     assert not fits
     assert train.read_bytes() == other.read_bytes() == before
+
+
+@pytest.mark.parametrize("has_test", [False, True])
+def test_unseen_stretches_are_told_once_and_beside_the_accuracy(tmp_path, has_test):
+    labels = np.repeat(list("abababab"), [60, 60, 60, 8, 60, 60, 60, 60])
+    frame = pd.DataFrame({"x": np.sin(np.arange(len(labels))), "label": labels})
+    frame.to_csv(log := tmp_path / "log.csv", index=False)
+    frame[20:].to_csv(test := tmp_path / "test.csv", index=False)
+    _, out, err = evots("fit", log, "--window", 20, *SMALL, *["--test", test] * has_test)
+    (note,) = [line for line in out.splitlines() if "No window stands for 1 of" in line]
+    assert note not in err and ("Test data: Cut" in err) == has_test
