@@ -15,7 +15,7 @@ from evots.language.guard import Guard
 
 # Other people and machines stay within this factor of training's largest value and smallest
 # step. Another unit seldom does: g and m/s² are the closest pair, at 9.8.
-_LARGER, _SMALLER = 4, 5
+_FACTOR = 4
 # Training data has its dead and garbled series too. They are at most this share of any class, and
 # this far from the rest.
 _RARE, _ABSURD = 0.02, 20
@@ -69,9 +69,9 @@ def _guard(channel: Channel, tallies: Tallies, lengths: NDArray[np.int64]) -> Gu
     unit = math.ldexp(1, min(channel.exponent, 1023))
     quietest, usual = float(steps.min()), float(np.median(steps))
     # Where loudness varies in training, the next series may be quieter by as much again.
-    least_step = quietest * (quietest / usual) / _SMALLER * unit if quietest else 0.0
+    least_step = quietest * (quietest / usual) / _FACTOR * unit if quietest else 0.0
     # A channel that never moved says nothing of its range, so its scale stands in.
-    farthest = _LARGER * max(float(peaks.max()), 1.0 if not steps.any() else 0.0) * unit
+    farthest = _FACTOR * max(float(peaks.max()), 1.0 if not steps.any() else 0.0) * unit
     ends = (float(tallies[:, LOWEST].min()), float(tallies[:, HIGHEST].max()))
     low, high = (float(f"{channel.offset + end * unit:.7g}") for end in ends)
     return Guard(
@@ -85,7 +85,7 @@ def _guard(channel: Channel, tallies: Tallies, lengths: NDArray[np.int64]) -> Gu
 def _most_still(stillest: float) -> float | None:
     """Half the samples must move. Where training rested at times, new data may rest far more."""
     moving = 1 - stillest
-    return None if moving < 0.01 else _share(1 - max(moving**4 / 2, moving / 10))
+    return None if moving < 0.01 else _share(1 - min(max(0.8 * moving**4, moving / 10), 0.5))
 
 
 def _share(value: float) -> float:

@@ -41,6 +41,7 @@ FAULTS = {
     "stuck": (spoilt(1, np.s_[5:], lambda x: x[0]), "'amps' hardly moves"),
     "larger unit": (spoilt(1, np.s_[:], lambda x: 1000 * x), r" A in training: another unit"),
     "smaller unit": (spoilt(0, np.s_[:], lambda x: x / 100), "'shake' hardly moves"),
+    "g for m/s2": (spoilt(0, np.s_[:], lambda x: x / 9.81), "'shake' hardly moves"),
     "sentinel": (spoilt(0, np.s_[40], lambda x: -9999), "'shake' runs from -9999"),
     "short": (pump(3, 1)[0][0, :, :20], "only 20 sample"),
 }
