@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
@@ -74,7 +73,7 @@ def checked(
         channel_names = frames.names_of(found)
     series = as_series(X, is_padded=spans is None)
     usual = default_channel_names(series.n_channels)
-    if channel_names is None or tuple(channel_names) == usual or len(channel_names) != len(usual):
+    if channel_names is None or len(channel_names) != len(usual):
         check_axes(series)
     if y is not None and np.asarray(y).shape[1:] == (1,):
         y = column_or_1d(y, warn=True)
@@ -88,7 +87,7 @@ def checked(
     return Given(
         series, *encode_labels(y, len(series)), names, _units(units, len(names)),
         _groups(groups, len(series)), spans,
-        msgspec.structs.replace(layout, rate=None if rate is None else float(rate)),
+        layout.replace(rate=None if rate is None else float(rate)),
     )  # fmt: skip
 
 

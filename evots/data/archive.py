@@ -71,7 +71,8 @@ class Cases:
                 )
         names = default_channel_names(self.n_channels)
         layout = Layout(length=max(one.shape[1] for one in self.series))
-        return Dataset(public_form(self.series, where), y, names, layout=layout)
+        X = public_form(self.series, where if need_labels else None)
+        return Dataset(X, y, names, layout=layout)
 
 
 def read_ts(data: bytes, origin: str, need_labels: bool) -> Dataset:

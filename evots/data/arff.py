@@ -4,7 +4,6 @@ import csv
 import re
 from dataclasses import dataclass, replace
 
-import msgspec
 import numpy as np
 
 from evots.data import names
@@ -133,7 +132,7 @@ def _labelled(cases: Cases, label: _Attribute | None, need_labels: bool) -> Data
     dataset = cases.dataset(declared, need_labels)
     if label.is_numeric and need_labels and dataset.y is not None and dataset.y.dtype.kind != "i":
         raise regression_error(cases.origin, f"the attribute {quote(label.name)} has fractions")
-    return replace(dataset, layout=msgspec.structs.replace(dataset.layout, label=label.name))
+    return replace(dataset, layout=dataset.layout.replace(label=label.name))
 
 
 def _grouped(

@@ -24,7 +24,8 @@ _COLUMNS_AT_ONCE = 32
 def arrange(table: Table, roles: Roles, known: Layout, need_labels: bool) -> Dataset:
     """`known` gives the window and, for a trained model, the sampling interval.
 
-    Unless `need_labels`, the label column neither shapes the series nor causes an error.
+    Unless `need_labels`, the label column neither shapes the series nor causes an error, and a
+    series may have no samples.
     """
     if roles.label is not None:
         codes, classes = table.categories(roles.label)
@@ -42,8 +43,8 @@ def arrange(table: Table, roles: Roles, known: Layout, need_labels: bool) -> Dat
             and table.categories(roles.group)[0].min() < 0
         ):
             roles = replace(roles, group=None)
-        return _row_per_series(table, roles)
-    for position in roles.signals:
+        return _row_per_series(table, roles, need_labels)
+    for position in () if known.is_trained else roles.signals:
         if table.content(position) == "nothing":
             raise ValueError(
                 f"{table.origin}: the channel {quote(table.names[position])} has no values: "
@@ -54,7 +55,7 @@ def arrange(table: Table, roles: Roles, known: Layout, need_labels: bool) -> Dat
     return cut_recording(table, roles, known)
 
 
-def _row_per_series(table: Table, roles: Roles) -> Dataset:
+def _row_per_series(table: Table, roles: Roles, need_labels: bool) -> Dataset:
     series_keys(table, roles)  # Refuses a missing id or group.
     count = len(roles.channel_names)
     series = _rows_of(table, roles.signals).reshape(len(table), count, -1)
@@ -64,7 +65,7 @@ def _row_per_series(table: Table, roles: Roles) -> Dataset:
     table.notes.append(
         f"Read a series a row: {channels}{length} samples, in columns {first} to {last}."
     )
-    X = public_form(series, table.where)
+    X = public_form(series, table.where if need_labels else None)
     return with_facts_of(table, roles, X, np.arange(len(table)), length=length)
 
 
@@ -117,6 +118,6 @@ def _row_per_sample(table: Table, roles: Roles, known: Layout, need_labels: bool
     table.notes.append(
         f"Read a sample a row: {len(lengths):,} series of {listed(roles.channel_names)}."
     )
-    X = public_form(series, lambda index: table.where(firsts[index]))
+    X = public_form(series, (lambda index: table.where(firsts[index])) if need_labels else None)
     dataset = with_facts_of(table, roles, X, firsts, length=int(lengths.max()))
     return with_rate(dataset, table, roles.time, times, within, order, known)

@@ -1,9 +1,12 @@
 """Parse the rows of a stream as they arrive."""
 
+import codecs
 import io
+import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from select import select
 from typing import IO, Any
@@ -12,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evots.data.dataset import Floats
-from evots.data.delimited import is_filler, parse_rows
+from evots.data.delimited import end_of_whole_rows, is_filler, parse_rows
 from evots.data.header import Header, noting_decimal_commas, read_header
 from evots.data.layout import Layout
 from evots.data.limits import check_line
@@ -28,6 +31,8 @@ _READ_BYTES = 2**21
 _BACKLOG_BYTES, _BACKLOG_SECONDS = 2**12, 0.001
 # How long to wait for a usable header, below whatever a logger prints as it starts.
 _PREAMBLE_LINES = 50
+# A last line without a line end is compared with so much of what came before it.
+_RECENT_BYTES = 2**14
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,15 +52,23 @@ class Arrival:
     intervals: Floats | None
 
 
-def arrivals(file: Binary, layout: Layout, channel_names: tuple[str, ...]) -> Iterator[Arrival]:
-    """The rows, each as soon as its line is complete."""
+def arrivals(
+    file: Binary, layout: Layout, channel_names: tuple[str, ...], last_notes: list[str]
+) -> Iterator[Arrival]:
+    """The rows, each as soon as its line is complete. `last_notes` gets a note on a cut line."""
     blocks = _whole_lines(file)
     if not (opening := _opening(blocks, layout, channel_names)):
         return
     header, roles, first = opening
     named = named_columns(layout) + [header.names[at] for at in roles.taken()]
-    last_row, n_rows, n_changes = b"", 0, 0
+    last_row, recent, n_rows, n_changes = b"", b"", 0, 0
     for block in chain([first], blocks):
+        if not block.endswith((b"\n", b"\r")):
+            end, notes = end_of_whole_rows(recent + block, replace(header, size=0), _ORIGIN)
+            block = block[: end - len(recent)] + b"\n"
+            last_notes += notes
+        if len(recent := recent + block) > 2 * _RECENT_BYTES:
+            recent = recent[recent.find(block[-1:], -_RECENT_BYTES) + 1 :]
         known = int(bool(last_row))
         header = noting_decimal_commas(header, block, _ORIGIN)
         table = parse_rows(
@@ -90,7 +103,7 @@ def _last_row(block: bytes, header: Header) -> bytes:
     while end > 0:
         start = block.rfind(b"\n", 0, end) + 1
         start = max(start, block.rfind(b"\r", start, end) + 1)
-        line = block[start:end].decode()
+        line = block[start:end].decode(errors="replace")
         is_full = line.count(header.separator) == len(header.names) - 1
         if not is_filler(line.lstrip("#") if is_full else line):
             return block[start:end] + b"\n"
@@ -117,10 +130,19 @@ def _arrived(file: Binary) -> bytes:
     return b"".join(parts)
 
 
+def _pieces(file: Binary) -> Iterator[bytes]:
+    """The input as it arrives. Lines cannot be found in UTF-16, so that becomes UTF-8."""
+    first = _arrived(file)
+    pieces = chain([first], iter(partial(_arrived, file), b"") if first else ())
+    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return map(str.encode, codecs.iterdecode(pieces, json.detect_encoding(first), "replace"))
+    return pieces
+
+
 def _whole_lines(file: Binary) -> Iterator[bytes]:
-    """Whatever complete lines have arrived."""
+    """Whatever complete lines have arrived, and at last any line that has no end."""
     rest, after_return = b"", False
-    while arrived := _arrived(file):
+    for arrived in _pieces(file):
         # The two bytes of a Windows line end may arrive apart.
         rest += arrived.removeprefix(b"\n") if after_return else arrived
         after_return = arrived.endswith(b"\r")
@@ -129,7 +151,7 @@ def _whole_lines(file: Binary) -> Iterator[bytes]:
             rest = rest[end:]
         check_line(len(rest), _ORIGIN)
     if rest:
-        yield rest + b"\n"
+        yield rest
 
 
 def _opening(

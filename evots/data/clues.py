@@ -10,6 +10,7 @@ from evots.data.dataset import Floats
 from evots.data.labels import typed
 from evots.data.roles import changes
 from evots.data.table import Table
+from evots.data.text import NUMBER
 
 _SAMPLE_ROWS = 2000
 # Fewer rows than this say nothing about whether a column counts or holds still.
@@ -116,3 +117,16 @@ def often_falls(table: Table, position: int) -> bool:
         return False
     steps = np.diff(table.numbers(position, rows=_SAMPLE_ROWS))
     return len(steps) >= ENOUGH_ROWS and bool((steps < 0).mean() > 1 / 3)
+
+
+def runs_like_clock(table: Table, position: int, is_named_so: bool) -> bool:
+    """Whether the first rows rise. Without the name, they must do so evenly, and in fractions."""
+    cells = first_cells(table, position).tolist()
+    if not cells or not all(map(NUMBER.fullmatch, cells)):
+        return False
+    steps = np.diff([float(cell.replace(",", ".")) for cell in cells])
+    if is_named_so:
+        return 2 * int(np.count_nonzero(steps > 0)) >= len(steps)
+    if len(steps) < ENOUGH_ROWS or not 0 < (usual := np.median(steps)) < 1:
+        return False
+    return bool(np.isclose(steps, usual, rtol=0.1).mean() > 0.9)

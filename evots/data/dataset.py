@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from evots.data import names
 from evots.data.layout import Layout
 from evots.data.series import unpadded_length
 from evots.data.text import listed, quote
@@ -139,8 +140,36 @@ def default_channel_names(count: int) -> tuple[str, ...]:
     return ("x",) if count == 1 else tuple(f"x{index + 1}" for index in range(count))
 
 
-def public_form(series: Floats | Sequence[Floats], where: Where) -> Floats | list[Floats]:
-    """`(channels, time)` arrays as `Dataset.X`. `where(i)` names series `i` in an error."""
+def are_unnamed(channels: Sequence[str]) -> bool:
+    return set(channels) == set(default_channel_names(len(channels)))
+
+
+def channel_order(found: Sequence[str], wanted: Sequence[str], origin: str) -> list[int] | None:
+    """Where each wanted channel is among those found, or None if they go by place.
+
+    Names that are only x1, x2, ... say nothing, and nor does that of a lone channel.
+    """
+    if len(found) < 2 or tuple(found) == tuple(wanted):
+        return None
+    keys = [names.key(name) for name in found]
+    missing = [name for name in wanted if names.key(name) not in keys]
+    if (missing and are_unnamed(wanted)) or (are_unnamed(found) and set(found) != set(wanted)):
+        return None
+    if missing:
+        raise ValueError(
+            f"{origin} has no channel {listed(missing)} for the model: its channels are "
+            f"{listed(found)}."
+        )
+    if len(set(found)) < len(found):
+        raise ValueError(f"{origin} repeats a channel's name: give each its own.")
+    return [found.index(name) if name in found else keys.index(names.key(name)) for name in wanted]
+
+
+def public_form(series: Floats | Sequence[Floats], where: Where | None) -> Floats | list[Floats]:
+    """`(channels, time)` arrays as `Dataset.X`.
+
+    `where(i)` names series `i` if it has no samples. With None, it stays for a model to judge.
+    """
     if not (isinstance(series, np.ndarray) and not np.isnan(series[:, :, -1]).all(axis=1).any()):
         series = [_without_padding(one, index, where) for index, one in enumerate(series)]
         if len({one.shape for one in series}) > 1:
@@ -149,10 +178,10 @@ def public_form(series: Floats | Sequence[Floats], where: Where) -> Floats | lis
     return block[:, 0] if block.shape[1] == 1 else block
 
 
-def _without_padding(series: Floats, index: int, where: Where) -> Floats:
-    if not (length := unpadded_length(series)):
+def _without_padding(series: Floats, index: int, where: Where | None) -> Floats:
+    if not (length := unpadded_length(series)) and where:
         raise ValueError(f"{where(index)}: the series has no samples: remove it.")
-    return series[:, :length]
+    return series[:, : length or None]
 
 
 def check_channels(found: Sequence[str], expected: Sequence[str], origin: str) -> None:

@@ -27,12 +27,9 @@ _TAIL_BYTES, _RUN = 2**17, 16
 
 def read_delimited(data: bytes, origin: str, named: list[str], ragged: bool) -> Table:
     """The `named` columns keep their spelling. Rows may differ in length if `ragged`."""
-    end, notes = _end_of_whole_lines(data)
-    header = read_header(data if end == len(data) else data[:end], origin)
+    header = read_header(data[:end] if (end := _before_nuls(data)) is not None else data, origin)
     ragged = ragged and not header.is_named
-    if not notes and (cut := _cut_line(data, header, origin, ragged)):
-        end = cut
-        notes = ["Left out the last line, which is cut short; end it with a line break to keep it."]
+    end, notes = end_of_whole_rows(data, header, origin, ragged)
     header = replace(header, notes=[*header.notes, *notes])
     body: Any = memoryview(data)[header.size : end]
     if ragged:
@@ -44,12 +41,22 @@ def read_delimited(data: bytes, origin: str, named: list[str], ragged: bool) -> 
     return parse_rows(body, header, origin, named)
 
 
-def _end_of_whole_lines(data: bytes) -> tuple[int, list[str]]:
+def end_of_whole_rows(
+    data: bytes, header: Header, origin: str, ragged: bool = False
+) -> tuple[int, list[str]]:
+    """Where the last whole row ends, with a note if a logger stopped in mid-line after it."""
+    if (end := _before_nuls(data)) is not None:
+        cause = "the file ends in NUL bytes, as after a loss of power"
+        return end, [f"Read up to the last whole line: {cause}."]
+    if end := _cut_line(data, header, origin, ragged):
+        fix = "end it with a line break to keep it"
+        return end, [f"Left out the last line, which is cut short; {fix}."]
+    return len(data), []
+
+
+def _before_nuls(data: bytes) -> int | None:
     """A logger that loses power leaves NULs where the rest of its file would be."""
-    if data[-2:] != b"\0\0":
-        return len(data), []
-    note = "Read up to the last whole line: the file ends in NUL bytes, as after a loss of power."
-    return _line_start(data, len(data)), [note]
+    return _line_start(data, len(data)) if data[-2:] == b"\0\0" else None
 
 
 def _line_start(data: bytes, end: int) -> int:

@@ -53,10 +53,10 @@ def as_rows(frame: Any, names: Sequence[str] = ()) -> Any:
 
 
 def in_order_of(frame: Any, names: Sequence[Any]) -> Any:
-    return frame.iloc[:, positions(frame.columns, names, "The DataFrame", "column")]
+    return frame.iloc[:, _positions(frame.columns, names)]
 
 
-def positions(found: Sequence[Any], wanted: Sequence[Any], owner: str, what: str) -> list[int]:
+def _positions(found: Sequence[Any], wanted: Sequence[Any]) -> list[int]:
     """Where each wanted name is among those found."""
     found, wanted = list(map(str, found)), list(map(str, wanted))
     if found == wanted:
@@ -64,9 +64,9 @@ def positions(found: Sequence[Any], wanted: Sequence[Any], owner: str, what: str
     places = {name: place for place, name in enumerate(found)}
     if missing := [name for name in wanted if name not in places]:
         raise ValueError(
-            f"{owner} lacks the {what}(s) {listed(missing)}, and has {listed(found)}: "
+            f"The DataFrame lacks the column(s) {listed(missing)}, and has {listed(found)}: "
             "name them as in training."
         )
     if len(places) < len(found) or len(set(wanted)) < len(wanted):
-        raise ValueError(f"{owner} repeats a {what}'s name: give each its own.")
+        raise ValueError("The DataFrame repeats a column's name: give each its own.")
     return [places[name] for name in wanted]

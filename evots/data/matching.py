@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from evots.data import names
-from evots.data.clues import change_rate
+from evots.data.clues import change_rate, runs_like_clock
 from evots.data.dataset import check_channels
 from evots.data.inference import infer_roles
 from evots.data.layout import Kind, Layout
 from evots.data.options import Options
 from evots.data.roles import ROLES, Roles
 from evots.data.table import Table
-from evots.data.time_units import TimeColumn, names_a_time
+from evots.data.time_units import TimeColumn, mentions_time, names_a_time
 
 # A table without its id column is taken as one series only up to this many times the usual length.
 _ONE_SERIES_SLACK = 2
@@ -84,9 +84,10 @@ def _with_renamed_time(table: Table, layout: Layout, roles: Roles) -> Roles:
 
     def is_time(at: int) -> bool:
         name = table.names[at]
-        if not (names_a_time(name) or (names.role(name)[0] == "time" and name != "T")):
-            return table.content(at) == "times" and not names.role(name)[0]
-        return table.content(at) in ("times", "numbers")
+        role, content = names.role(name)[0], table.content(at)
+        if names_a_time(name) or (role == "time" and name != "T"):
+            return content in ("times", "numbers")
+        return not role and (content == "times" or runs_like_clock(table, at, mentions_time(name)))
 
     def promise(at: int) -> tuple[bool, float, int]:
         name = table.names[at]

@@ -34,7 +34,8 @@ _PERSON = re.compile(
 )
 _PROPER_NAME = re.compile(r"((first|last|full|sur|nick)_?)?name|initials")
 _MEASURED = re.compile(
-    r"(.*_)?(temp|temperature|pressure|humidity|voltage|current|level|force|strain)([\d_].{0,3})?"
+    r"(.*_)?(temp|temperature|pressure|humidity|voltage|current|level|force|strain|stress"
+    r"|displacement|mass|volume|charge)([\d_].{0,3})?"
 )
 _KIND = re.compile(r"(sensor|channel|variable|signal|axis|dim|dimension|metric)(_?(name|type))?")
 _COUNTED = re.compile(r"time|clock|stamp|elapsed|epoch|millis|count(?!s)|seq|odometer")

@@ -23,13 +23,13 @@ Arrays = dict[str, NDArray[Any]]
 _USED = re.compile(r"(x|y|groups|rate|channel_names|units)(_train|_test)?")
 
 
-def read_npz(data: bytes, origin: str) -> tuple[Dataset, Dataset | None]:
+def read_npz(data: bytes, origin: str, need_samples: bool) -> tuple[Dataset, Dataset | None]:
     """The set in `X` and `y`, or the two in `X_train`, `y_train`, `X_test` and `y_test`."""
     arrays = _load(data, origin)
     if "x_train" not in arrays:
-        return _dataset(arrays, origin), None
-    train = _dataset(_part(arrays, "_train"), origin)
-    return train, _dataset(_part(arrays, "_test"), origin) if "x_test" in arrays else None
+        return _dataset(arrays, origin, need_samples), None
+    train = _dataset(_part(arrays, "_train"), origin, need_samples)
+    return train, _dataset(_part(arrays, "_test"), origin, False) if "x_test" in arrays else None
 
 
 def _part(arrays: Arrays, suffix: str) -> Arrays:
@@ -64,7 +64,7 @@ def _load(data: bytes, origin: str) -> Arrays:
     return arrays
 
 
-def _dataset(arrays: Arrays, origin: str) -> Dataset:
+def _dataset(arrays: Arrays, origin: str, need_samples: bool) -> Dataset:
     def where(index: int) -> str:
         return f"{origin}, series {index}"
 
@@ -93,7 +93,7 @@ def _dataset(arrays: Arrays, origin: str) -> Dataset:
         groups = values[codes]
     channels, rate = channels or default_channel_names(X.shape[1]), _rate(arrays, origin)
     layout = Layout(length=X.shape[2], rate=rate)
-    series = public_form(X, where)
+    series = public_form(X, where if need_samples else None)
     return Dataset(series, y, channels, groups=groups, layout=layout, rate=rate, units=units)
 
 

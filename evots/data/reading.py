@@ -8,16 +8,16 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import msgspec
 import numpy as np
 
-from evots.data import names
-from evots.data.dataset import Dataset, check_channels, default_channel_names, public_form
+from evots.data.dataset import Dataset, are_unnamed, channel_order, check_channels, public_form
+from evots.data.frames import is_frame
 from evots.data.labels import typed
 from evots.data.layout import Layout
 from evots.data.options import Channels, Column, Options, checked_options
+from evots.data.series import as_series, check_axes
 from evots.data.sources import File, open_parts
-from evots.data.text import as_utf8, listed, quote
+from evots.data.text import as_utf8
 
 if TYPE_CHECKING:
     from evots.data.table import Table
@@ -87,7 +87,7 @@ def read_parts_like(
 def _opened(source: Any) -> Any:
     if isinstance(source, str | os.PathLike):
         return next(open_parts(Path(source).expanduser()))
-    if hasattr(source, "iloc") and hasattr(source, "columns"):
+    if is_frame(source):
         return source
     raise TypeError(f"Cannot read a {type(source).__name__}: pass a path or a pandas DataFrame.")
 
@@ -103,6 +103,8 @@ def _read(source: Any, options: Options) -> tuple[Dataset, Dataset | None]:
                 f"{source.origin} holds whole series, not a table: leave out --{odd[0]}."
             )
         dataset, test = _whole_series(source, form, True, options)
+        if form == "npz" and are_unnamed(dataset.channel_names):
+            check_axes(as_series(dataset.X))
         if options.group == "none":
             dataset = replace(dataset, groups=None)
     else:
@@ -115,7 +117,7 @@ def _read(source: Any, options: Options) -> tuple[Dataset, Dataset | None]:
         windows = Layout(window=options.window, step=options.step)
         dataset = arrange(table, roles, windows, need_labels=True)
     text_labels = dataset.y is not None and dataset.y.dtype.kind == "U"
-    layout = msgspec.structs.replace(dataset.layout, text_labels=text_labels)
+    layout = dataset.layout.replace(text_labels=text_labels)
     return replace(dataset, layout=layout, notes=(*notes, *dataset.notes)), test
 
 
@@ -155,22 +157,10 @@ def _conformed(
 
 
 def _with_channels(dataset: Dataset, wanted: tuple[str, ...], origin: str) -> Dataset:
-    """Channels are matched by name if both sides have names, and otherwise by place."""
-    found = dataset.channel_names
-    keys = [names.key(name) for name in found]
-    missing = [name for name in wanted if names.key(name) not in keys]
-    is_unnamed = [one == default_channel_names(len(one)) for one in (found, wanted)]
-    if found == wanted or is_unnamed[0] or (missing and is_unnamed[1]):
-        check_channels(found, wanted, origin)
+    if (order := channel_order(dataset.channel_names, wanted, origin)) is None:
+        check_channels(dataset.channel_names, wanted, origin)
         return dataset
-    if missing:
-        raise ValueError(
-            f"{origin} has no channel {quote(missing[0])} for the model: its channels are "
-            f"{listed(found)}."
-        )
-    order = [keys.index(names.key(name)) for name in wanted]
-    series: Any = [np.atleast_2d(one)[order] for one in dataset.X]
-    X = public_form(series, lambda index: f"{origin}, series {index}")
+    X = public_form([np.atleast_2d(one)[order] for one in dataset.X], None)
     return replace(dataset, X=X, units=tuple(dataset.units[index] for index in order))
 
 
@@ -198,7 +188,7 @@ def _whole_series(
     if form == "npz":
         from evots.data.npz import read_npz
 
-        return read_npz(file.data, file.origin)
+        return read_npz(file.data, file.origin, need_labels)
     if form == "ts":
         from evots.data.archive import read_ts
 

@@ -56,9 +56,11 @@ def stream_samples(
     layout = layout or Layout()
     layout = layout.replace(length=layout.length or layout.window)
     needs_clock = bool(layout.window or layout.interval or layout.rate)
-    keeper, waiting = None, []
-    for rows in arrivals(file, layout, tuple(channel_names)):
+    keeper, waiting, n_rows = None, [], 0
+    last_notes: list[str] = []
+    for rows in arrivals(file, layout, tuple(channel_names), last_notes):
         waiting.append(rows)
+        n_rows = rows.start + len(rows.table)
         if needs_clock and rows.roles.time is not None and rows.intervals is not None:
             if keeper is None:
                 column = time_column(rows.table, rows.roles.time)
@@ -71,6 +73,8 @@ def stream_samples(
         keeper.take(np.empty(0), is_last=True)
     for rows in waiting:
         yield from _chunks(rows, keeper, layout.window)
+    if last_notes:
+        yield Chunk(np.empty((len(channel_names), 0)), n_rows, False, notes=tuple(last_notes))
 
 
 def _chunks(rows: "Arrival", keeper: "Timekeeper | None", window: int | None) -> Iterator[Chunk]:

@@ -16,6 +16,7 @@ _UNITS = {
 }
 _SECONDS = {word: seconds for seconds, words in _UNITS.items() for word in words.split()}
 _TIME = re.compile(r"ts?|(up|date)?time(stamp)?|stamp|elapsed|epoch|unix|zeit|temps|tiempo")
+_CLOCK = re.compile(r"(up|date)?time(stamp)?|clock|secs?|seconds")
 _FILLER = re.compile(r"in|utc|rel|relative|date")
 _COUNT = re.compile(r"(time)?(step|point)s?|(tick|frame|sample|row)s?|index|idx|count(er)?")
 # Seconds since 1970, from 2001 to 2033. Larger numbers may spell a date, as 2024031510 does.
@@ -34,7 +35,7 @@ class TimeColumn:
 
     @property
     def is_named_as_counter(self) -> bool:
-        return any(map(_COUNT.fullmatch, _words(self.name)))
+        return bool(_COUNT.fullmatch(_telling_word(self.name)))
 
     def unit(self, step: float) -> float | None:
         """The seconds in one unit of a column that moves on by about `step` at a time."""
@@ -53,13 +54,26 @@ class TimeColumn:
         if step >= 1 or (may_be_days and _is_usual(step * _SECONDS["days"])):
             return None
         # A table without a header numbers its columns.
-        return 1.0 if names_a_time(self.name) or self.name.isdigit() else None
+        return 1.0 if mentions_time(self.name) or self.name.isdigit() else None
 
 
 def names_a_time(name: str) -> bool:
     """Whether a name says time, and at most its unit besides. A lone T is a temperature."""
     words = [word for word in _words(name) if word not in _SECONDS and not _FILLER.fullmatch(word)]
     return bool(words) and all(map(_TIME.fullmatch, words)) and name != "T"
+
+
+def mentions_time(name: str) -> bool:
+    """Whether a name such as sensor_timestamp may be that of a clock."""
+    return names_a_time(name) or bool(_CLOCK.fullmatch(_telling_word(name)))
+
+
+def _telling_word(name: str) -> str:
+    """The last word for a count or a time: a time_step counts, and a sample_time does not."""
+    words = (
+        word for word in _words(name)[::-1] if _COUNT.fullmatch(word) or _CLOCK.fullmatch(word)
+    )
+    return next(words, "")
 
 
 def spelled(unit: float) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evots.data import frames
-from evots.data.dataset import Dataset, default_channel_names
+from evots.data.dataset import Dataset, channel_order
 from evots.data.layout import Layout
 from evots.data.rates import check_same_rate
 from evots.data.series import SeriesSet, as_numbers, as_series
@@ -46,14 +46,9 @@ def series_for(definition: Definition, layout: Layout, X: Any) -> SeriesSet:
 def _by_name(
     series: SeriesSet, names: Sequence[str], channels: Sequence[Channel], units: Sequence[str] = ()
 ) -> SeriesSet:
-    """Names that are only x1, x2, ... say nothing, and nor does that of a lone channel."""
-    wanted = [channel.name for channel in channels]
-    is_named = not any(set(n) == set(default_channel_names(len(n))) for n in (names, wanted))
-    if len(names) > 1 and (is_named or set(wanted) == set(names)):
-        order = frames.positions(names, wanted, "The data", "channel")
+    if (order := channel_order(names, [one.name for one in channels], "The data")) is not None:
         units = [units[at] for at in order] if units else ()
-        if order != list(range(len(names))):
-            series = as_series([one[order] for one in series], is_padded=False)
+        series = as_series([one[order] for one in series], is_padded=False)
     for channel, unit in zip(channels, units, strict=False):
         if unit and channel.unit and unit != channel.unit:
             raise ValueError(

@@ -76,6 +76,17 @@ def test_time_before_channels_is_refused():
     assert fitted(smooth, Y, channel_names=[f"c{n}" for n in range(50)]).n_features_in_ == 30
 
 
+def test_a_table_of_many_channels_has_plain_axes_but_an_npz_may_not(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(240, 24))).rename(
+        columns=lambda n: f"x{n + 1}"
+    )
+    data = read(frame.assign(label=np.arange(240) // 60 % 2), window=12)
+    assert len(fitted(data).model_.channel_names) == 24
+    np.savez(tmp_path / "keras.npz", X=TWO.transpose(0, 2, 1), y=Y)
+    with pytest.raises(ValueError, match="transpose"):
+        read(tmp_path / "keras.npz")
+
+
 def test_a_dataset_is_matched_by_name_rate_and_unit():
     data = Dataset(TWO, Y, ("left", "right"), rate=50, units=("g", "A"))
     clf = fitted(data)
@@ -84,7 +95,7 @@ def test_a_dataset_is_matched_by_name_rate_and_unit():
     for change, cause in [
         ({"rate": 100}, "100 Hz.* 50 Hz"),
         ({"units": ("g", "mA")}, "'right' is in 'mA'"),
-        ({"channel_names": ("right", "up")}, "lacks the channel.*left"),
+        ({"channel_names": ("right", "up")}, "no channel 'left'"),
     ]:
         with pytest.raises(ValueError, match=cause):
             clf.decide(replace(data, **change))

@@ -2,6 +2,7 @@ import shutil
 import subprocess
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from evots import load_model
@@ -137,3 +138,19 @@ def test_labels_do_not_move_the_windows_of_a_folders_test_set(tmp_path):
     succeeds("fit", train, "--window", 70, "--equation", "left[n]", "-o", path)
     assert succeeds("predict", path, tmp_path) == succeeds("predict", path, test)
     assert "1 channel(s)" in refusal("predict", path, "psd-1")
+
+
+def test_a_channel_or_a_series_without_any_samples_gets_no_class(model, tmp_path):
+    data, path = write_recording(tmp_path / "r.csv"), tmp_path / "r.json"
+    succeeds("fit", data, "--window", 100, "--equation", "left[n]", "-o", path)
+    frame = pd.read_csv(data)
+    for dead, reason in ((np.nan, "'left' lacks 100"), (0, "'left' stays at 0")):
+        frame.assign(left=dead).to_csv(data, index=False)
+        out = succeeds("predict", path, data)
+        assert out.count("?\trows") == out.count(reason) == 4
+        assert succeeds("stream", path, stdin=data.read_bytes()) == out
+    gappy = np.where(np.arange(len(X))[:, None] == 1, np.nan, X)
+    np.save(tmp_path / "d.npy", gappy)
+    for file in (write_series(tmp_path / "d.tsv", gappy, Y), tmp_path / "d.npy"):
+        labels = [line.split()[0] for line in succeeds("predict", model, file).splitlines()]
+        assert labels == [Y[0], "?", *Y[2:]]

@@ -160,3 +160,12 @@ def test_a_rate_that_is_not_known_passes():
         assert check_same_rate(found, trained, "X") is None
     with pytest.raises(ValueError, match="X is sampled at 48 Hz, but the model was trained at 50"):
         check_same_rate(48, 50, "X")
+
+
+@pytest.mark.parametrize("name", ["sec", "clock", "sample_time", "sensorTimestamp", "X_Value", ""])
+def test_a_clock_under_any_name_is_checked(name):
+    train, steps = read(signal(np.arange(200) / 100), window=20), np.arange(200)
+    with pytest.raises(ValueError, match="50 Hz"):
+        read_like(signal(steps / 50, name), train.layout, train.channel_names)
+    for passing in (signal(steps / 100, name), signal(9 - steps / 50, "time_to_failure")):
+        assert len(read_like(passing, train.layout, train.channel_names)) == 10

@@ -19,7 +19,7 @@ class Pipe(io.BytesIO):
     """Gives a few bytes at a time."""
 
     def __init__(self, content, size):
-        super().__init__(content.encode())
+        super().__init__(content if isinstance(content, bytes) else content.encode())
         self.size = size
 
     def read1(self, size=-1):
@@ -28,7 +28,7 @@ class Pipe(io.BytesIO):
 
 def assert_streams_like_the_file(path, train, size):
     expected = read_like(path, train.layout, train.channel_names)
-    pipe = Pipe(path.read_bytes().decode(), size)
+    pipe = Pipe(path.read_bytes(), size)
     batches = list(stream_windows(pipe, train.layout, train.channel_names))
     assert_array_equal(np.concatenate([batch.X for batch in batches]), expected.X)
     spans = [batch.spans.describe(index) for batch in batches for index in range(len(batch))]
@@ -43,6 +43,20 @@ def assert_streams_like_the_file(path, train, size):
 def test_streams_as_people_save_them(write, save):
     train = read(write(text(recording())), window=7, step=3)
     assert_streams_like_the_file(write(save(recording())), train, size=41)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-32"])
+def test_encodings_stream_like_their_files(write, encoding):
+    train = read(write(text(recording())), window=7)
+    content = text(recording()).replace("run", "arrêt").encode(encoding)
+    assert_streams_like_the_file(write(content), train, size=201)
+
+
+@pytest.mark.parametrize(("cut", "tail"), [(1, ""), (2, ""), (12, ""), (12, "\0" * 99)])
+def test_a_stream_that_stops_in_mid_line_ends_as_its_file_does(write, cut, tail):
+    train = read(write(text(recording())), window=20)
+    notes = assert_streams_like_the_file(write(text(recording())[:-cut] + tail), train, size=99)
+    assert any("last" in note for note in notes) == (cut > 1)
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
