@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from evots.classifiers.control import SearchControl
 from evots.classifiers.curves import fitness_curve
 from evots.classifiers.training import Given, Training, blocks_of, checked
-from evots.classifiers.watch import Watch
 from evots.data.phases import at_any_phase
 from evots.data.series import SeriesSet
 from evots.engine.jit import count_threads
@@ -34,7 +34,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
     Ctrl-C during `fit` leaves the best model so far in place, then raises KeyboardInterrupt.
     """
 
-    def _search(self, training: Training, watch: Watch) -> Definition:
+    def _search(self, training: Training, control: SearchControl) -> Definition:
         """Check the settings, and return the best model found when done or told to stop."""
         raise NotImplementedError
 
@@ -48,12 +48,12 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
     def _fit(self, given: Given, sample_weight: Any) -> Self:
         if self.time_limit is not None:
             check_real("time_limit", self.time_limit, 0, math.inf)
-        with Watch(self.time_limit, self.verbose) as watch:
+        with SearchControl(self.time_limit, self.verbose) as control:
             training = self._training(given, sample_weight)
-            found = self._search(training, watch)
+            found = self._search(training, control)
             found = replace(found, convergence=fitness_curve(self), rate=training.rate)
             found = simplified(
-                found, training.series, training.threads, watch.was_cut_short
+                found, training.series, training.threads, control.was_cut_short
             ).definition
             found = guarded(_with_doubt(found, training), training.series, training.y)
             self.model_ = Model(found, given.layout)
@@ -62,8 +62,8 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         self.__dict__.pop("feature_names_in_", None)
         if given.layout.kind == "wide" and len(given.layout.columns) == self.n_features_in_:
             self.feature_names_in_ = np.array(given.layout.columns, dtype=object)
-        self.stopped_early_ = watch.was_cut_short
-        if watch.interrupted:
+        self.stopped_early_ = control.was_cut_short
+        if control.interrupted:
             raise KeyboardInterrupt
         return self
 

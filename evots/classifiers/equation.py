@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evots.classifiers.base import Classifier
+from evots.classifiers.control import SearchControl
 from evots.classifiers.training import Training, checked
-from evots.classifiers.watch import Watch
 from evots.classifiers.weights import weigh
 from evots.data.series import SeriesSet
 from evots.engine.batch import ENDLESS
@@ -112,7 +112,7 @@ class EquationClassifier(Classifier):
     ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:  # fmt: skip
         return weigh(series, by_name(names), classes, y, sample_weight, self.class_weight)
 
-    def _search(self, training: Training, watch: Watch) -> Definition:
+    def _search(self, training: Training, control: SearchControl) -> Definition:
         check_whole("n_equations", self.n_equations, 1, MAX_EQUATIONS)
         check_whole("population_size", self.population_size, 1, 10_000)
         check_whole("generations", self.generations or 0, 0, 10**6)
@@ -129,7 +129,7 @@ class EquationClassifier(Classifier):
         add_feedback(pset, self.output_delays)
         seed = int(rng.integers(2**63))
         add_shapelets(
-            pset, self.shapelets or 0, series, y, None, seed, training.threads, watch.should_stop
+            pset, self.shapelets or 0, series, y, None, seed, training.threads, control.should_stop
         )
         effort = Effort(self.n_equations, self.population_size, self.generations, training.threads)
         search = PooledSearch(
@@ -138,8 +138,8 @@ class EquationClassifier(Classifier):
         )  # fmt: skip
 
         def should_stop() -> bool:
-            watch.set_aside(self.n_equations * search.seconds_to_finish(training.series))
-            return watch.should_stop()
+            control.set_aside(self.n_equations * search.seconds_to_finish(training.series))
+            return control.should_stop()
 
         search.begin(training.blocks[chosen], should_stop)
         for generation in range(1, search.generations + 1):
@@ -148,16 +148,16 @@ class EquationClassifier(Classifier):
             search.step(should_stop)
             count = search.logbook[-1]["equations"]
             text = f"generation {generation}/{search.generations}: {count} chosen"
-            watch.report(generation / search.generations, text)
+            control.report(generation / search.generations, text)
         self.logbook_ = search.logbook
 
         candidates = search.finish()
         seconds_each = search.seconds_to_finish(training.series)
-        candidates = candidates[: watch.affordable(len(candidates), seconds_each)]
+        candidates = candidates[: control.affordable(len(candidates), seconds_each)]
         steady = steady_features(
             _definition(candidates, pset, training),
             training.series.take(chosen),
-            watch.checks_end(),
+            control.checks_end(),
         )
         candidates = [candidates[index] for index in steady]
         self.trees_ = [candidate.tree for candidate in candidates]

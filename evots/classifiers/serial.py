@@ -11,8 +11,8 @@ import numpy as np
 
 from evots.classifiers.base import Classifier
 from evots.classifiers.checkpoint import Checkpoint, is_checkpoint_of
+from evots.classifiers.control import SearchControl
 from evots.classifiers.training import Given, Training
-from evots.classifiers.watch import Watch
 from evots.engine.templates import OUTPUT
 from evots.gp.checks import check_real, check_whole
 from evots.gp.nodes import Individual
@@ -116,14 +116,14 @@ class SerialGPClassifier(Classifier):
                 return as_cut
         return super()._training(given, sample_weight)
 
-    def _search(self, training: Training, watch: Watch) -> Definition:
+    def _search(self, training: Training, control: SearchControl) -> Definition:
         breeding, checkpoint = self._checked_breeding(), None
         if self.checkpoint is not None:
             checkpoint = Checkpoint(self.checkpoint, training, self.get_params(deep=False))
         rng = Random(checkpoint.seed if checkpoint else training.seed)
         problem = SerialProblem(
             training.series, training.channels, training.y, self.input_delays, self.output_delays,
-            self.primitives, self.shapelets, rng, training.threads, watch.should_stop,
+            self.primitives, self.shapelets, rng, training.threads, control.should_stop,
         )  # fmt: skip
         n_classes = len(training.labels)
         seeds = self._seed_trees(problem, training)
@@ -138,12 +138,14 @@ class SerialGPClassifier(Classifier):
                 Evolution(problem.pset, fitness, self.population_size, breeding, generator, seeds)
             )
             hits.append(fitness if self.fitness == "hits" else share)
-        self._evolve(runs, hits, watch, checkpoint)
+        self._evolve(runs, hits, control, checkpoint)
 
         self.logbooks_ = [run.logbook for run in runs]
         self.halls_of_fame_ = [run.hall_of_fame for run in runs]
         self.logbook_, self.hall_of_fame_ = self.logbooks_[0], self.halls_of_fame_[0]
-        self.trees_ = [_winner(r, problem, training, watch.checks_end(1 / len(runs))) for r in runs]
+        self.trees_ = [
+            _winner(r, problem, training, control.checks_end(1 / len(runs))) for r in runs
+        ]
         if n_classes == 2:
             return problem.definition({OUTPUT: self.trees_[0]}, Sign(labels=training.labels))
         trees = {f"y{index + 1}": tree for index, tree in enumerate(self.trees_)}
@@ -151,7 +153,7 @@ class SerialGPClassifier(Classifier):
         return _with_votes(signs, training, self.fitness == "balanced_accuracy")
 
     def _evolve(
-        self, runs: list[Evolution], hits: list[Evaluator], watch: Watch,
+        self, runs: list[Evolution], hits: list[Evaluator], control: SearchControl,
         checkpoint: Checkpoint | None,
     ) -> None:  # fmt: skip
         """The classes take turns, so that a time limit finds each as far along as the others."""
@@ -159,7 +161,7 @@ class SerialGPClassifier(Classifier):
         def is_done(run: Evolution, evaluator: Evaluator) -> bool:
             if not run.champions:
                 return False
-            if len(run.logbook) >= self.generations or watch.should_stop():
+            if len(run.logbook) >= self.generations or control.should_stop():
                 return True
             share = evaluator.scores(run.champions[-1:])[0] or 0.0
             return self.stop_at is not None and share >= self.stop_at
@@ -168,9 +170,9 @@ class SerialGPClassifier(Classifier):
             checkpoint.restore(runs)
         while active := [run for run, h in zip(runs, hits, strict=True) if not is_done(run, h)]:
             for run in active:
-                if not (run.champions and watch.should_stop()):
-                    run.step(watch.should_stop)
-            if checkpoint and not watch.was_cut_short:  # a generation cut short is not resumable
+                if not (run.champions and control.should_stop()):
+                    run.step(control.should_stop)
+            if checkpoint and not control.was_cut_short:  # a generation cut short is not resumable
                 checkpoint.mark(runs)
             done = max(len(run.logbook) for run in runs)
             best, size = (
@@ -178,7 +180,7 @@ class SerialGPClassifier(Classifier):
             )
             text = f"best fitness {best:.4f}, mean size {size:.0f}"
             goal = max(self.generations, 1)
-            watch.report(done / goal, f"generation {done}/{goal}: {text}")
+            control.report(done / goal, f"generation {done}/{goal}: {text}")
         if checkpoint:
             checkpoint.save()
 

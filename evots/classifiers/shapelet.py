@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evots.classifiers.base import Classifier
+from evots.classifiers.control import SearchControl
 from evots.classifiers.training import Training
-from evots.classifiers.watch import Watch
 from evots.classifiers.weights import weigh_classes
 from evots.data.series import MAX_LENGTH, SeriesSet
 from evots.gp.checks import check_whole
@@ -85,7 +85,7 @@ class FastShapeletClassifier(Classifier):
     ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:  # fmt: skip
         return np.arange(len(y)), weigh_classes(classes, y, self.class_weight)
 
-    def _search(self, training: Training, watch: Watch) -> Definition:
+    def _search(self, training: Training, control: SearchControl) -> Definition:
         check_whole("n_masks", self.n_masks, 1, 1000)
         check_whole("n_candidates", self.n_candidates, 1, 100_000)
         if not isinstance(self.exact, bool | np.bool_):
@@ -98,8 +98,8 @@ class FastShapeletClassifier(Classifier):
         order = by_name(channel.name for channel in training.channels)
         trials = [trial._replace(channel=order[trial.channel]) for trial in trials]
         trials = made_exact(trials) if self.exact else trials
-        tree = TreeSearch(data, trials, training.threads, watch).run()
-        watch.report(1, describe_tree(tree))
+        tree = TreeSearch(data, trials, training.threads, control).run()
+        control.report(1, describe_tree(tree))
         self.shapelets_ = [node.split[0] for node in tree.walk() if node.split]
         return as_definition(tree, training.channels, training.labels)
 

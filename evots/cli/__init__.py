@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
-from evots.classifiers.watch import Termination
+from evots.classifiers.control import Termination
 from evots.cli.arguments import parse
 from evots.cli.output import say, write_utf8
 

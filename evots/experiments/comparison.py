@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import pairwise_distances_argmin
 
-from evots.classifiers.watch import Watch
+from evots.classifiers.control import SearchControl
 from evots.data import Dataset
 from evots.data.series import SeriesSet, as_series
 from evots.data.splitting import described_folds
@@ -95,12 +95,12 @@ def compare(
     trials += [_Trial(method, True, *part) for method in ("shapelets", NEAREST) for part in halves]
 
     found: dict[int, _Measured | str] = {}
-    watch, tasks = Watch(None, verbose), list(enumerate(trials))
+    control, tasks = SearchControl(None, verbose), list(enumerate(trials))
     shared = _Shared(train, test, settings)
     with closing(in_parallel(_attempt, shared, tasks, n_jobs, scheduler)) as finishing:
         for index, measured in finishing:
             found[index] = measured
-            watch.report(len(found) / len(trials), f"{len(found)}/{len(trials)} fits")
+            control.report(len(found) / len(trials), f"{len(found)}/{len(trials)} fits")
 
     def outcome(method: str, is_expected: bool) -> Outcome:
         return _pooled(method, [found[i] for i, t in tasks if t[:2] == (method, is_expected)])

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from evots.classifiers.checkpoint import digest_data, digest_primitives
+from evots.classifiers.control import SearchControl
 from evots.classifiers.curves import fitness_curve
-from evots.classifiers.watch import Watch
 from evots.data import Dataset
 from evots.data.series import as_series
 from evots.data.splitting import Holdout
@@ -99,13 +99,13 @@ def run_problem(
     pending = [number for number in range(1, count + 1) if number not in done]
     if verbose and done:
         print(f"{len(done)} of {count} runs are finished already.", file=sys.stderr)
-    watch, skipped = Watch(None, verbose), len(done)
+    control, skipped = SearchControl(None, verbose), len(done)
     try:
         with closing(in_parallel(_run, shared, pending, n_jobs, scheduler)) as finishing:
             for run, model in finishing:
                 results.add(run, model)
                 done[run.run] = run
-                watch.report((len(done) - skipped) / len(pending), f"{len(done)}/{count} runs")
+                control.report((len(done) - skipped) / len(pending), f"{len(done)}/{count} runs")
     except KeyboardInterrupt:
         advice = f"{len(done)} of {count} runs are in {out}; the same command goes on from there."
         raise KeyboardInterrupt(advice) from None

@@ -26,7 +26,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 import evots
 from evots import EquationClassifier, FastShapeletClassifier, SerialGPClassifier, load_dataset
 from evots.classifiers.base import Classifier
-from evots.classifiers.watch import Watch
+from evots.classifiers.control import SearchControl
 
 TRAIN, TEST = load_dataset("psd-1")
 QUICK = [
@@ -219,14 +219,14 @@ def test_no_time_still_gives_a_model(template):
 
 @each
 def test_ctrl_c_leaves_the_best_model_so_far(template, monkeypatch):
-    should_stop = Watch.should_stop
+    should_stop = SearchControl.should_stop
 
-    def interrupt_once(watch):
-        if not watch.interrupted:
+    def interrupt_once(control):
+        if not control.interrupted:
             signal.raise_signal(signal.SIGINT)
-        return should_stop(watch)
+        return should_stop(control)
 
-    monkeypatch.setattr(Watch, "should_stop", interrupt_once)
+    monkeypatch.setattr(SearchControl, "should_stop", interrupt_once)
     clf = clone(template)
     with pytest.raises(KeyboardInterrupt):
         clf.fit(TRAIN.X, TRAIN.y)

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
+from evots.classifiers.control import SearchControl
 from evots.classifiers.shapelet import FastShapeletClassifier
-from evots.classifiers.watch import Watch
 from evots.data.loading import load_dataset
 from evots.model import load_model
 from tests import naive_shapelets as twin
@@ -140,11 +140,11 @@ def test_no_time_at_all_still_gives_a_split():
 
 
 def test_ctrl_c_leaves_the_best_tree_so_far(monkeypatch):
-    def interrupt_halfway(watch, done, text):
-        if done > 0.5 and not watch.interrupted:
+    def interrupt_halfway(control, done, text):
+        if done > 0.5 and not control.interrupted:
             signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(Watch, "report", interrupt_halfway)
+    monkeypatch.setattr(SearchControl, "report", interrupt_halfway)
     X, y = twin.planted(30, n_classes=3)
     classifier = FastShapeletClassifier(random_state=0)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from evots import EquationClassifier, FastShapeletClassifier, SerialGPClassifier
-from evots.classifiers.watch import Watch
+from evots.classifiers.control import SearchControl
 from evots.data.series import as_series
 from evots.engine.batch import Runner
 from evots.export.code import python_float64
@@ -107,9 +107,9 @@ def test_on_large_data_the_shortest_shapelets_come_first_and_the_tree_is_the_sam
 
 
 def test_the_search_keeps_half_of_the_limit(clock):
-    watch = Watch(10, verbose=False)
-    watch.set_aside(100)
+    control = SearchControl(10, verbose=False)
+    control.set_aside(100)
     clock.now = 4.9
-    assert not watch.should_stop()
-    assert (watch.affordable(5, 1), watch.was_cut_short) == (5, False)
-    assert (watch.affordable(64, 1), watch.was_cut_short) == (5, True)
+    assert not control.should_stop()
+    assert (control.affordable(5, 1), control.was_cut_short) == (5, False)
+    assert (control.affordable(64, 1), control.was_cut_short) == (5, True)

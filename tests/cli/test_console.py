@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from evots import SerialGPClassifier, load_model
-from evots.classifiers.watch import Watch
+from evots.classifiers.control import SearchControl
 from evots.cli import main
 from evots.model.typed import typed_model
 from tests.commands import SMALL, evots, succeeds, waves, write_problem, write_series
@@ -30,7 +30,7 @@ def terminate(*_):
 
 def test_sigterm_saves_the_best_model_even_if_it_comes_twice(tmp_path, monkeypatch):
     data, path = write_series(tmp_path / "d.tsv", *waves([1, 2])), tmp_path / "m.json"
-    monkeypatch.setattr(Watch, "report", lambda *_: [terminate(), terminate()])
+    monkeypatch.setattr(SearchControl, "report", lambda *_: [terminate(), terminate()])
     status, out, err = evots("fit", data, *SMALL, "--set", "stop_at=none", "-o", path)
     assert (status, err.splitlines()[-1]) == (143, "evots: terminated.")
     assert "best model so far" in out
@@ -42,7 +42,7 @@ def test_sigterm_leaves_an_experiment_that_goes_on(tmp_path, monkeypatch):
     command = ("run", write_problem(tmp_path), "--out", tmp_path / "out", "--jobs", 1)
     first = tmp_path / "out/runs/001.json"
     with monkeypatch.context() as patch:
-        patch.setattr(Watch, "report", lambda _, __, text: first.exists() and terminate())
+        patch.setattr(SearchControl, "report", lambda _, __, text: first.exists() and terminate())
         status, _, err = evots(*command)
     assert (status, "1 of 3 runs are in" in err) == (143, True)
     succeeds(*command)
@@ -53,14 +53,16 @@ def test_sigterm_leaves_an_experiment_that_goes_on(tmp_path, monkeypatch):
 def test_a_fit_leaves_a_programs_handler_in_place(monkeypatch, handler):
     signal.signal(signal.SIGTERM, handler)
     seen = set()
-    monkeypatch.setattr(Watch, "report", lambda *_: seen.add(signal.getsignal(signal.SIGTERM)))
+    monkeypatch.setattr(
+        SearchControl, "report", lambda *_: seen.add(signal.getsignal(signal.SIGTERM))
+    )
     SerialGPClassifier(population_size=20, generations=2).fit(*waves([1, 2]))
     assert seen == {handler}
 
 
 def test_a_program_can_have_sigterm_end_a_fit(monkeypatch):
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    monkeypatch.setattr(Watch, "report", terminate)
+    monkeypatch.setattr(SearchControl, "report", terminate)
     classifier = SerialGPClassifier(population_size=20, stop_at=None)
     with pytest.raises(KeyboardInterrupt):
         classifier.fit(*waves([1, 2]))

@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score, recall_score
 
 from evots import SerialGPClassifier, load_model
-from evots.classifiers.watch import Watch
+from evots.classifiers.control import SearchControl
 from evots.experiments.methods import make_classifier
 from tests.commands import (
     COMMAND,
@@ -213,7 +213,7 @@ def test_ctrl_c_saves_the_best_model_so_far(train, tmp_path, monkeypatch, fits, 
         if len(fits) == interrupted_fit:
             signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(Watch, "report", report)
+    monkeypatch.setattr(SearchControl, "report", report)
     status, out, _ = evots("fit", train, *SMALL, "--set", "stop_at=none", "-o", tmp_path / "m.json")
     assert (status, len(fits)) == (130, interrupted_fit)
     assert "An interrupt ended the search" in out

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from evots import load_model
-from evots.classifiers.watch import Watch
+from evots.classifiers.control import SearchControl
 from evots.data import Dataset
 from evots.experiments.problem import Problem
 from evots.experiments.results import Results
@@ -134,7 +134,7 @@ def test_a_run_cut_by_ctrl_c_is_not_finished_and_resumes(tmp_path, monkeypatch):
         if len(reports) == 13:  # the second run's fourth generation
             signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(Watch, "report", report)
+    monkeypatch.setattr(SearchControl, "report", report)
     status, _, err = evots("run", problem, "--out", out, "--jobs", 1)
     assert (status, "1 of 3 runs" in err) == (130, True)
     assert [run.run for run in Results(out).finished()] == [1]

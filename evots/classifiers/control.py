@@ -1,4 +1,4 @@
-"""The clock of one fit: its time limit, Ctrl-C, and the progress display."""
+"""What ends a search early, which is a time limit or Ctrl-C; and its progress display."""
 
 import math
 import signal
@@ -49,7 +49,7 @@ def _is_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
-class Watch:
+class SearchControl:
     """A search calls `should_stop` often and `report` as it goes, and then returns its best.
 
     Inside the `with`, a first Ctrl-C only sets `interrupted`; a second raises as usual.
