@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from evots.data.dataset import Dataset, Floats, public_form
-from evots.data.gathering import gather, in_order_of_appearance, rows_at, with_facts_of
 from evots.data.labels import check_not_continuous, check_one_spelling
 from evots.data.layout import Layout
 from evots.data.limits import check_values
-from evots.data.recordings import cut_recording, with_rate
-from evots.data.roles import Roles, series_keys
-from evots.data.table import Table
+from evots.data.recordings.cutting import cut_recording, with_rate
+from evots.data.tables.gathering import gather, in_order_of_appearance, rows_at, with_facts_of
+from evots.data.tables.roles import Roles, series_keys
+from evots.data.tables.table import Table
+from evots.data.tables.threads import in_shares
+from evots.data.tables.times import read_times
 from evots.data.text import listed, quote
-from evots.data.threads import in_shares
-from evots.data.times import read_times
 from evots.data.windows import run_bounds
 
 _COLUMNS_AT_ONCE = 32

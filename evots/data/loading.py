@@ -8,18 +8,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from evots.data.atomic import write_atomically
 from evots.data.dataset import Dataset, check_channels
 from evots.data.layout import Layout
-from evots.data.limits import check_bytes
 from evots.data.options import Options, checked_options
 from evots.data.psd import BANDS, generate_psd
 from evots.data.reading import read_parts, read_parts_like
-from evots.data.sources import File, open_parts, read_capped, unzip_parts
+from evots.data.sources.downloads import download, keep, stored
+from evots.data.sources.files import File, open_parts, unzip_parts
 
-ARCHIVE_URL = "https://timeseriesclassification.com/aeon-toolkit"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")
-_TIMEOUT_SECONDS = 30
 
 Parts = tuple[Dataset, Dataset | None]
 Reader = Callable[[Iterator[File]], Parts]
@@ -86,54 +83,19 @@ def _is_name(text: str) -> bool:
         return False
     # The archive's names start with a capital, and only its files end in _TRAIN or _TEST.
     in_archive = text[0].isupper() and not re.search(r"(?i)_t[a-z]{2,4}$", text)
-    return in_archive or text.startswith("psd-") or _stored(text) is not None
+    return in_archive or text.startswith("psd-") or stored(text) is not None
 
 
 def _named(name: str, seed: int | None, reader: Reader) -> Parts:
-    if name not in BANDS and (path := _stored(name)):
+    if name not in BANDS and (path := stored(name)):
         return reader(open_parts(path))
     if not name.startswith("psd-"):
-        return _download(name, reader)
+        return _downloaded(name, reader)
     return generate_psd(name, seed)
 
 
-def _cache() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "evots")
-    return Path(os.environ.get("EVOTS_CACHE") or default).expanduser()
-
-
-def _stored(name: str) -> Path | None:
-    places = [_cache() / f"{name}.zip"]
-    if folder := os.environ.get("EVOTS_DATA"):
-        places = [Path(folder, entry).expanduser() for entry in (name, f"{name}.zip")] + places
-    return next((path for path in places if path.exists()), None)
-
-
-def _download(name: str, reader: Reader) -> Parts:
-    from http.client import HTTPException
-    from urllib.request import urlopen
-
-    url = f"{(os.environ.get('EVOTS_ARCHIVE_URL') or ARCHIVE_URL).rstrip('/')}/{name}.zip"
-    try:
-        with urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
-            check_bytes(getattr(response, "length", None) or 0, url)
-            data = read_capped(response)
-    except (OSError, HTTPException) as error:
-        raise FileNotFoundError(
-            f"{name}: no such file or dataset here, and downloading {url} failed ({error}): "
-            "check the name, or put the dataset's folder under $EVOTS_DATA."
-        ) from None
-    check_bytes(len(data), url)
+def _downloaded(name: str, reader: Reader) -> Parts:
+    url, data = download(name)
     # Read first, so that only a zip that works is ever kept.
     train, test = reader(unzip_parts(data, name, url))
-    return replace(train, notes=(f"Downloaded {url}; {_keep(data, name)}.", *train.notes)), test
-
-
-def _keep(data: bytes, name: str) -> str:
-    target = _cache() / f"{name}.zip"
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(target, data)
-    except OSError as error:
-        return f"could not keep it ({error}), so set $EVOTS_CACHE to a writable folder"
-    return f"kept it as {target}"
+    return replace(train, notes=(f"Downloaded {url}; {keep(data, name)}.", *train.notes)), test

@@ -69,7 +69,7 @@ def _sittings(spans: Spans) -> Indices:
     recordings = _numbered(spans.recordings)
     if spans.start_times is None or spans.end_times is None or not recordings.any():
         return recordings
-    from evots.data.times import parse_times  # pyarrow is slow to import
+    from evots.data.tables.times import parse_times  # pyarrow is slow to import
 
     order = np.lexsort((spans.positions, recordings))
     firsts = np.unique(recordings[order], return_index=True)[1]

@@ -16,11 +16,11 @@ from evots.data.labels import typed
 from evots.data.layout import Layout
 from evots.data.options import Channels, Column, Options, checked_options
 from evots.data.series import as_series, check_axes
-from evots.data.sources import File, open_parts
+from evots.data.sources.files import File, open_parts
 from evots.data.text import as_utf8
 
 if TYPE_CHECKING:
-    from evots.data.table import Table
+    from evots.data.tables.table import Table
 
 _BINARY = {".npz": "npz", ".npy": "npz", ".parquet": "parquet", ".pq": "parquet"}
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -109,7 +109,7 @@ def _read(source: Any, options: Options) -> tuple[Dataset, Dataset | None]:
             dataset = replace(dataset, groups=None)
     else:
         from evots.data.arranging import arrange
-        from evots.data.inference import infer_roles
+        from evots.data.tables.inference import infer_roles
 
         ragged = not options.window and options.id is None
         table = _table(source, form, options, options.channel_names, ragged)
@@ -131,7 +131,7 @@ def _read_like(
         dataset, test = _whole_series(source, form, scoring, Options(), layout.label)
     else:
         from evots.data.arranging import arrange
-        from evots.data.matching import match_roles
+        from evots.data.tables.matching import match_roles
 
         given = Options(layout.label, layout.id, layout.time, layout.group)
         table = _table(source, form, given, layout.columns, layout.kind in ("series", "wide"))
@@ -171,7 +171,7 @@ def _identified(source: Any) -> tuple[Any, str, list[str]]:
     if source.suffix in _BINARY:
         return source, _BINARY[source.suffix], []
     if source.suffix in _SPREADSHEETS:
-        from evots.data.workbook import sheet_as_text
+        from evots.data.formats.workbook import sheet_as_text
 
         data, notes = sheet_as_text(source.data, source.origin)
     else:
@@ -186,14 +186,14 @@ def _whole_series(
     file: File, form: str, need_labels: bool, options: Options, usual_label: str | None = None
 ) -> tuple[Dataset, Dataset | None]:
     if form == "npz":
-        from evots.data.npz import read_npz
+        from evots.data.formats.npz import read_npz
 
         return read_npz(file.data, file.origin, need_labels)
     if form == "ts":
-        from evots.data.archive import read_ts
+        from evots.data.formats.ts import read_ts
 
         return read_ts(file.data[:], file.origin, need_labels), None
-    from evots.data.arff import read_arff
+    from evots.data.formats.arff import read_arff
 
     return read_arff(file.data[:], file.origin, need_labels, options, usual_label), None
 
@@ -201,9 +201,9 @@ def _whole_series(
 def _table(
     source: Any, form: str, given: Options, channels: Sequence[str], ragged: bool
 ) -> "Table":
-    from evots.data.columnar import from_frame, from_parquet
-    from evots.data.delimited import read_delimited
-    from evots.data.stacked import unstacked
+    from evots.data.formats.columnar import from_frame, from_parquet
+    from evots.data.formats.delimited import read_delimited
+    from evots.data.tables.stacked import unstacked
 
     if form == "frame":
         table = from_frame(source)

@@ -14,9 +14,10 @@ from evots.data.layout import Layout
 from evots.data.windows import Timeline, cut, hold_to_the_end, run_bounds, window_starts
 
 if TYPE_CHECKING:
-    from evots.data.arriving import Arrival, Binary
-    from evots.data.table import Table
-    from evots.data.timekeeping import Timekeeper
+    from evots.data.recordings.arriving import Arrival
+    from evots.data.recordings.timekeeping import Timekeeper
+    from evots.data.sources.pipes import Binary
+    from evots.data.tables.table import Table
 
 _BATCH_VALUES = 2**22
 
@@ -49,9 +50,9 @@ def stream_samples(
     Each chunk is yielded as soon as its lines are complete, unless the very first rows leave the
     clock in doubt: they wait for enough rows to measure it by. Labels are ignored.
     """
-    from evots.data.arriving import arrivals
-    from evots.data.timekeeping import Timekeeper
-    from evots.data.times import time_column
+    from evots.data.recordings.arriving import arrivals
+    from evots.data.recordings.timekeeping import Timekeeper
+    from evots.data.tables.times import time_column
 
     layout = layout or Layout()
     layout = layout.replace(length=layout.length or layout.window)
@@ -78,7 +79,7 @@ def stream_samples(
 
 
 def _chunks(rows: "Arrival", keeper: "Timekeeper | None", window: int | None) -> Iterator[Chunk]:
-    from evots.data.times import spelled_gap
+    from evots.data.tables.times import spelled_gap
 
     table, roles = rows.table, rows.roles
     lost_before, gaps = np.empty(0, np.intp), np.zeros_like(rows.changes)

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from evots.data import read, read_like, stream_samples, stream_windows
 from evots.data.layout import Layout
 from tests.data.clocks import CLOCKS, signal
-from tests.data.tables import CHANNELS, SAVED_AS, X, long, recording, text
+from tests.data.example_tables import CHANNELS, SAVED_AS, X, long, recording, text
 
 SAMPLES = np.concatenate(X, axis=1)
 
