@@ -10,7 +10,7 @@ from evots.data.labels import check_not_continuous, check_one_spelling
 from evots.data.layout import Layout
 from evots.data.limits import check_values
 from evots.data.recordings.cutting import cut_recording, with_rate
-from evots.data.tables.gathering import gather, in_order_of_appearance, rows_at, with_facts_of
+from evots.data.tables.gathering import as_dataset, gather, in_order_of_appearance, rows_at
 from evots.data.tables.roles import Roles, series_keys
 from evots.data.tables.table import Table
 from evots.data.tables.threads import in_shares
@@ -34,7 +34,7 @@ def arrange(table: Table, roles: Roles, known: Layout, need_labels: bool) -> Dat
         ):
             roles = replace(roles, label=None)
         elif need_labels:
-            check_not_continuous(classes, len(table), table.origin)
+            check_not_continuous(classes, len(table), table.input_name)
             check_one_spelling(codes, classes, table.where)
     if roles.kind in ("series", "wide"):
         if (
@@ -47,7 +47,7 @@ def arrange(table: Table, roles: Roles, known: Layout, need_labels: bool) -> Dat
     for position in () if known.is_trained else roles.signals:
         if table.content(position) == "nothing":
             raise ValueError(
-                f"{table.origin}: the channel {quote(table.names[position])} has no values: "
+                f"{table.input_name}: the channel {quote(table.names[position])} has no values: "
                 "fill it in."
             )
     if roles.kind == "long":
@@ -66,12 +66,12 @@ def _row_per_series(table: Table, roles: Roles, need_labels: bool) -> Dataset:
         f"Read a series a row: {channels}{length} samples, in columns {first} to {last}."
     )
     X = public_form(series, table.where if need_labels else None)
-    return with_facts_of(table, roles, X, np.arange(len(table)), length=length)
+    return as_dataset(table, roles, X, np.arange(len(table)), length=length)
 
 
 def _rows_of(table: Table, positions: list[int]) -> Floats:
     """The columns as `(rows, columns)`, turned a few at a time to save a second full copy."""
-    check_values(len(table) * len(positions), table.origin)
+    check_values(len(table) * len(positions), table.input_name)
     rows = np.empty((len(table), len(positions)))
 
     def copy(columns: range) -> None:
@@ -119,5 +119,5 @@ def _row_per_sample(table: Table, roles: Roles, known: Layout, need_labels: bool
         f"Read a sample a row: {len(lengths):,} series of {listed(roles.channel_names)}."
     )
     X = public_form(series, (lambda index: table.where(firsts[index])) if need_labels else None)
-    dataset = with_facts_of(table, roles, X, firsts, length=int(lengths.max()))
+    dataset = as_dataset(table, roles, X, firsts, length=int(lengths.max()))
     return with_rate(dataset, table, roles.time, times, within, order, known)

@@ -14,6 +14,7 @@ from evots.data.text import listed, quote
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.signedinteger[Any]]
+Mask = NDArray[np.bool_]
 Where = Callable[[int], str]
 
 # Most stretches end in a few rows that fill no window, which is not worth a sentence.
@@ -144,7 +145,7 @@ def are_unnamed(channels: Sequence[str]) -> bool:
     return set(channels) == set(default_channel_names(len(channels)))
 
 
-def channel_order(found: Sequence[str], wanted: Sequence[str], origin: str) -> list[int] | None:
+def channel_order(found: Sequence[str], wanted: Sequence[str], input_name: str) -> list[int] | None:
     """Where each wanted channel is among those found, or None if they go by place.
 
     Names that are only x1, x2, ... say nothing, and nor does that of a lone channel.
@@ -157,11 +158,11 @@ def channel_order(found: Sequence[str], wanted: Sequence[str], origin: str) -> l
         return None
     if missing:
         raise ValueError(
-            f"{origin} has no channel {listed(missing)} for the model: its channels are "
+            f"{input_name} has no channel {listed(missing)} for the model: its channels are "
             f"{listed(found)}."
         )
     if len(set(found)) < len(found):
-        raise ValueError(f"{origin} repeats a channel's name: give each its own.")
+        raise ValueError(f"{input_name} repeats a channel's name: give each its own.")
     return [found.index(name) if name in found else keys.index(names.key(name)) for name in wanted]
 
 
@@ -184,9 +185,9 @@ def _without_padding(series: Floats, index: int, where: Where | None) -> Floats:
     return series[:, : length or None]
 
 
-def check_channels(found: Sequence[str], expected: Sequence[str], origin: str) -> None:
+def check_channels(found: Sequence[str], expected: Sequence[str], input_name: str) -> None:
     if len(found) != len(expected):
         raise ValueError(
-            f"{origin} has {len(found)} channel(s) ({listed(found)}), but the model takes "
+            f"{input_name} has {len(found)} channel(s) ({listed(found)}), but the model takes "
             f"{len(expected)}: give it data like its training data."
         )

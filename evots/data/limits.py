@@ -6,31 +6,31 @@ MAX_COLUMNS = 250_000
 MAX_LINE_BYTES = 16 * 10**6
 
 
-def check_bytes(size: int, origin: str) -> None:
+def check_bytes(size: int, input_name: str) -> None:
     if size > MAX_BYTES:
         raise ValueError(
-            f"{origin} holds more than the limit of {MAX_BYTES / 1e9:g} GB: use a part of it."
+            f"{input_name} holds more than the limit of {MAX_BYTES / 1e9:g} GB: use a part of it."
         )
 
 
-def check_values(count: int, origin: str, fix: str = "use a part of it") -> None:
+def check_values(count: int, input_name: str, fix: str = "use a part of it") -> None:
     if count > MAX_VALUES:
         raise ValueError(
-            f"{origin} gives {count:,} values, and the limit is {MAX_VALUES:,}: {fix}."
+            f"{input_name} gives {count:,} values, and the limit is {MAX_VALUES:,}: {fix}."
         )
 
 
-def check_columns(count: int, origin: str) -> None:
+def check_columns(count: int, input_name: str) -> None:
     if count > MAX_COLUMNS:
         raise ValueError(
-            f"{origin} has {count:,} columns, and the limit is {MAX_COLUMNS:,}: "
+            f"{input_name} has {count:,} columns, and the limit is {MAX_COLUMNS:,}: "
             "save it with a row per sample."
         )
 
 
-def check_line(size: int, origin: str) -> None:
+def check_line(size: int, input_name: str) -> None:
     if size > MAX_LINE_BYTES:
         raise ValueError(
-            f"{origin} has a line longer than the limit of {MAX_LINE_BYTES / 1e6:g} MB: "
+            f"{input_name} has a line longer than the limit of {MAX_LINE_BYTES / 1e6:g} MB: "
             "save it with a row per sample."
         )

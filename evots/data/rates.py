@@ -9,10 +9,10 @@ def differ(one: float, other: float, tolerance: float = TOLERANCE) -> bool:
     return max(one / other, other / one) > 1 + tolerance
 
 
-def check_same_rate(found: float | None, trained: float | None, origin: str) -> None:
+def check_same_rate(found: float | None, trained: float | None, input_name: str) -> None:
     """Refuse a rate, in Hz, unlike the model's. A rate that is not known passes."""
     if found and trained and differ(found, trained):
         raise ValueError(
-            f"{origin} is sampled at {found:,.5g} Hz, but the model was trained at "
+            f"{input_name} is sampled at {found:,.5g} Hz, but the model was trained at "
             f"{trained:,.5g} Hz: resample it, or fit a model at this rate."
         )

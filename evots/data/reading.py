@@ -68,7 +68,7 @@ def read_parts(parts: Iterator[File], options: Options) -> tuple[Dataset, Datase
     first = next(parts)
     train, test = _read(first, options)
     if test is not None:
-        test = _conformed(test, first.origin, train.layout, train.channel_names)
+        test = _conformed(test, first.input_name, train.layout, train.channel_names)
     for file in parts:
         test = _read_like(file, train.layout, train.channel_names, scoring=True)[0]
     return train, test
@@ -100,7 +100,7 @@ def _read(source: Any, options: Options) -> tuple[Dataset, Dataset | None]:
         taken = _OPTIONS[form] + ("group",) * (options.group == "none")
         if odd := [name for name, value in vars(options).items() if value and name not in taken]:
             raise ValueError(
-                f"{source.origin} holds whole series, not a table: leave out --{odd[0]}."
+                f"{source.input_name} holds whole series, not a table: leave out --{odd[0]}."
             )
         dataset, test = _whole_series(source, form, True, options)
         if form == "npz" and are_unnamed(dataset.channel_names):
@@ -125,7 +125,7 @@ def _read_like(
     source: Any, layout: Layout, channel_names: tuple[str, ...], scoring: bool
 ) -> tuple[Dataset, Dataset | None]:
     source, form, notes = _identified(source)
-    origin = source.origin if isinstance(source, File) else "The DataFrame"
+    input_name = source.input_name if isinstance(source, File) else "The DataFrame"
     test = None
     if form in _OPTIONS:
         dataset, test = _whole_series(source, form, scoring, Options(), layout.label)
@@ -136,15 +136,17 @@ def _read_like(
         given = Options(layout.label, layout.id, layout.time, layout.group)
         table = _table(source, form, given, layout.columns, layout.kind in ("series", "wide"))
         dataset = arrange(table, match_roles(table, layout, channel_names), layout, scoring)
-        check_channels(dataset.channel_names, channel_names, origin)
+        check_channels(dataset.channel_names, channel_names, input_name)
         dataset = replace(dataset, channel_names=channel_names)
     dataset = replace(dataset, notes=(*notes, *dataset.notes))
-    conformed = partial(_conformed, origin=origin, layout=layout, channel_names=channel_names)
+    conformed = partial(
+        _conformed, input_name=input_name, layout=layout, channel_names=channel_names
+    )
     return conformed(dataset), None if test is None else conformed(test)
 
 
 def _conformed(
-    dataset: Dataset, origin: str, layout: Layout, channel_names: tuple[str, ...]
+    dataset: Dataset, input_name: str, layout: Layout, channel_names: tuple[str, ...]
 ) -> Dataset:
     """New series with the model's channels, and labels of the type of its own."""
     y = dataset.y
@@ -153,12 +155,14 @@ def _conformed(
         y = y.astype(np.str_)
     elif y is not None and layout.length and y.dtype.kind == "U" and np.char.isdigit(y).all():
         y = typed([label.lstrip("0") or "0" for label in y.tolist()])
-    return replace(_with_channels(dataset, channel_names, origin), y=y, channel_names=channel_names)
+    return replace(
+        _with_channels(dataset, channel_names, input_name), y=y, channel_names=channel_names
+    )
 
 
-def _with_channels(dataset: Dataset, wanted: tuple[str, ...], origin: str) -> Dataset:
-    if (order := channel_order(dataset.channel_names, wanted, origin)) is None:
-        check_channels(dataset.channel_names, wanted, origin)
+def _with_channels(dataset: Dataset, wanted: tuple[str, ...], input_name: str) -> Dataset:
+    if (order := channel_order(dataset.channel_names, wanted, input_name)) is None:
+        check_channels(dataset.channel_names, wanted, input_name)
         return dataset
     X = public_form([np.atleast_2d(one)[order] for one in dataset.X], None)
     return replace(dataset, X=X, units=tuple(dataset.units[index] for index in order))
@@ -173,9 +177,9 @@ def _identified(source: Any) -> tuple[Any, str, list[str]]:
     if source.suffix in _SPREADSHEETS:
         from evots.data.formats.workbook import sheet_as_text
 
-        data, notes = sheet_as_text(source.data, source.origin)
+        data, notes = sheet_as_text(source.data, source.input_name)
     else:
-        data, notes = as_utf8(source.data, source.origin)
+        data, notes = as_utf8(source.data, source.input_name)
     form = {".ts": "ts", ".arff": "arff"}.get(source.suffix, "text")
     if tag := re.search(rb"(?im)^@(relation|problemname)\s", data[:4096]):
         form = "arff" if tag[1].lower() == b"relation" else "ts"
@@ -188,14 +192,14 @@ def _whole_series(
     if form == "npz":
         from evots.data.formats.npz import read_npz
 
-        return read_npz(file.data, file.origin, need_labels)
+        return read_npz(file.data, file.input_name, need_labels)
     if form == "ts":
         from evots.data.formats.ts import read_ts
 
-        return read_ts(file.data[:], file.origin, need_labels), None
+        return read_ts(file.data[:], file.input_name, need_labels), None
     from evots.data.formats.arff import read_arff
 
-    return read_arff(file.data[:], file.origin, need_labels, options, usual_label), None
+    return read_arff(file.data[:], file.input_name, need_labels, options, usual_label), None
 
 
 def _table(
@@ -208,9 +212,9 @@ def _table(
     if form == "frame":
         table = from_frame(source)
     elif form == "parquet":
-        table = from_parquet(source.data, source.origin)
+        table = from_parquet(source.data, source.input_name)
     else:
-        table = read_delimited(source.data, source.origin, given.named, ragged)
+        table = read_delimited(source.data, source.input_name, given.named, ragged)
     if not len(table):
-        raise ValueError(f"{table.origin} has no rows of data.")
+        raise ValueError(f"{table.input_name} has no rows of data.")
     return table if given.channel_count else unstacked(table, given, channels)

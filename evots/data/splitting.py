@@ -7,15 +7,13 @@ recording, or their very samples. Where that leaves too little to score, there i
 from typing import NamedTuple, NoReturn
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evots.data.copies import first_copies
-from evots.data.dataset import Dataset, Floats, Indices, Spans
+from evots.data.dataset import Dataset, Floats, Indices, Mask, Spans
 from evots.data.origins import Origins, find_origins
 from evots.data.text import listed
 
 Split = tuple[Indices, Indices]
-Mask = NDArray[np.bool_]
 
 
 class Holdout(NamedTuple):

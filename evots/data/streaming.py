@@ -65,7 +65,7 @@ def stream_samples(
         if needs_clock and rows.roles.time is not None and rows.intervals is not None:
             if keeper is None:
                 column = time_column(rows.table, rows.roles.time)
-                keeper = Timekeeper(layout, column, rows.table.origin)
+                keeper = Timekeeper(layout, column, rows.table.input_name)
             if not keeper.take(rows.intervals):
                 continue
         while waiting:

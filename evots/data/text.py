@@ -15,7 +15,7 @@ _ENCODINGS = "utf-8 utf-16 utf-16-le utf-16-be utf-32 cp1252 cp932 cp949 gb18030
 _BYTES_AT_ONCE = 2**18
 
 
-def as_utf8(data: bytes, origin: str) -> tuple[bytes, list[str]]:
+def as_utf8(data: bytes, input_name: str) -> tuple[bytes, list[str]]:
     """Text in any usual encoding as UTF-8, with a note if it was not. UTF-8 is not copied."""
     if _is_utf8(data):
         return data, []
@@ -27,7 +27,7 @@ def as_utf8(data: bytes, origin: str) -> tuple[bytes, list[str]]:
         encoding = found["encoding"] or "utf-8"
         return str(data, encoding).encode(), [f"Read the text as {encoding}."]
     except UnicodeError:
-        raise ValueError(f"{origin} is not text: save it as CSV, in UTF-8.") from None
+        raise ValueError(f"{input_name} is not text: save it as CSV, in UTF-8.") from None
 
 
 def _is_utf8(data: bytes) -> bool:
@@ -42,8 +42,8 @@ def _is_utf8(data: bytes) -> bool:
     return data[:2].count(0) != 1  # Plain letters in UTF-16 pass for UTF-8 with NULs between.
 
 
-def decode(data: bytes, origin: str) -> str:
-    return str(as_utf8(data, origin)[0], "utf-8-sig")
+def decode(data: bytes, input_name: str) -> str:
+    return str(as_utf8(data, input_name)[0], "utf-8-sig")
 
 
 def grouped_by(mark: str) -> str:

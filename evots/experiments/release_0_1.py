@@ -11,6 +11,7 @@ import numpy as np
 
 from evots.classifiers.checkpoint import digest_data
 from evots.data import Dataset, splitting
+from evots.data.dataset import Mask
 from evots.data.series import as_series
 from evots.data.splitting import Holdout
 from evots.experiments.datasets import HELD_OUT
@@ -64,7 +65,7 @@ def _split(data: Dataset, seed: int, ignores_groups: bool = False) -> Holdout:
     return Holdout(fit, held, _WORDS)
 
 
-def _held(data: Dataset, random: np.random.Generator) -> splitting.Mask:
+def _held(data: Dataset, random: np.random.Generator) -> Mask:
     classes, names = splitting.class_numbers(data), data.ids if data.groups is None else data.groups
     if names is not None:
         distinct, origins = np.unique(names, return_inverse=True)

@@ -34,19 +34,19 @@ class _Attribute:
 
 
 def read_arff(
-    data: bytes, origin: str, need_labels: bool, options: Options, usual_label: str | None
+    data: bytes, input_name: str, need_labels: bool, options: Options, usual_label: str | None
 ) -> Dataset:
     """`usual_label` is the class attribute of a model's training data, which this may lack."""
-    lines = numbered_lines(data, origin)
-    attributes, bag_width = _attributes(header_lines(lines, origin))
+    lines = numbered_lines(data, input_name)
+    attributes, bag_width = _attributes(header_lines(lines, input_name))
     label = options.label or next((one.name for one in attributes if one.name == usual_label), None)
-    label_at = _find(attributes, label, origin)
+    label_at = _find(attributes, label, input_name)
     if label is None:
         label_at = _class_attribute(attributes, bool(bag_width))
-    group_at = _find(attributes, options.group, origin)
+    group_at = _find(attributes, options.group, input_name)
     samples = [] if bag_width else _samples(attributes, (label_at, group_at))
     spare = sorted(set(range(len(attributes))) - {label_at, *samples})
-    cases, facts = Cases(origin), []
+    cases, facts = Cases(input_name), []
     for where, line in lines:
         line = _without_remarks(line)
         if bag_width:
@@ -86,7 +86,7 @@ def _attributes(header: Lines) -> tuple[list[_Attribute], int]:
     return attributes[1:] if bag_width else attributes, bag_width
 
 
-def _find(attributes: list[_Attribute], name: str | None, origin: str) -> int | None:
+def _find(attributes: list[_Attribute], name: str | None, input_name: str) -> int | None:
     if name is None:
         return None
     keys = [names.key(one.name) for one in attributes]
@@ -95,7 +95,7 @@ def _find(attributes: list[_Attribute], name: str | None, origin: str) -> int | 
     if name.lower() == "none":
         return None
     known = listed(one.name for one in attributes)
-    raise ValueError(f"{origin} has no attribute {quote(name)}: it has {known}.")
+    raise ValueError(f"{input_name} has no attribute {quote(name)}: it has {known}.")
 
 
 def _class_attribute(attributes: list[_Attribute], relational: bool) -> int | None:
@@ -131,7 +131,7 @@ def _labelled(cases: Cases, label: _Attribute | None, need_labels: bool) -> Data
     declared = _cells(label.kind[1 : label.kind.find("}")]) if label.kind.startswith("{") else []
     dataset = cases.dataset(declared, need_labels)
     if label.is_numeric and need_labels and dataset.y is not None and dataset.y.dtype.kind != "i":
-        raise regression_error(cases.origin, f"the attribute {quote(label.name)} has fractions")
+        raise regression_error(cases.input_name, f"the attribute {quote(label.name)} has fractions")
     return replace(dataset, layout=dataset.layout.replace(label=label.name))
 
 

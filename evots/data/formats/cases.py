@@ -22,7 +22,7 @@ Lines = Iterator[tuple[str, str]]
 class Cases:
     """The series of one file, gathered line by line."""
 
-    origin: str
+    input_name: str
     n_channels: int | None = None
     series: list[Floats] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
@@ -38,7 +38,7 @@ class Cases:
             )
         length = max(map(len, channels))
         self.n_values += length * len(channels)
-        check_values(self.n_values, self.origin)
+        check_values(self.n_values, self.input_name)
         series = np.full((len(channels), length), np.nan)
         for row, samples in zip(series, channels, strict=True):
             row[: len(samples)] = samples
@@ -48,7 +48,7 @@ class Cases:
 
     def dataset(self, declared: list[str], need_labels: bool) -> Dataset:
         if not self.n_channels or not self.series:
-            raise ValueError(f"{self.origin} has no series after @data.")
+            raise ValueError(f"{self.input_name} has no series after @data.")
         where, count = self.places.__getitem__, len(self.labels)
         spellings = self.labels + declared
         codes, classes = factorise(np.arange(len(spellings)), spellings)
@@ -57,7 +57,7 @@ class Cases:
         if codes.min() >= 0 or (need_labels and codes.max() >= 0):
             y = every_label(codes, classes, where)
             if not declared:
-                check_not_continuous(classes, count, self.origin)
+                check_not_continuous(classes, count, self.input_name)
             elif not (fits := np.isin(codes, allowed)).all():
                 stray = int(fits.argmin())
                 raise ValueError(
@@ -70,18 +70,18 @@ class Cases:
         return Dataset(X, y, names, layout=layout)
 
 
-def numbered_lines(data: bytes, origin: str) -> Lines:
+def numbered_lines(data: bytes, input_name: str) -> Lines:
     """Each line that is not blank or a comment, after its place in the file."""
-    for number, line in enumerate(decode(data, origin).splitlines(), 1):
+    for number, line in enumerate(decode(data, input_name).splitlines(), 1):
         if (line := line.strip()) and not line.startswith(("#", "%")):
-            yield f"{origin}, line {number}", line
+            yield f"{input_name}, line {number}", line
 
 
-def header_lines(lines: Lines, origin: str) -> Lines:
+def header_lines(lines: Lines, input_name: str) -> Lines:
     for where, line in lines:
         if line.lower().partition("%")[0].strip() == "@data":
             return
         if not line.startswith("@"):
             raise ValueError(f"{where}: expected a header line that starts with @, or @data.")
         yield where, line
-    raise ValueError(f"{origin} has no @data line, so it holds no series.")
+    raise ValueError(f"{input_name} has no @data line, so it holds no series.")

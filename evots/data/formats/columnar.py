@@ -9,8 +9,8 @@ from evots.data.limits import check_columns, check_values
 from evots.data.tables.table import Table, filled_rows, is_bytes, take
 
 
-def from_arrow(arrow: Any, origin: str) -> Table:
-    check_columns(arrow.num_columns, origin)
+def from_arrow(arrow: Any, input_name: str) -> Table:
+    check_columns(arrow.num_columns, input_name)
     columns = list(map(_spelled, arrow.columns))
     # Where all columns are samples, a row of NaN is a gap rather than an empty row.
     only_samples = all(pa.types.is_floating(column.type) for column in columns)
@@ -19,9 +19,9 @@ def from_arrow(arrow: Any, origin: str) -> Table:
         columns = [take(column, kept) for column in columns]
 
     def where(row: int) -> str:
-        return f"{origin}, row {(row if kept is None else kept[row]) + 1}"
+        return f"{input_name}, row {(row if kept is None else kept[row]) + 1}"
 
-    return Table(origin, [name.strip() for name in arrow.column_names], columns, where)
+    return Table(input_name, [name.strip() for name in arrow.column_names], columns, where)
 
 
 def _spelled(column: Any) -> Any:
@@ -59,13 +59,15 @@ def _from_pandas(values: Any) -> Any:
     return pa.array(values.astype("string"), from_pandas=True)
 
 
-def from_parquet(data: Any, origin: str) -> Table:
+def from_parquet(data: Any, input_name: str) -> Table:
     import pyarrow.parquet as parquet
 
     try:
         file = parquet.ParquetFile(pa.BufferReader(data))
-        check_values(file.metadata.num_rows * file.metadata.num_columns, origin)
-        return from_arrow(file.read(), origin)
+        check_values(file.metadata.num_rows * file.metadata.num_columns, input_name)
+        return from_arrow(file.read(), input_name)
     except (pa.ArrowException, OSError) as error:
         cause = str(error).splitlines()[0].rstrip(".")
-        raise ValueError(f"{origin} is not readable Parquet ({cause}): save it again.") from None
+        raise ValueError(
+            f"{input_name} is not readable Parquet ({cause}): save it again."
+        ) from None

@@ -25,30 +25,32 @@ _BLOCK_BYTES_A_COLUMN = 2**15
 _TAIL_BYTES, _RUN = 2**17, 16
 
 
-def read_delimited(data: bytes, origin: str, named: list[str], ragged: bool) -> Table:
+def read_delimited(data: bytes, input_name: str, named: list[str], ragged: bool) -> Table:
     """The `named` columns keep their spelling. Rows may differ in length if `ragged`."""
-    header = read_header(data[:end] if (end := _before_nuls(data)) is not None else data, origin)
+    header = read_header(
+        data[:end] if (end := _before_nuls(data)) is not None else data, input_name
+    )
     ragged = ragged and not header.is_named
-    end, notes = end_of_whole_rows(data, header, origin, ragged)
+    end, notes = end_of_whole_rows(data, header, input_name, ragged)
     header = replace(header, notes=[*header.notes, *notes])
     body: Any = memoryview(data)[header.size : end]
     if ragged:
         named = [*named, header.names[0]]
         try:
-            return parse_rows(body, header, origin, named)
+            return parse_rows(body, header, input_name, named)
         except UnevenRowsError:
-            body, header = _padded(bytes(body), header, origin)
-    return parse_rows(body, header, origin, named)
+            body, header = _padded(bytes(body), header, input_name)
+    return parse_rows(body, header, input_name, named)
 
 
 def end_of_whole_rows(
-    data: bytes, header: Header, origin: str, ragged: bool = False
+    data: bytes, header: Header, input_name: str, ragged: bool = False
 ) -> tuple[int, list[str]]:
     """Where the last whole row ends, with a note if a logger stopped in mid-line after it."""
     if (end := _before_nuls(data)) is not None:
         cause = "the file ends in NUL bytes, as after a loss of power"
         return end, [f"Read up to the last whole line: {cause}."]
-    if end := _cut_line(data, header, origin, ragged):
+    if end := _cut_line(data, header, input_name, ragged):
         fix = "end it with a line break to keep it"
         return end, [f"Left out the last line, which is cut short; {fix}."]
     return len(data), []
@@ -64,15 +66,17 @@ def _line_start(data: bytes, end: int) -> int:
     return max(start, data.rfind(b"\r", start, end) + 1)
 
 
-def _cut_line(data: bytes, header: Header, origin: str, ragged: bool) -> int | None:
+def _cut_line(data: bytes, header: Header, input_name: str, ragged: bool) -> int | None:
     """Where a last line without a line end starts, if it stops short of what the others hold."""
     start = _line_start(data, len(data))
-    if not header.size < start < len(data) or is_filler(line := decode(data[start:], origin)):
+    if not header.size < start < len(data) or is_filler(line := decode(data[start:], input_name)):
         return None
     earliest = _line_start(data, max(start - _TAIL_BYTES, 1) - 1)
-    lines = decode(data[max(earliest, header.size) : start], origin).splitlines()
-    rows = [row for _, row in split_rows(filterfalse(is_filler, lines), header.separator, origin)]
-    _, last = next(split_rows([line], header.separator, origin), (0, []))
+    lines = decode(data[max(earliest, header.size) : start], input_name).splitlines()
+    rows = [
+        row for _, row in split_rows(filterfalse(is_filler, lines), header.separator, input_name)
+    ]
+    _, last = next(split_rows([line], header.separator, input_name), (0, []))
     if not rows or not last or (ragged and {len(row) for row in rows} != {len(header.names)}):
         return None
     if len(last) != len(header.names):
@@ -99,28 +103,34 @@ class UnevenRowsError(ValueError):
     """A row has too many or too few cells."""
 
 
-def parse_rows(body: Any, header: Header, origin: str, named: list[str]) -> Table:
+def parse_rows(body: Any, header: Header, input_name: str, named: list[str]) -> Table:
     """The rows in `body`, which follow `header.lines` lines of the file."""
     if isinstance(body, bytes):  # A stream's lines; a file is a view of text that was converted.
-        body = as_utf8(body, origin)[0]
+        body = as_utf8(body, input_name)[0]
 
     def rows() -> Iterator[tuple[int, Row]]:
-        lines = io.StringIO(decode(b"\n" * header.lines + bytes(body), origin), newline="")
-        for number, row in split_rows(lines, header.separator, origin):
+        lines = io.StringIO(decode(b"\n" * header.lines + bytes(body), input_name), newline="")
+        for number, row in split_rows(lines, header.separator, input_name):
             if len(row) == len(header.names) or not is_filler(row[0] or "data"):
                 yield number, row
 
     def where(row: int) -> str:
-        return f"{origin}, line {next(islice(rows(), row, None), ('?',))[0]}"
+        return f"{input_name}, line {next(islice(rows(), row, None), ('?',))[0]}"
 
     try:
         columns = _parse(body, header, named)
     except pa.ArrowInvalid as error:
-        raise _explained(error, rows, header, origin) from None
+        raise _explained(error, rows, header, input_name) from None
     if (kept := filled_rows(columns)) is not None:
         columns = [take(column, kept) for column in columns]
     return Table(
-        origin, header.names, columns, where, header.is_named, header.decimal_comma, [*header.notes]
+        input_name,
+        header.names,
+        columns,
+        where,
+        header.is_named,
+        header.decimal_comma,
+        [*header.notes],
     )
 
 
@@ -184,19 +194,19 @@ def is_filler(line: str) -> bool:
 
 
 def _explained(
-    error: Exception, rows: Callable[[], Iterator[tuple[int, Row]]], header: Header, origin: str
+    error: Exception, rows: Callable[[], Iterator[tuple[int, Row]]], header: Header, input_name: str
 ) -> ValueError:
     """pyarrow's complaint with the line that caused it, which pyarrow does not know."""
     for number, row in rows():
         if len(row) != len(header.names):
             return UnevenRowsError(
-                f"{origin}, line {number}: found {len(row)} cell(s) where the table has "
+                f"{input_name}, line {number}: found {len(row)} cell(s) where the table has "
                 f"{len(header.names)} column(s): complete the line or remove it."
             )
-    return ValueError(f"{origin} is not a readable table: {str(error).splitlines()[0][:200]}.")
+    return ValueError(f"{input_name} is not a readable table: {str(error).splitlines()[0][:200]}.")
 
 
-def _padded(body: bytes, header: Header, origin: str) -> tuple[bytes, Header]:
+def _padded(body: bytes, header: Header, input_name: str) -> tuple[bytes, Header]:
     """Series of unequal length, filled out to the longest with empty cells."""
     lines = body.splitlines()
     if header.separator == SPACES:
@@ -206,8 +216,8 @@ def _padded(body: bytes, header: Header, origin: str) -> tuple[bytes, Header]:
         )
     mark = header.separator.encode()
     most = max(line.count(mark) for line in lines)
-    check_columns(most + 1, origin)
-    check_values(most * len(lines), origin, "save it as .ts, which needs no padding")
+    check_columns(most + 1, input_name)
+    check_values(most * len(lines), input_name, "save it as .ts, which needs no padding")
     # A line of one or two cells is a remark rather than a series, and stays an error.
     lines = [line + mark * (most - n) if (n := line.count(mark)) > 1 else line for line in lines]
     notes = [*header.notes, "The rows differ in length, and so do the series."]

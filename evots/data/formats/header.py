@@ -37,7 +37,7 @@ class Header:
 
 
 def split_rows(
-    lines: Iterable[str], separator: str, origin: str, skipped: int = 0
+    lines: Iterable[str], separator: str, input_name: str, skipped: int = 0
 ) -> Iterator[tuple[int, Row]]:
     """The rows that are not blank, each after the number of its first line."""
     if separator == SPACES:
@@ -51,27 +51,27 @@ def split_rows(
             number = skipped + reader.line_num + 1
     except csv.Error as error:
         raise ValueError(
-            f"{origin}, line {number}: not a table's row ({error}): check its quotes."
+            f"{input_name}, line {number}: not a table's row ({error}): check its quotes."
         ) from None
 
 
-def read_header(data: bytes, origin: str) -> Header:
-    raw = _first_lines(data, origin)
-    if not decode(b"".join(raw), origin).strip():
-        raise ValueError(f"{origin} is empty.")
-    lines = [decode(line, origin) for line in raw]
+def read_header(data: bytes, input_name: str) -> Header:
+    raw = _first_lines(data, input_name)
+    if not decode(b"".join(raw), input_name).strip():
+        raise ValueError(f"{input_name} is empty.")
+    lines = [decode(line, input_name) for line in raw]
     separator = _separator(lines)
-    rows = list(split_rows(lines, separator, origin))
-    check_columns(max((len(row) for _, row in rows), default=0), origin)
+    rows = list(split_rows(lines, separator, input_name))
+    check_columns(max((len(row) for _, row in rows), default=0), input_name)
     counts = [0 if row[0].startswith("# ") else _count_values(row) for _, row in rows]
     if not any(counts):
-        raise ValueError(f"{origin} has no rows of numbers: check that it is the right file.")
+        raise ValueError(f"{input_name} has no rows of numbers: check that it is the right file.")
     usual = median_low([count for count in counts if count][-5:])
     solid = next(index for index, count in enumerate(counts) if count >= usual)
     top = _names_row([row for _, row in rows], counts, solid)
     first = next((i for i in range(0 if top is None else top + 1, len(rows)) if counts[i]), None)
     if first is None:
-        raise ValueError(f"{origin} has a header but no rows of numbers.")
+        raise ValueError(f"{input_name} has a header but no rows of numbers.")
     line, sample = rows[first]
     columns = [str(index + 1) for index in range(len(sample))]
     if top is not None:
@@ -96,21 +96,21 @@ def read_header(data: bytes, origin: str) -> Header:
     )
 
 
-def noting_decimal_commas(header: Header, rows: bytes, origin: str) -> Header:
+def noting_decimal_commas(header: Header, rows: bytes, input_name: str) -> Header:
     """A stream may open with whole numbers, and show its decimal mark only in later `rows`."""
     if header.decimal_comma or header.separator == "," or b"," not in rows:
         return header
-    lines = (decode(line, origin) for line in _first_lines(rows, origin))
-    cells = (cell for _, row in split_rows(lines, header.separator, origin) for cell in row)
+    lines = (decode(line, input_name) for line in _first_lines(rows, input_name))
+    cells = (cell for _, row in split_rows(lines, header.separator, input_name) for cell in row)
     return replace(header, decimal_comma=_has_decimal_commas(cells, header.separator))
 
 
-def _first_lines(data: bytes, origin: str) -> list[bytes]:
+def _first_lines(data: bytes, input_name: str) -> list[bytes]:
     """Enough whole lines to judge by, however long each is."""
     size = _HEAD_BYTES
     while True:
         lines = data[:size].splitlines(keepends=True)
-        check_line(max(map(len, lines), default=0), origin)
+        check_line(max(map(len, lines), default=0), input_name)
         if size >= len(data):
             return lines[:_HEAD_LINES]
         if len(lines) > 8 or (size > MAX_LINE_BYTES and len(lines) > 2):

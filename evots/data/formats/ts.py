@@ -16,19 +16,21 @@ from evots.data.text import NUMBER, parse_numbers
 _PAIR = re.compile(r"\(([^(),]*),([^(),]*)\)")
 
 
-def read_ts(data: bytes, origin: str, need_labels: bool) -> Dataset:
-    lines = numbered_lines(data, origin)
+def read_ts(data: bytes, input_name: str, need_labels: bool) -> Dataset:
+    lines = numbered_lines(data, input_name)
     header: dict[str, list[str]] = {}
-    for where, line in header_lines(lines, origin):
+    for where, line in header_lines(lines, input_name):
         tag, *words = line.split()
         header[tag.lower()] = words
         if tag.lower() == "@targetlabel" and _is_true(words):
             raise regression_error(where, "@targetLabel true")
     if "@classlabel" not in header and "@targetlabel" not in header:
-        raise ValueError(f"{origin} lacks @classLabel: add it, with true or false, above @data.")
+        raise ValueError(
+            f"{input_name} lacks @classLabel: add it, with true or false, above @data."
+        )
     labelled = _is_true(header.get("@classlabel", []))
     dimensions = "".join(header.get("@dimensions", []))
-    cases = Cases(origin, int(dimensions) if dimensions.isdecimal() else None)
+    cases = Cases(input_name, int(dimensions) if dimensions.isdecimal() else None)
     stamped = _is_true(header.get("@timestamps", []))
     length = "".join(header.get("@serieslength", []))
     fixed = _is_true(header.get("@equallength", [])) and length.isdecimal() and not stamped

@@ -70,8 +70,8 @@ def arrivals(
         n_changes += int(np.count_nonzero(breaks))
         if n_changes > 1 and take_turns(n_changes, n_rows + len(table) - known):
             raise ValueError(
-                f"{STREAM_NAME} has several series that take turns row by row: stream one at a time, "
-                "or use 'evots predict', which sorts them apart."
+                f"{STREAM_NAME} has several series that take turns row by row: stream one at a "
+                "time, or use 'evots predict', which sorts them apart."
             )
         intervals = None
         if roles.time is not None:

@@ -13,7 +13,7 @@ from evots.data.limits import check_values
 from evots.data.recordings.notes import note_gaps, note_undecided, note_unlabelled
 from evots.data.recordings.stretches import Stretches
 from evots.data.recordings.timekeeping import ChangingRateError, Timekeeper
-from evots.data.tables.gathering import gather, in_order_of_appearance, rows_at, with_facts_of
+from evots.data.tables.gathering import as_dataset, gather, in_order_of_appearance, rows_at
 from evots.data.tables.roles import Roles, changes, series_keys, take_turns
 from evots.data.tables.table import Table
 from evots.data.tables.times import read_times, time_column
@@ -44,8 +44,8 @@ def cut_recording(table: Table, roles: Roles, known: Layout) -> Dataset:
         _check_every_class_fits(table, stretches, timeline, window)
     if not len(positions := window_starts(timeline.positions(bounds), window, step)):
         raise ValueError(
-            f"{table.origin} has no window of {window:,} rows: its longest stretch without a break "
-            f"in time or a change of id has {np.diff(timeline.positions(bounds)).max():,}. "
+            f"{table.input_name} has no window of {window:,} rows: its longest stretch without a "
+            f"break in time or a change of id has {np.diff(timeline.positions(bounds)).max():,}. "
             + (
                 "Give it more rows."
                 if known.is_trained
@@ -71,8 +71,8 @@ def cut_recording(table: Table, roles: Roles, known: Layout) -> Dataset:
         f"of {window} rows, one every {step}."
     )
     X = X[:, 0] if len(roles.signals) == 1 else X
-    facts = {"window": window, "step": step, "length": window}
-    dataset = with_facts_of(table, roles, X, rows_at(order, typical), **facts)
+    fields = {"window": window, "step": step, "length": window}
+    dataset = as_dataset(table, roles, X, rows_at(order, typical), **fields)
     starts, stops = timeline.rows(positions), timeline.rows(positions + window)
     firsts, lasts = rows_at(order, starts), rows_at(order, stops - 1)
     times = [] if roles.time is None else [table.texts(roles.time, at) for at in (firsts, lasts)]
@@ -80,8 +80,8 @@ def cut_recording(table: Table, roles: Roles, known: Layout) -> Dataset:
     unseen = stretches.unseen(starts, stops, typical, order) if stretches else ()
     if not known.is_trained and (empty := [str(part.label) for part in unseen if part.share == 1]):
         raise ValueError(
-            f"{table.origin}: the windows labelled {listed(empty)} have no samples: fill them in, "
-            "or empty those labels."
+            f"{table.input_name}: the windows labelled {listed(empty)} have no samples: fill them "
+            "in, or empty those labels."
         )
     dataset = replace(_timed(dataset, recordings.keeper), spans=spans, unseen=unseen)
     return replace(dataset, notes=(*dataset.notes, *dataset.describe_unseen()))
@@ -156,7 +156,7 @@ def _intervals(times: Floats, order: Any, breaks: NDArray[np.bool_]) -> Floats:
 
 def _keeper(table: Table, time: int, order: Any, known: Layout) -> Timekeeper:
     column = time_column(table, time)
-    return Timekeeper(known, column, table.origin, lambda at: int(rows_at(order, at)))
+    return Timekeeper(known, column, table.input_name, lambda at: int(rows_at(order, at)))
 
 
 def _timed(dataset: Dataset, keeper: Timekeeper | None) -> Dataset:
@@ -175,11 +175,13 @@ def _windows(
     table: Table, roles: Roles, recordings: _Recordings, positions: Indices, window: int
 ) -> Floats:
     order, timeline = recordings.order, recordings.timeline
-    check_values(len(positions) * len(roles.signals) * window, table.origin, "pass a larger --step")
+    check_values(
+        len(positions) * len(roles.signals) * window, table.input_name, "pass a larger --step"
+    )
     if not len(timeline.lost):
         X = gather(table, roles, order, positions, window)
     else:
-        check_values(len(table) + len(timeline.lost), table.origin)
+        check_values(len(table) + len(timeline.lost), table.input_name)
         rows = timeline.filled(np.arange(len(table))[order], -1)
         X = gather(table, roles, rows, positions, window)
         np.copyto(X, np.nan, where=sliding_window_view(rows < 0, window)[positions, None])
@@ -196,7 +198,7 @@ def _check_every_class_fits(
     np.maximum.at(longest, stretches.labels[labelled], lengths[labelled])
     if (most := longest.min()) < window:
         raise ValueError(
-            f"{table.origin}: no window of {window:,} rows would be labelled "
+            f"{table.input_name}: no window of {window:,} rows would be labelled "
             f"{listed(map(str, classes[longest < window]))}, since the longest unbroken stretch of "
             f"{listed([str(classes[longest.argmin()])])} has {most:,}: pass --window {most} or "
             "less to keep every class, or empty the labels that are no class."

@@ -38,7 +38,9 @@ def note_unlabelled(
     table: Table, stretches: Stretches, kept: NDArray[np.bool_], known: Layout
 ) -> None:
     if not kept.any():
-        raise ValueError(f"{table.origin} has no window in which most rows have a label: add some.")
+        raise ValueError(
+            f"{table.input_name} has no window in which most rows have a label: add some."
+        )
     if known.is_trained:
         if count := np.count_nonzero(~kept):
             table.notes.append(f"Left out {count:,} window(s) in which most rows have no label.")

@@ -15,9 +15,10 @@ from evots.data.windows import window_starts
 
 # Fewer intervals than this say too little to refuse data for its rate, or for its order.
 _ENOUGH_FOR_RATE, _ENOUGH_FOR_ORDER = 8, 32
-# An unsteady clock wanders by more than `TOLERANCE`, and so may a stretch of any clock.
+# An unsteady clock wanders by more than `TOLERANCE`, and so may a section of any clock.
 _LOOSE_TOLERANCE = 0.1
-_STRETCH_ROWS, _MOST_STRETCH_ROWS = 256, 2**16
+# A rate is checked section by section, so that a change on the way shows.
+_SECTION_ROWS, _MOST_SECTION_ROWS = 256, 2**16
 _SUSPECTS = 4
 
 
@@ -35,7 +36,7 @@ class Timekeeper:
 
     layout: Layout
     column: TimeColumn
-    origin: str
+    input_name: str
     row: Callable[[int], int] = int
     clock: Clock | None = None
     rate: float | None = None
@@ -55,9 +56,9 @@ class Timekeeper:
             self._expected, self.rate = found, found.rate
         elif found:
             self._expect(found)
-            self._check(self._measure(intervals) or found, self.origin)
+            self._check(self._measure(intervals) or found, self.input_name)
         self._settle(intervals)
-        self._check_stretches(intervals, _stretches(intervals, self._stretch_rows))
+        self._check_sections(intervals, _sections(intervals, self._section_rows))
 
     def take(self, intervals: Floats, is_last: bool = False) -> bool:
         """Take a stream's next intervals, and say whether all its rows so far can be judged.
@@ -67,7 +68,7 @@ class Timekeeper:
         pending = np.concatenate([self._pending, intervals])
         self._pending = pending if self._is_settled else from_first_step(pending)
         self._checked += len(pending) - len(self._pending)
-        pending, rows = self._pending, self._stretch_rows
+        pending, rows = self._pending, self._section_rows
         if not self._is_settled:
             # Measuring is slow beside parsing a line, so it waits until the rows have doubled.
             is_due = len(pending).bit_length() > (len(pending) - len(intervals)).bit_length()
@@ -77,19 +78,19 @@ class Timekeeper:
                     self._expect(self._first)
             if (found := self._first) is None:
                 return True
-            if len(pending) < (rows := self._stretch_rows) and not is_last:
+            if len(pending) < (rows := self._section_rows) and not is_last:
                 self.clock = self._expected or found
                 enough = self._expected is not None or found.count >= _ENOUGH_FOR_RATE
                 return enough and _keeps_time(pending, self.clock)
-            self._check(self._measure(pending[:rows]) or found, self.origin)
+            self._check(self._measure(pending[:rows]) or found, self.input_name)
             self._settle(pending)
         if len(pending) <= rows and not is_last and not np.isnan(intervals).any():
             return True
-        bounds = _stretches(pending, rows)
+        bounds = _sections(pending, rows)
         if not (is_last or np.isnan(pending[-1])):
-            bounds = bounds[:-1]  # The last stretch may not be whole.
+            bounds = bounds[:-1]  # The last section may not be whole.
         if len(bounds) > 1:
-            self._check_stretches(pending[: bounds[-1]], bounds)
+            self._check_sections(pending[: bounds[-1]], bounds)
             self._pending, self._checked = pending[bounds[-1] :], self._checked + int(bounds[-1])
         return True
 
@@ -108,11 +109,11 @@ class Timekeeper:
         return np.repeat(at[few] + 1, counts[few].clip(0).astype(np.intp)), breaks
 
     @property
-    def _stretch_rows(self) -> int:
+    def _section_rows(self) -> int:
         """Enough rows to measure a rate by, which is more if the clock ticks seldom."""
         clock = self._expected
         rows = 16 * clock.max_interval / clock.interval if clock else 0
-        return min(max(int(rows), _STRETCH_ROWS), _MOST_STRETCH_ROWS)
+        return min(max(int(rows), _SECTION_ROWS), _MOST_SECTION_ROWS)
 
     def _measure(self, intervals: Floats) -> Clock | None:
         return measure(intervals, self.column, self._expected.max_interval if self._expected else 0)
@@ -129,9 +130,9 @@ class Timekeeper:
         count = np.count_nonzero(~np.isnan(intervals))
         if count >= _ENOUGH_FOR_ORDER and np.count_nonzero(intervals < 0) > count / 4:
             raise ValueError(
-                f"{self.origin}: the times often run backwards: sort the rows by time."
+                f"{self.input_name}: the times often run backwards: sort the rows by time."
             )
-        self.clock = own = measure(from_first_step(intervals)[: self._stretch_rows], self.column)
+        self.clock = own = measure(from_first_step(intervals)[: self._section_rows], self.column)
         if own and (expected := self._expected):
             is_coarse = self._stored_tick_of(own) and own.tick > 2 * own.interval
             self.clock = replace(
@@ -150,7 +151,7 @@ class Timekeeper:
             found.tick, expected.interval, _tolerance(expected, TOLERANCE)
         )
 
-    def _check(self, found: Clock, origin: str, tolerance: float = TOLERANCE) -> None:
+    def _check(self, found: Clock, input_name: str, tolerance: float = TOLERANCE) -> None:
         expected = self._expected
         if (
             not expected
@@ -160,38 +161,38 @@ class Timekeeper:
             return
         if (unit := found.unit or expected.unit) is None:
             raise ValueError(
-                f"{origin}: the time between rows is {found.interval:g}, but was "
+                f"{input_name}: the time between rows is {found.interval:g}, but was "
                 f"{expected.interval:g} in training: resample it, or write the times in the same "
                 "unit."
             )
         trained = _trained_clock(self.layout)
         if found.unit is None:
-            origin = f"{origin.rstrip(',')}, if its times are in {spelled(unit)},"
+            input_name = f"{input_name.rstrip(',')}, if its times are in {spelled(unit)},"
         elif trained and trained.unit is None:
             guess = spelled(unit * expected.interval / trained.interval)
-            origin = f"{origin.rstrip(',')}, if the times in training were in {guess},"
-        check_same_rate(1 / (found.interval * unit), 1 / (expected.interval * unit), origin)
+            input_name = f"{input_name.rstrip(',')}, if the times in training were in {guess},"
+        check_same_rate(1 / (found.interval * unit), 1 / (expected.interval * unit), input_name)
 
-    def _check_stretches(self, intervals: Floats, bounds: Indices) -> None:
+    def _check_sections(self, intervals: Floats, bounds: Indices) -> None:
         """Refuse a rate that changes on the way, or that one series does not share."""
         if self._expected is None or self.clock is None:
             return
-        stretches = {
+        sections = {
             self.row(self._checked + int(bounds[at])) + 1: clock
             for at in _suspects(intervals, bounds, self.clock)
             if (clock := self._measure(intervals[bounds[at] : bounds[at + 1]]))
         }
         if self.layout.is_trained:
-            for row, clock in sorted(stretches.items()):
-                origin = f"{self.origin}, from data row {row:,},"
-                self._check(clock, origin, _LOOSE_TOLERANCE)
-        elif sure := [row for row in stretches if stretches[row].doubt < _LOOSE_TOLERANCE]:
-            sure.sort(key=lambda row: stretches[row].interval)
+            for row, clock in sorted(sections.items()):
+                input_name = f"{self.input_name}, from data row {row:,},"
+                self._check(clock, input_name, _LOOSE_TOLERANCE)
+        elif sure := [row for row in sections if sections[row].doubt < _LOOSE_TOLERANCE]:
+            sure.sort(key=lambda row: sections[row].interval)
             one, other = sorted([sure[0], sure[-1]])
-            if _is_unlike(stretches[one], stretches[other], _LOOSE_TOLERANCE):
+            if _is_unlike(sections[one], sections[other], _LOOSE_TOLERANCE):
                 raise ChangingRateError(
-                    f"{self.origin} has {_pace(stretches[one])} from data row {one:,}, but "
-                    f"{_pace(stretches[other])} from row {other:,}: resample it to one rate, or "
+                    f"{self.input_name} has {_pace(sections[one])} from data row {one:,}, but "
+                    f"{_pace(sections[other])} from row {other:,}: resample it to one rate, or "
                     "pass --time none to ignore the times."
                 )
 
@@ -252,14 +253,14 @@ def _keeps_time(intervals: Floats, clock: Clock) -> bool:
     return bool(abs(np.nansum(intervals) - due) <= allowed and not clock.gaps(intervals).any())
 
 
-def _stretches(intervals: Floats, rows: int) -> Indices:
-    """Where each stretch starts, then the end. No stretch is of two series."""
+def _sections(intervals: Floats, rows: int) -> Indices:
+    """Where each section starts, then the end. No section is of two series."""
     series = np.concatenate([[0], np.flatnonzero(np.isnan(intervals)) + 1, [len(intervals)]])
     return np.append(window_starts(series, 1, rows), len(intervals))
 
 
 def _suspects(intervals: Floats, bounds: Indices, clock: Clock) -> Indices:
-    """A middling stretch and those that seem fastest and slowest, as measuring all is slow."""
+    """A middling section and those that seem fastest and slowest, as measuring all is slow."""
     counts = np.diff(bounds) - np.isnan(intervals[bounds[1:] - 1])
     long_enough = np.flatnonzero(counts >= _ENOUGH_FOR_RATE)
     bounded = np.fmax(intervals, 0)

@@ -27,9 +27,9 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class File:
-    """`origin` names the file in messages."""
+    """`input_name` names the file in messages."""
 
-    origin: str
+    input_name: str
     suffix: str
     data: bytes
 
@@ -59,7 +59,7 @@ def read_capped(stream: io.BufferedIOBase) -> bytes:
     return held.getvalue()
 
 
-def _gunzip(stream: io.BufferedReader, size: int, origin: str) -> bytes:
+def _gunzip(stream: io.BufferedReader, size: int, input_name: str) -> bytes:
     """A gzip states its size only modulo 4 GiB, so the size is foreseen from the part unpacked.
 
     While it heads past the limit nothing is kept, and a file that then fits is unpacked again.
@@ -72,7 +72,7 @@ def _gunzip(stream: io.BufferedReader, size: int, origin: str) -> bytes:
     while block := unpacked.read(_UNPACKED_AT_ONCE):
         count, used, position = count + len(block), stream.tell() - position, stream.tell()
         is_plain = count > limits.MAX_BYTES / 8 and not count <= stated <= limits.MAX_BYTES
-        limits.check_bytes(count * size // position if is_plain else count, origin)
+        limits.check_bytes(count * size // position if is_plain else count, input_name)
         if count + len(block) * (size - position) / max(used, 1) > limits.MAX_BYTES:
             held = None
         elif held is not None:
@@ -83,10 +83,10 @@ def _gunzip(stream: io.BufferedReader, size: int, origin: str) -> bytes:
     return read_capped(unpacked)
 
 
-def check_zipped_size(data: bytes, origin: str) -> None:
+def check_zipped_size(data: bytes, input_name: str) -> None:
     """For formats that are zips inside, and are unpacked whole."""
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(_as_file(data)) as archive:
-        limits.check_bytes(sum(member.file_size for member in archive.infolist()), origin)
+        limits.check_bytes(sum(member.file_size for member in archive.infolist()), input_name)
 
 
 class _Mapped(mmap.mmap):
@@ -100,12 +100,12 @@ def _as_file(data: bytes) -> IO[bytes]:
     return cast(IO[bytes], data) if isinstance(data, _Mapped) else io.BytesIO(data)
 
 
-def _unpack(read: Callable[[], T], origin: str) -> T:
+def _unpack(read: Callable[[], T], input_name: str) -> T:
     try:
         return read()
     except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError) as error:
         raise ValueError(
-            f"{origin} cannot be unpacked ({error}): get a fresh copy, or unpack it yourself."
+            f"{input_name} cannot be unpacked ({error}): get a fresh copy, or unpack it yourself."
         ) from None
 
 
@@ -119,11 +119,11 @@ def open_parts(path: Path) -> Iterator[File]:
     return unzip_parts(file.data, path.stem, str(path)) if file.suffix == ".zip" else iter([file])
 
 
-def unzip_parts(data: bytes, name: str, origin: str) -> Iterator[File]:
+def unzip_parts(data: bytes, name: str, input_name: str) -> Iterator[File]:
     """Members are read in memory, so their paths never reach the disk."""
-    with _unpack(lambda: zipfile.ZipFile(_as_file(data)), origin) as archive:
+    with _unpack(lambda: zipfile.ZipFile(_as_file(data)), input_name) as archive:
         members = [member.filename for member in archive.infolist() if not member.is_dir()]
-        parts = {member: f"{origin}/{member}" for member in _parts(members, name, origin)}
+        parts = {member: f"{input_name}/{member}" for member in _parts(members, name, input_name)}
         for member, inner in parts.items():
             limits.check_bytes(archive.getinfo(member).file_size, inner)
         for member, inner in parts.items():
@@ -131,7 +131,7 @@ def unzip_parts(data: bytes, name: str, origin: str) -> Iterator[File]:
             yield File(inner, PurePosixPath(member).suffix.lower(), content)
 
 
-def _parts(members: list[str], name: str, origin: str) -> list[str]:
+def _parts(members: list[str], name: str, input_name: str) -> list[str]:
     paths = [PurePosixPath(member) for member in members]
     paths = [p for p in paths if p.suffix.lower() in SUFFIXES and not p.name.startswith(".")]
     paths.sort(key=lambda path: (len(path.parts), SUFFIXES.index(path.suffix.lower()), path))
@@ -144,11 +144,13 @@ def _parts(members: list[str], name: str, origin: str) -> list[str]:
         if len(paths) == 1:
             return [str(paths[0])]
         raise ValueError(
-            f"{origin} has no training file such as {name}_TRAIN.tsv: name the file to read."
+            f"{input_name} has no training file such as {name}_TRAIN.tsv: name the file to read."
         )
     chosen = name if name in datasets else datasets[0]
     # The archive adds variants beside a dataset, such as NameDimension1 and Name_eq.
     variant = re.compile(re.escape(chosen) + r"(Dimension\d+|_eq|_nmv)*")
     if chosen != name and not all(map(variant.fullmatch, datasets)):
-        raise ValueError(f"{origin} holds several datasets ({listed(datasets)}): name one of them.")
+        raise ValueError(
+            f"{input_name} holds several datasets ({listed(datasets)}): name one of them."
+        )
     return [parts[chosen, part] for part in ("train", "test") if (chosen, part) in parts]

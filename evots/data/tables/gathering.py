@@ -13,16 +13,16 @@ from evots.data.tables.threads import in_shares
 from evots.data.windows import cut, run_bounds
 
 
-def with_facts_of(table: Table, roles: Roles, X: Any, rows: Indices, **facts: Any) -> Dataset:
+def as_dataset(table: Table, roles: Roles, X: Any, rows: Indices, **fields: Any) -> Dataset:
     """The series `X`, each with the label, id and group of its first row."""
     if not len(rows):
-        raise ValueError(f"{table.origin} has no series with samples: check --channels.")
+        raise ValueError(f"{table.input_name} has no series with samples: check --channels.")
     y = None
     if roles.label is not None:
         codes, classes = table.categories(roles.label)
         y = every_label(codes[rows], classes, lambda index: table.where(rows[index]))
     ids, groups = values_at(table, roles.id, rows), values_at(table, roles.group, rows)
-    layout = roles.layout(table, **facts)
+    layout = roles.layout(table, **fields)
     return Dataset(X, y, roles.channel_names, tuple(table.notes), ids, groups, layout=layout)
 
 
@@ -40,7 +40,7 @@ def rows_at(order: Any, positions: Any) -> Any:
 
 def gather(table: Table, roles: Roles, order: Any, starts: Indices, length: int) -> Floats:
     """The stretches of `length` rows from each start, as `(series, channels, time)`."""
-    check_values(len(table) * len(roles.signals), table.origin)
+    check_values(len(table) * len(roles.signals), table.input_name)
     X = np.empty((len(starts), len(roles.signals), length))
 
     def copy(channels: range) -> None:

@@ -1,35 +1,29 @@
 """Work out a table's layout: infer what is plain, and stop where it is ambiguous."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from evots.data import names
 from evots.data.dataset import default_channel_names
 from evots.data.options import Options
+from evots.data.tables.choosing import RoleChooser
 from evots.data.tables.column_values import (
     ENOUGH_ROWS,
     change_rate,
-    could_be_label,
     distinct,
     holds_classes,
-    is_label_in_doubt,
     is_label_y,
-    numbers_the_rows,
     often_falls,
-    runs_like_recording,
     strangers,
 )
 from evots.data.tables.facts import left_out_facts
 from evots.data.tables.grouping import choose_group, group_note
+from evots.data.tables.headerless import HeaderlessChooser
 from evots.data.tables.roles import ROLES, Roles
 from evots.data.tables.signals import behaviours
 from evots.data.tables.table import Table
 from evots.data.text import listed, quote
 
 Stems = dict[str, list[int]]
-
-_PURPOSES = {"label": "the label", "id": "the series id", "time": "the time", "group": "the group"}
 
 
 def infer_roles(table: Table, options: Options, for_training: bool = False) -> Roles:
@@ -42,12 +36,10 @@ def infer_roles(table: Table, options: Options, for_training: bool = False) -> R
             if position in roles.taken() and (role, position) != ("group", roles.id):
                 raise ValueError(f"The column {quote(name)} has two roles: check --{role}.")
             setattr(roles, role, position)
-    inference = _Inference(table, options, roles)
-    if table.has_header or options.window or roles.id is not None:
-        inference.named_columns()
-    else:
-        inference.unnamed_series()
-    if for_training and roles.kind != "series" and inference.is_open("group"):
+    is_bare = not (table.has_header or options.window or roles.id is not None)
+    chooser = (HeaderlessChooser if is_bare else _NamedChooser)(table, options, roles)
+    chooser.choose()
+    if for_training and roles.kind != "series" and chooser.is_open("group"):
         roles.group = choose_group(left_out_facts(table, roles, options.window))
         if roles.group is not None:
             table.notes.append(group_note(table.names[roles.group]))
@@ -58,87 +50,10 @@ def infer_roles(table: Table, options: Options, for_training: bool = False) -> R
     return roles
 
 
-@dataclass
-class _Inference:
-    table: Table
-    options: Options
-    roles: Roles
+class _NamedChooser(RoleChooser):
+    """For a table with a header, or one that the options say has a row per sample."""
 
-    def assign(self, role: str, position: int) -> None:
-        setattr(self.roles, role, position)
-        name = quote(self.table.names[position])
-        self.table.notes.append(f"Took column {name} as {_PURPOSES[role]}; --{role} changes that.")
-
-    def is_open(self, role: str) -> bool:
-        return getattr(self.options, role) is None and getattr(self.roles, role) is None
-
-    def free(self, positions: Iterable[int]) -> list[int]:
-        taken = self.roles.taken()
-        return [position for position in positions if position not in taken]
-
-    def stop(self, doubt: str, fix: str) -> ValueError:
-        return ValueError(f"{self.table.origin}: {doubt}: {fix}.")
-
-    def undecided(self) -> ValueError:
-        return self.stop(
-            "it is not plain where each series starts and ends",
-            "pass --window N to cut a recording into windows of N rows, --id COLUMN if a column "
-            "names the series, or --channels 1 if each row is a series",
-        )
-
-    def unnamed_series(self) -> None:
-        """No header: a row per series, with the label first as in the UCR archive, or last."""
-        table, roles = self.table, self.roles
-        free = self.free(range(len(table.names)))
-        while len(free) > 1 and table.content(free[-1]) == "nothing":
-            free.pop()
-        if self.is_open("label") and len(free) > 1:
-            self.label_at_an_end(free[0], free[-1])
-        if self.is_open("id") and self.free([0]) and numbers_the_rows(table, 0):
-            self.assign("id", 0)
-        # Empty columns at the end are padding, which counts when channels lie end to end.
-        padded = range(len(table.names))
-        divides = not len(self.free(padded)) % (self.options.channel_count or 1)
-        keeps_padding = divides and self.options.channel_count and roles.label not in free[-1:]
-        roles.signals = self.free(padded if keeps_padding else free)
-        if len(roles.signals) < 2 and not self.options.channels:
-            raise self.undecided()
-        if not self.options.channels and (odd := strangers(table, roles.signals)):
-            raise self.stop(
-                f"column {odd[0] + 1} is unlike the samples beside it",
-                "name it with --id, --time or --group, or pass --channels 1 if it is a sample",
-            )
-        self.lay_end_to_end(self.options.channel_names)
-
-    def label_at_an_end(self, first: int, last: int) -> None:
-        table = self.table
-        ends = [at for at in (first, last) if could_be_label(table, at)]
-        if last in ends and table.categories(last)[0].min() < 0:
-            ends.remove(last)
-        ends = [at for at in ends if table.content(at) == "text"] or ends
-        if len(ends) == 2 and is_label_in_doubt(table, first, last):
-            raise self.stop(
-                "the label could be the first column or the last",
-                f"pass --label {first + 1} or --label {last + 1}",
-            )
-        if ends:
-            self.assign("label", ends[0])
-        else:
-            table.notes.append("Found no labels: neither end holds whole numbers or words.")
-
-    def lay_end_to_end(self, channel_names: Sequence[str]) -> None:
-        roles, width = self.roles, len(self.roles.signals)
-        if not self.options.channels and runs_like_recording(self.table, roles.label, width):
-            raise self.undecided()
-        count = len(channel_names) or self.options.channel_count or 1
-        if width % count or not width:
-            raise self.stop(
-                f"the {width} samples of a row do not divide into {count} channel(s)",
-                "check --channels and --label",
-            )
-        roles.channel_names = tuple(channel_names) or default_channel_names(count)
-
-    def named_columns(self) -> None:
+    def choose(self) -> None:
         table, roles, options = self.table, self.roles, self.options
         wanted = options.channel_names if table.has_header else options.channels
         chosen = [at for name in wanted if (at := table.find(name)) is not None]

@@ -69,7 +69,7 @@ def match_samples(table: Table, layout: Layout, channel_names: tuple[str, ...]) 
     # The model's channels came from no named columns, so any as many signals will do.
     known = all(table.find(name) is not None for name in channel_names)
     roles = infer_roles(table, Options(channels=channel_names if known else (), window=1))
-    check_channels(roles.channel_names, channel_names, table.origin)
+    check_channels(roles.channel_names, channel_names, table.input_name)
     return replace(roles, kind=kind, channel_names=channel_names)
 
 

@@ -29,14 +29,14 @@ class Roles:
     def taken(self) -> set[int]:
         return {position for role in ROLES if (position := getattr(self, role)) is not None}
 
-    def layout(self, table: Table, **facts: Any) -> Layout:
+    def layout(self, table: Table, **fields: Any) -> Layout:
         name = table.unique_name
         named: dict[str, Any] = {
             role: name(at) for role in ROLES if (at := getattr(self, role)) is not None
         }
         columns = () if self.kind == "series" else tuple(map(name, self.signals))
         width = None if table.has_header else len(table.names)
-        return Layout(self.kind, columns=columns, width=width, **named, **facts)
+        return Layout(self.kind, columns=columns, width=width, **named, **fields)
 
 
 def changes(

@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evots.data import names
-from evots.data.dataset import Floats, Indices
+from evots.data.dataset import Floats, Indices, Mask
 from evots.data.tables.column_values import ENOUGH_ROWS
 from evots.data.tables.roles import Roles, changes, series_keys, take_turns
 from evots.data.tables.table import Table
 from evots.data.tables.times import read_times
 
-Mask = NDArray[np.bool_]
 Behaviour = Literal["signal", "clock", "counter", "constant"]
 
 _SAMPLE_ROWS = 2000

@@ -87,8 +87,8 @@ def _spread(table: Table, kind: int, keys: dict[int, str], numeric: list[int]) -
         or [at for at in numeric if not determines(moments, table.codes(at))]
         or numeric
     )
-    check_columns(len(kinds) * len(values), table.origin)
-    check_values(len(firsts) * len(kinds) * len(values), table.origin)
+    check_columns(len(kinds) * len(values), table.input_name)
+    check_values(len(firsts) * len(kinds) * len(values), table.input_name)
     sensors = _numbered([codes])
     rows = np.full((len(kinds), len(firsts)), -1)
     rows[sensors, moments] = np.arange(len(table))

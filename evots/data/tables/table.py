@@ -36,7 +36,7 @@ _SAMPLE_ROWS = 1000
 class Table:
     """Columns are addressed by position, since names may repeat. `where(row)` names a row."""
 
-    origin: str
+    input_name: str
     names: list[str]
     columns: list[Any]
     where: Where
@@ -66,9 +66,9 @@ class Table:
             found = [position for position in found if self.names[position] == name]
             if len(found) != 1:
                 raise ValueError(
-                    f"{self.origin} has several columns named {quote(name)}: rename them, choose "
-                    f"one as {quote(name + '#2')} in --channels, or pass --channels N if each row "
-                    "is a series of N channels."
+                    f"{self.input_name} has several columns named {quote(name)}: rename them, "
+                    f"choose one as {quote(name + '#2')} in --channels, or pass --channels N if "
+                    "each row is a series of N channels."
                 )
         return found[0] if found else None
 
@@ -89,7 +89,7 @@ class Table:
             known = f"its columns are {listed(self.names)}"
             if not self.has_header:
                 known = f"it has no header, so its columns go by number, 1 to {len(self.names)}"
-            raise ValueError(f"{self.origin} has no column {quote(name)} {purpose}: {known}.")
+            raise ValueError(f"{self.input_name} has no column {quote(name)} {purpose}: {known}.")
         self.plain(position)
         return position
 
@@ -118,8 +118,8 @@ class Table:
         """A column that is about to be used, which must hold one value in each cell."""
         if _holds_objects(self.columns[position].type):
             raise ValueError(
-                f"{self.origin}: the column {quote(self.names[position])} holds a list, a record "
-                "or bytes in each cell: give each sample a row or a column of its own."
+                f"{self.input_name}: the column {quote(self.names[position])} holds a list, a "
+                "record or bytes in each cell: give each sample a row or a column of its own."
             )
         return self.columns[position]
 
@@ -137,7 +137,7 @@ class Table:
 
     def matrix(self, positions: list[int]) -> Floats:
         """The columns as `(columns, rows)`."""
-        check_values(len(positions) * len(self), self.origin)
+        check_values(len(positions) * len(self), self.input_name)
         values = np.empty((len(positions), len(self)))
         for position, out in zip(positions, values, strict=True):
             self.numbers(position, out)

@@ -55,13 +55,13 @@ def _seconds(column: Any, kind: Any) -> Floats:
     """A column that casts to `kind`, which counts nanoseconds, in seconds from its first row."""
     seconds = np.empty(len(column))
     # The first row is taken off in integers: float64 cannot hold the nanoseconds since 1970.
-    origin = to_numpy(column[:1].cast(kind), np.int64, _NO_TIME)
+    first = to_numpy(column[:1].cast(kind), np.int64, _NO_TIME)
 
     def convert(rows: range) -> None:
         for begin in rows[::_ROWS_AT_ONCE]:
             part = slice(begin, min(begin + _ROWS_AT_ONCE, rows.stop))
             ticks = to_numpy(column[part].cast(kind), np.int64, _NO_TIME)
-            seconds[part] = np.where(ticks == _NO_TIME, np.nan, (ticks - origin) * 1e-9)
+            seconds[part] = np.where(ticks == _NO_TIME, np.nan, (ticks - first) * 1e-9)
 
     in_shares(convert, len(column), len(column))
     return seconds

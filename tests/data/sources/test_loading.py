@@ -134,7 +134,7 @@ def test_a_gzip_past_the_limit_is_refused_early_and_not_held(write, small_limit,
 
 def test_a_gzip_that_only_starts_like_a_larger_one_is_read_whole(write, small_limit):
     content = b"0" * 2_000_000 + np.random.default_rng(0).bytes(500_000)
-    assert sources.open_file(write(gzip.compress(content, 1), "a.gz")).data == content
+    assert files.open_file(write(gzip.compress(content, 1), "a.gz")).data == content
 
 
 def test_a_large_zip_is_read_in_place(write, monkeypatch):
