@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from evots.data.dataset import Dataset, Floats, Indices, Spans
 from evots.data.layout import Layout
-from evots.data.windows import Timeline, cut, hold_to_the_end, run_bounds, window_starts
+from evots.data.windows import Timeline, WindowBuffer, cut, hold_to_the_end, run_bounds
 
 if TYPE_CHECKING:
     from evots.data.recordings.arriving import Arrival
@@ -140,34 +140,35 @@ def stream_windows(
 
 
 class _Cutter:
-    """Holds a recording's samples from the start of its next window."""
+    """Gives the buffer's windows their rows and times."""
 
     def __init__(self, layout: Layout, names: tuple[str, ...], window: int, step: int) -> None:
         self.layout, self.names, self.window, self.step = layout, names, window, step
+        self.buffer = WindowBuffer(len(names), window, step)
         self.recording, self.n_lost = -1, 0
-        self.held, self.held_times = np.empty((len(names), 0)), np.empty(0, np.str_)
+        # The row and position of the first held sample; and the held ones' times and losses.
+        self.row = self.position = 0
+        self.held_times = np.empty(0, np.str_)
         self.lost: Indices = np.empty(0, np.intp)
-        # Where `held` starts; and the samples to come before the next window, if the step is long.
-        self.row = self.position = self.skip = 0
         # The row after the last window.
         self.decided = 0
 
     def restart(self, row: int) -> list[str]:
         """Begin a recording at `row`, and tell of the rows that the last one leaves undecided."""
-        self._drop(self.held.shape[1])
+        self._advance(self.buffer.count - self.buffer.first)
         notes = [f"No decision on rows {self.decided + 1}-{self.row}: they fill no window."]
         notes = notes if self.decided < self.row else []
-        self.recording, self.skip = self.recording + 1, 0
+        self.buffer = WindowBuffer(len(self.names), self.window, self.step)
+        self.recording, self.held_times = self.recording + 1, self.held_times[:0]
         self.row = self.decided = row
         return notes
 
     def take(self, chunk: Chunk) -> Iterator[Dataset]:
-        times = partial(_held_times, self.held_times, chunk)
-        self.lost = np.concatenate([self.lost, self.held.shape[1] + chunk.lost])
-        self.held = np.concatenate([self.held, chunk.samples], axis=1)
+        times, first = partial(_held_times, self.held_times, chunk), self.buffer.first
+        self.lost = np.concatenate([self.lost, self.buffer.count - first + chunk.lost])
         self.n_lost += len(chunk.lost)
-        timeline, count = Timeline(self.lost - np.arange(len(self.lost))), self.held.shape[1]
-        every_start = window_starts(np.array([self.skip, count]), self.window, self.step)
+        timeline = Timeline(self.lost - np.arange(len(self.lost)))
+        signal, every_start = self.buffer.push(chunk.samples)
         batch = max(1, _BATCH_VALUES // (self.window * len(self.names)))
         for begin in range(0, len(every_start), batch):
             starts = every_start[begin : begin + batch]
@@ -179,33 +180,29 @@ class _Cutter:
             )
             self.decided = int(spans.stops[-1])
             ids = None if chunk.id is None else np.full(len(starts), chunk.id)
-            X = self._windows(starts)
+            X = self._windows(signal, starts)
             yield Dataset(X, None, self.names, (), ids, None, spans, self.layout, chunk.rate)
-        following = self.skip + len(every_start) * self.step
-        self._drop(min(following, count))
-        self.skip = max(following - count, 0)
+        self._advance(self.buffer.first - first)
         if chunk.times is not None:
-            self.held_times = times(np.arange(following, count))
+            self.held_times = times(np.arange(self.buffer.first, self.buffer.count) - first)
 
     def told(self, notes: list[str]) -> Iterator[Dataset]:
         """The notes, if there are any, in a dataset without windows."""
         if notes:
             none = np.empty(0, np.intp)
-            X, spans = self._windows(none), Spans(none, none, none, none)
+            X, spans = self._windows(np.empty((0, 0)), none), Spans(none, none, none, none)
             yield Dataset(X, None, self.names, tuple(notes), spans=spans, layout=self.layout)
 
-    def _windows(self, starts: Indices) -> Floats:
+    def _windows(self, signal: Floats, starts: Indices) -> Floats:
         X = np.empty((len(starts), len(self.names), self.window))
-        if len(starts):
-            for channel, samples in enumerate(self.held):
-                cut(samples, starts, X[:, channel])
-            hold_to_the_end(X)
+        for channel, samples in enumerate(signal):
+            cut(samples, starts, X[:, channel])
+        hold_to_the_end(X)
         return X[:, 0] if len(self.names) == 1 else X
 
-    def _drop(self, count: int) -> None:
+    def _advance(self, count: int) -> None:
         n_lost = int(self.lost.searchsorted(count))
         self.row, self.position = self.row + count - n_lost, self.position + count
-        self.held, self.held_times = self.held[:, count:], self.held_times[count:]
         self.lost = self.lost[n_lost:] - count
 
 

@@ -1,4 +1,4 @@
-"""Where the windows of a recording lie."""
+"""Where the windows of a recording or a stream lie."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from evots.data.dataset import Floats, Indices
 
 _CACHED_VALUES = 2**14
+_NO_STARTS = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,41 @@ class Timeline:
     def filled(self, values: NDArray[Any], filler: Any) -> NDArray[Any]:
         """`values`, whose last axis is rows, with `filler` for each lost sample."""
         return np.insert(values, self.before, filler, axis=-1) if len(self.before) else values
+
+
+class WindowBuffer:
+    """Holds a stream's samples from the start of its next window, and finds each whole window."""
+
+    def __init__(self, n_channels: int, window: int, step: int) -> None:
+        self._window, self._step = window, step
+        self._held: list[Floats] = [np.empty((n_channels, 0))]
+        self._next_start = 0
+        self.count = 0  # of all samples so far
+
+    @property
+    def first(self) -> int:
+        """The number of the first sample that is held. A long step skips some altogether."""
+        return min(self._next_start, self.count)
+
+    def held(self) -> Floats:
+        return np.hstack(self._held)
+
+    def push(self, samples: Floats) -> tuple[Floats, NDArray[np.int64]]:
+        """Take `(channels, time)`, and give a signal with the starts of its whole windows.
+
+        If there are any, the signal begins at what was `first`.
+        """
+        first, before = self.first, self.count
+        self.count += samples.shape[1]
+        if self.count < self._next_start + self._window:
+            if self.count > self._next_start:
+                self._held.append(samples[:, max(self._next_start - before, 0) :].copy())
+            return samples[:, :0], _NO_STARTS
+        signal = np.hstack([*self._held, samples])
+        starts = np.arange(self._next_start - first, signal.shape[1] - self._window + 1, self._step)
+        self._next_start += len(starts) * self._step
+        self._held = [signal[:, self._next_start - first :].copy()]
+        return signal, starts
 
 
 def run_bounds(breaks: NDArray[np.bool_]) -> Indices:

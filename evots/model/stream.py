@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evots.data.series import MAX_LENGTH, SeriesSet
+from evots.data.windows import WindowBuffer
 from evots.engine.batch import Singles
 from evots.language.readouts import best_classes
 from evots.model.compiled import Compiled
@@ -69,27 +70,19 @@ class WindowedStream:
         self._compiled, self._classes, self._names = compiled, classes, names
         self._inspector = inspector
         self.window, self.step = window, step
-        self._pending: list[NDArray[np.float64]]
-        self._count: int
-        self._next_start: int
+        self._buffer: WindowBuffer
         self._latest: tuple[Singles, Decision] | None
         self.reset()
 
     def push(self, samples: Any) -> list[Decision]:
         """Take `(channels, time)` or 1-D samples, and decide each window that they complete."""
         chunk = as_chunk(samples, self._names)
-        skipped = max(self._next_start - self._count, 0)  # a step may be longer than the window
-        self._count += chunk.shape[1]
-        if skipped < chunk.shape[1]:
-            self._pending.append(chunk[:, skipped:].copy())
-        if self._count < self._next_start + self.window:
+        first = self._buffer.first
+        signal, starts = self._buffer.push(chunk)
+        if not len(starts):
             return []
-        held = np.hstack(self._pending)
-        starts = np.arange(0, held.shape[1] - self.window + 1, self.step)
-        scores, decided = self._judge(held, starts, self.window)
+        scores, decided = self._judge(signal, first, starts, self.window)
         self._latest = scores[-1].copy(), decided[-1]
-        self._pending = [held[:, len(starts) * self.step :].copy()]
-        self._next_start += len(starts) * self.step
         return decided
 
     def scores(self) -> Singles:
@@ -106,21 +99,20 @@ class WindowedStream:
 
     def reset(self) -> None:
         """Forget all samples, as after a break in the signal."""
-        self._pending = [np.empty((len(self._names), 0))]
-        self._count = self._next_start = 0
+        self._buffer = WindowBuffer(len(self._names), self.window, self.step)
         self._latest = None
 
     def _so_far(self) -> tuple[Singles, Decision]:
         if self._latest is not None:
             return self._latest
-        held = np.hstack(self._pending)
-        scores, decided = self._judge(held, np.zeros(1, np.int64), held.shape[1])
+        held = self._buffer.held()
+        scores, decided = self._judge(held, 0, np.zeros(1, np.int64), held.shape[1])
         return scores[0], decided[0]
 
     def _judge(
-        self, held: NDArray[np.float64], starts: NDArray[np.int64], length: int
+        self, held: NDArray[np.float64], first: int, starts: NDArray[np.int64], length: int
     ) -> tuple[Singles, list[Decision]]:
-        windows, starts = SeriesSet.windows(held, starts, length), self._next_start + starts
+        windows, starts = SeriesSet.windows(held, starts, length), first + starts
         scores = self._compiled.outputs(windows)[1]
         labels, reasons = (
             self._classes[best_classes(scores)],

@@ -55,8 +55,8 @@ def _load(data: bytes, input_name: str) -> Arrays:
     except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
         cause = f"{name} is not plain arrays" if "pickle" in str(error) else str(error).rstrip(".")
         raise ValueError(
-            f"{input_name} cannot be read ({cause}): save arrays of numbers or text with numpy.savez, "
-            "padding unequal lengths with NaN."
+            f"{input_name} cannot be read ({cause}): save arrays of numbers or text with "
+            "numpy.savez, padding unequal lengths with NaN."
         ) from None
     if "x" not in arrays and "x_train" not in arrays:
         raise ValueError(
