@@ -57,12 +57,12 @@ def _obey_parent(parent: int) -> None:
     """Ctrl-C is the parent's to handle, and a worker must not outlive a parent that was killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
-    def control() -> None:
+    def watch_parent() -> None:
         while os.getppid() == parent:
             time.sleep(0.2)
         os._exit(1)
 
-    threading.Thread(target=control, daemon=True).start()
+    threading.Thread(target=watch_parent, daemon=True).start()
 
 
 def _on_cluster(
