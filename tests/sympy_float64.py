@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 import sympy
+from sympy.core.function import AppliedUndef
 
 FUNCTIONS = {
     sympy.Add: np.add,
@@ -20,6 +21,7 @@ FUNCTIONS = {
 }
 UNARY = {
     sympy.Abs: np.abs,
+    sympy.floor: np.floor,
     sympy.exp: np.exp,
     sympy.log: np.log,
     sympy.sin: np.sin,
@@ -38,20 +40,66 @@ def evaluate(equations, channel_names, X):
     signals = {e.lhs.base.name: np.zeros((length, count)) for e in equations if e.lhs.is_Indexed}
     for index, name in enumerate(channel_names):
         signals[f"{name}_raw" if name in signals else name] = X[:, index].T.astype(np.float64)
-    symbols = {"N": length}
+    symbols, results = {"N": length}, {}
+    definitions = [e for e in equations if isinstance(e.lhs, AppliedUndef)]
+
+    def call(expr):
+        """The definition whose numbers match, with its other arguments bound."""
+        (found,) = (
+            e for e in definitions
+            if (e.lhs.func, len(e.lhs.args)) == (expr.func, len(expr.args))
+            and all(a == b for a, b in zip(e.lhs.args, expr.args, strict=True) if a.is_Number)
+        )  # fmt: skip
+        args = {
+            a.name: compiled(b)
+            for a, b in zip(found.lhs.args, expr.args, strict=True)
+            if not a.is_Number
+        }
+
+        def value(at):
+            bound = {name: arg(at) for name, arg in args.items()}
+            if not {"n", "m"} & bound.keys():
+                return compiled(found.rhs)(bound)
+            if (key := (found, *bound.values())) not in results:
+                results[key] = compiled(found.rhs)(bound)
+            return results[key]
+
+        return value
+
+    def base(name, at):
+        """A function's argument holds the name of a signal."""
+        return at[name] if isinstance(at.get(name), str) else name
+
+    def element(name, index):
+        if index >= len(signals[name]):
+            return np.float64(np.nan)
+        return signals[name][int(index)] if index >= 0 else np.float64(0)
+
+    def piecewise(cases, at):
+        if not cases:
+            return np.nan
+        (value, test), *later = cases
+        if np.ndim(holds := test(at)):
+            return np.where(holds, value(at), piecewise(later, at))
+        return value(at) if holds else piecewise(later, at)
 
     @functools.cache
     def compiled(expr):
         """A function of the bound indices, such as n."""
-        if expr.is_Number or expr is sympy.true:
+        if expr.is_Number or expr.is_NumberSymbol or expr is sympy.true:
             constant = np.float64(1 if expr is sympy.true else float(expr))
             return lambda at: constant
+        if isinstance(expr, sympy.IndexedBase):
+            name = expr.name
+            return lambda at: base(name, at)
         if expr.is_Symbol:
             name = expr.name
             return lambda at: at[name] if name in at else symbols[name]
         if expr.is_Indexed:
-            index, values = compiled(expr.indices[0]), signals[expr.base.name]
-            return lambda at: values[int(i)] if (i := index(at)) >= 0 else np.float64(0)
+            name, index = expr.base.name, compiled(expr.indices[0])
+            return lambda at: element(base(name, at), index(at))
+        if isinstance(expr, AppliedUndef):
+            return call(expr)
         if isinstance(expr, sympy.Sum):
             ((variable, *ends),) = expr.limits
             term, (first, last) = compiled(expr.function), map(compiled, ends)
@@ -60,10 +108,7 @@ def evaluate(equations, channel_names, X):
                 np.float64(0),
             )
         if isinstance(expr, sympy.Piecewise):
-            cases = [(compiled(value), compiled(test)) for value, test in reversed(expr.args)]
-            return lambda at: functools.reduce(
-                lambda later, case: np.where(case[1](at), case[0](at), later), cases, np.nan
-            )
+            return functools.partial(piecewise, [tuple(map(compiled, case)) for case in expr.args])
         args = [compiled(arg) for arg in expr.args]
         if expr.func in UNARY:
             return lambda at: UNARY[expr.func](args[0](at))
@@ -73,10 +118,12 @@ def evaluate(equations, channel_names, X):
     for e in equations:
         if isinstance(e.lhs, sympy.IndexedBase):
             signals[e.lhs.name] = np.array(e.rhs.tolist(), np.float64)
-    steps = [(signals[e.lhs.base.name], compiled(e.rhs)) for e in equations if e.lhs.is_Indexed]
-    for n in range(length):
-        for signal, step in steps:
-            signal[n] = step({"n": n})
+    for index in "nm":
+        own = [e for e in equations if e.lhs.is_Indexed and e.lhs.indices[0].name == index]
+        steps = [(signals[e.lhs.base.name], compiled(e.rhs)) for e in own]
+        for i in range(length if index == "n" else length // 2):  # a frame has 2 samples or more
+            for signal, step in steps:
+                signal[i] = step({index: i})
     for e in equations:
         if isinstance(e.lhs, sympy.Symbol):
             symbols[e.lhs.name] = np.broadcast_to(compiled(e.rhs)({}), count)

@@ -3,7 +3,6 @@
 import json
 import time
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,6 @@ from evots.cli.output import checked_output, one_line, say, show
 from evots.cli.summary import LEADING, Figure, Fitted, as_json, summary
 from evots.data import Dataset
 from evots.data.atomic import is_stream
-from evots.data.series import as_series
 from evots.data.splitting import hold_out
 from evots.experiments.datasets import HELD_OUT
 from evots.experiments.methods import equal_weights, load_packs, make_classifier
@@ -22,6 +20,7 @@ from evots.experiments.release_0_1 import counted_hits, split_of_checkpoint
 from evots.experiments.scoring import describe_test, score
 from evots.model import Model
 from evots.model.guarding import guarded
+from evots.model.inputs import series_for
 from evots.model.typed import typed_model
 
 # The estimate's share of a time limit: less than half, as it fits on fewer series.
@@ -136,20 +135,19 @@ def _figure(classifier: Any, data: Dataset, words: str) -> Figure:
 
 
 def _score_equation(arguments: Namespace, output: Path | None) -> None:
-    for option in ("method", "settings", "primitives", "checkpoint"):
+    for option in ("method", "settings", "checkpoint"):
         if getattr(arguments, option):
             name = option.replace("settings", "set")
             raise ValueError(f"--equation is scored as it is, with no search: leave out --{name}.")
+    primitives = load_packs(arguments.primitives)
     train, test = training_and_test(arguments)
     began = time.monotonic()
     classes, y = np.unique(np.asarray(train.y), return_inverse=True)
-    typed = typed_model(arguments.equation, classes, train.channel_names).definition
-    channels = tuple(
-        replace(channel, unit=unit)
-        for channel, unit in zip(typed.channels, train.units, strict=True)
-    )
-    typed = replace(typed, channels=channels, rate=train.rate)
-    model = Model(guarded(typed, as_series(train.X), y), train.layout)
+    typed = typed_model(
+        arguments.equation, classes, train.channel_names, primitives=primitives, rate=train.rate,
+        units=train.units,
+    ).definition  # fmt: skip
+    model = Model(guarded(typed, series_for(typed, train.layout, train), y), train.layout)
     fair = Figure(score(model, train), train, f"on the {len(train)} series given")
     figures = {"train": fair}
     if test is not None:

@@ -3,11 +3,13 @@
 Pass `figure=plt.figure()` to draw on one that pyplot will show.
 """
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
@@ -16,12 +18,14 @@ from evots.data.series import SeriesSet, as_series
 from evots.experiments.class_table import short_label
 from evots.experiments.scoring import class_indices, confusion
 from evots.experiments.statistics import percentile_curves
-from evots.export.prose.wording import pool_name, window
+from evots.export.prose.phrases import Phrase
+from evots.export.prose.signals import Signals
+from evots.export.prose.wording import notation_of
 from evots.language.expression import Expr, walk
 from evots.language.functions import Equation
 from evots.language.notation.writing import Notation
-from evots.language.pools import pooled
-from evots.language.readouts import Split, Tree, tree_steps
+from evots.language.pools import POOLS, pooled, signals_read
+from evots.language.readouts import Linear, Split, Tree, tree_steps
 from evots.language.system import name_supply
 from evots.model import Model
 from evots.model.compiled import signals_of
@@ -37,30 +41,37 @@ _MOST_POINTS = 1000
 def plot_signals(
     model: Model, X: Any, y: Any, count: int = 4, figure: Figure | None = None
 ) -> Figure:
-    """The first `count` equations over time: each class's median and middle half."""
-    features = pooled(model.definition.features)[:count]
+    """The first `count` pooled equations over time: each class's median and middle half."""
+    definition, described = model.definition, Signals(model.definition)
+    names, notation = signals_read(definition.features)[:count], notation_of(definition, Notation)
     series, classes = _sample(model, X, y)
-    figure = _sized(figure, 0.7 + 1.9 * max(len(features), 1))
-    for row, feature in enumerate(features, 1):
-        axes = figure.add_subplot(len(features), 1, row)
-        signals, lines = model.signals(series, feature.signal), {}
+    figure = _sized(figure, 0.7 + 1.9 * max(len(names), 1))
+    for row, name in enumerate(names, 1):
+        axes = figure.add_subplot(len(names), 1, row)
+        phrase, period = described.with_lag(described.named[name]), described.periods[name]
+        signals, lines = model.signals(series, name), {}
         for index in np.unique(classes):
-            members = [signals[at] for at in np.flatnonzero(classes == index)]
-            times, (low, median, high) = _quartiles(members)
+            steps, values = _quartiles([signals[at] for at in np.flatnonzero(classes == index)])
+            times, (low, median, high) = _times(model, steps, period), _own(phrase, values)
             axes.fill_between(times, low, high, color=_colour(classes, index), alpha=0.18, lw=0)
             (lines[index],) = axes.plot(times, median, color=_colour(classes, index), lw=1.3)
-        is_windowed = feature.start or feature.stop is not None
-        if is_windowed:
-            stop = series.lengths.max() if feature.stop is None else feature.stop
-            axes.axvspan(feature.start, stop - 1, color="0.93", zorder=0)
-        if feature.pool in ("last", "share_above"):
-            axes.axhline(feature.threshold, color="0.3", lw=0.8, ls="--")
-        over = f" over {window(feature)}" if is_windowed else ""
-        title = f"{feature.signal}[n], read by its {pool_name(feature)}{over}"
-        axes.set_title(title, loc="left", fontsize="medium")
-        axes.margins(x=0)
-    if features:
-        axes.set_xlabel("sample n")
+        first, *_ = parts = [part for part in pooled(definition.features) if part.signal == name]
+        if first.start or first.stop is not None:
+            stop = series.lengths.max() // period if first.stop is None else first.stop
+            ends = _times(model, np.array([first.start - 0.5, stop - 0.5]), period)
+            axes.axvspan(*ends, color="0.93", zorder=0)
+        is_signed = not isinstance(definition.readout, Linear | Tree)
+        for threshold in {p.threshold for p in parts if is_signed or POOLS[p.pool].has_threshold}:
+            axes.axhline(_own(phrase, threshold), color="0.3", lw=0.8, ls="--")
+        readers = [
+            f"f{i}" for i, f in enumerate(definition.features, 1) if name in signals_read([f])
+        ]
+        used = f", in {textwrap.shorten(', '.join(readers), 30, placeholder=' ...')}"
+        _title(axes, f"{notation.signal(name)}{used * (not is_signed)}: {phrase.words}", 105)
+        axes.set_ylabel(_text(phrase.unit_text))
+        axes.set_xlim(0, _times(model, max(series.lengths.max() - 1, 1), 1))
+    if names:
+        axes.set_xlabel(_time_label(model))
         _legend(figure, model, lines)
     return figure
 
@@ -81,7 +92,7 @@ def plot_shapelets(
     shapelets, labels = shapelets_of(model)[:count], model.definition.readout.labels
     series, classes = _sample(model, X, y)
     shown = np.unique(classes)
-    names = Notation(model.definition.equations, model.channel_names).shapelets
+    names, described = notation_of(model.definition, Notation).shapelets, Signals(model.definition)
     figure = _sized(figure, 0.3 + max(2.1, 0.25 * len(shown) + 0.8) * max(len(shapelets), 1))
     for row, shapelet in enumerate(shapelets):
         taps, dilation, is_normalised = shapelet.params
@@ -91,21 +102,27 @@ def plot_shapelets(
         left, right = (figure.add_subplot(len(shapelets), 2, 2 * row + k) for k in (1, 2))
         if np.isfinite(nearest[best := int(nearest.argmin())]):
             first = int(np.nanargmin(distances[best][reach:]))
-            source, values = _source(model, shapelet.args[0], series.take(np.array([best])))
-            times = first + dilation * np.arange(len(taps))
-            under = values[times]
-            drawn = np.array(taps) * np.nanstd(under) + np.nanmean(under) if is_normalised else taps
-            left.plot(values, color="0.65", lw=1)
-            left.plot(times, drawn, color="k", lw=2, marker="." if dilation > 1 else "")
-            title = f"{names[taps]} on {_text(source)}, class {_text(labels[classes[best]])}"
-            left.set_title(title, loc="left", fontsize="medium")
+            source, period = shapelet.args[0], described.part_periods[shapelet] or 1
+            values = _signals(model, source, series.take(np.array([best])))[0]
+            phrase = described.with_lag(described.parts[source])
+            steps = first + dilation * np.arange(len(taps))
+            under, drawn = values[steps], np.array(taps)
+            drawn = drawn * np.nanstd(under) + np.nanmean(under) if is_normalised else drawn
+            all_times = _times(model, np.arange(len(values)), period)
+            left.plot(all_times, _own(phrase, values), color="0.65", lw=1)
+            marker = "." if dilation > 1 else ""
+            left.plot(all_times[steps], _own(phrase, drawn), color="k", lw=2, marker=marker)
+            left.set(xlabel=_time_label(model), ylabel=_text(phrase.unit_text))
+            on, label = phrase.words or "a derived signal", short_label(labels[classes[best]])
+            _title(left, f"{names[taps]} on {on}, class {label}", 50)
+        scale = described.parts[shapelet].scale
         for height, index in enumerate(shown):
-            places = nearest[classes == index]
+            places = nearest[classes == index] * scale
             right.plot(
                 places, np.full(len(places), height), "|", color=_colour(classes, index), ms=9
             )
         for threshold in _thresholds(model, shapelet):
-            right.axvline(threshold, color="0.2", lw=1, ls="--")
+            right.axvline(threshold * scale, color="0.2", lw=1, ls="--")
         right.set_yticks(range(len(shown)), [_text(labels[index]) for index in shown])
         right.set_ylim(len(shown) - 0.4, -0.6)
         right.set_title(f"Smallest distance to {names[taps]}", loc="left", fontsize="medium")
@@ -180,6 +197,26 @@ def _text(label: Any) -> str:
     return short_label(label).replace("$", r"\$")
 
 
+def _title(axes: Axes, text: str, width: int) -> None:
+    wrapped = textwrap.fill(text, width, max_lines=3, placeholder=" ...")
+    axes.set_title(wrapped.replace("$", r"\$"), loc="left", fontsize="medium")
+
+
+def _times(model: Model, steps: Any, period: int) -> Any:
+    """In seconds, or else in samples. A slow signal's step is drawn at the middle of its frame."""
+    samples = steps * period + (period - 1) / 2 if period > 1 else steps
+    return samples / model.rate if model.rate else samples
+
+
+def _time_label(model: Model) -> str:
+    return "time, s" if model.rate else "sample n"
+
+
+def _own(phrase: Phrase, values: Any) -> Any:
+    """In the user's units."""
+    return np.float64(values) * phrase.scale + phrase.offset
+
+
 def _colour(classes: NDArray[np.intp], index: int) -> str:
     return f"C{np.unique(classes).searchsorted(index)}"
 
@@ -206,7 +243,7 @@ def _sample(model: Model, X: Any, y: Any) -> tuple[SeriesSet, NDArray[np.intp]]:
 
 
 def _quartiles(signals: list[NDArray[np.float32]]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    longest = max(map(len, signals))
+    longest = max(1, *map(len, signals))
     times = np.unique(np.linspace(0, longest - 1, _MOST_POINTS).astype(np.intp))
     table = np.full((len(signals), len(times)), np.nan)
     for row, signal in zip(table, signals, strict=True):
@@ -224,20 +261,12 @@ def _signals(model: Model, expr: Expr, series: SeriesSet) -> list[NDArray[np.flo
     )
 
 
-def _source(model: Model, expr: Expr, one: SeriesSet) -> tuple[str, NDArray[Any]]:
-    """The signal that a shapelet slides along, as the equations see it, and its name."""
-    is_channel = expr.op == "input"
-    name = model.channel_names[expr.params[0]] if is_channel else "a derived signal"
-    return name, _signals(model, expr, one)[0]
-
-
 def _thresholds(model: Model, shapelet: Expr) -> Iterator[float]:
     definition = model.definition
     exprs = {equation.name: equation.expr for equation in definition.equations}
     if isinstance(definition.readout, Tree):
         for _, node in tree_steps(definition.readout):
-            if (
-                isinstance(node, Split)
-                and exprs[definition.features[node.feature].parts[0].signal] is shapelet
-            ):
-                yield node.threshold
+            if isinstance(node, Split):
+                parts = definition.features[node.feature].parts
+                if [exprs[part.signal] for part in parts] == [shapelet]:
+                    yield node.threshold

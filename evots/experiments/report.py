@@ -20,8 +20,9 @@ from evots.experiments.sizes import accuracy_by_size
 from evots.experiments.statistics import Run
 from evots.export.prose import wording
 from evots.export.prose.latex_notation import LatexNotation
+from evots.export.prose.readings import readings
 from evots.language.notation.writing import Notation, unbroken, wrapped
-from evots.language.pools import pooled
+from evots.language.pools import signals_read
 from evots.language.readouts import Linear, Tree
 from evots.model import Model
 
@@ -29,7 +30,7 @@ from evots.model import Model
 _PIECE = 110
 # Typesetting is slow, and the page has the whole model as text too.
 _MOST_PIECES = 200
-_OPEN_EQUATIONS = 8
+_OPEN_EQUATIONS, _OPEN_FEATURES = 8, 12
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 _STYLE: Any = {
     "axes.spines.right": False,
@@ -66,7 +67,7 @@ def report(
             "confusion": plots.plot_confusion(model, data, data.y),
         }
         pictures = {name: _picture(f) for name, f in figures.items() if isinstance(f, Figure)}
-    notation = Notation(definition.equations, model.channel_names)
+    notation = wording.notation_of(definition, Notation)
     template = files("evots.experiments").joinpath("report.html.template").read_text("utf-8")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     return environment.from_string(template).render(
@@ -76,11 +77,15 @@ def report(
         caveats=caveats(found, definition.readout.labels, data),
         train_accuracy=None if train is None else score(model, train).accuracy,
         nodes=count_nodes(model),
-        n_equations=len(definition.features),
+        n_equations=len(signals_read(definition.features)),
         equations=equations,
         open_equations=_OPEN_EQUATIONS,
-        features=[f"{wording.pool_name(f)} of {f.signal}[n]" for f in pooled(definition.features)]
-        * isinstance(definition.readout, Tree),
+        features=[
+            (wording.exactly(feature, notation), reading)
+            for feature, reading in zip(definition.features, readings(definition), strict=True)
+        ],
+        open_features=_OPEN_FEATURES,
+        is_tree=isinstance(definition.readout, Tree),
         decision=wording.decision(definition, notation),
         can_be_cut=isinstance(definition.readout, Linear | Tree),
         pictures=pictures,
@@ -91,14 +96,14 @@ def report(
 
 
 def _typeset(model: Model) -> list[dict[str, Any]]:
-    """Each equation as text, as pictures of its pieces if it could be set, and with its note."""
+    """Each equation as text, and as pictures of its pieces if it could be set."""
     definition = model.definition
     forms = [
-        wording.noted_equations(definition, kind(definition.equations, model.channel_names))
+        wording.written_equations(definition.equations, wording.notation_of(definition, kind))
         for kind in (Notation, LatexNotation)
     ]
     equations, room = [], _MOST_PIECES
-    for (text, note), (latex, _) in zip(*forms, strict=True):
+    for text, latex in zip(*forms, strict=True):
         pieces = [piece for piece in wrapped(latex, _PIECE) if piece]
         room -= len(pieces)
         try:
@@ -106,7 +111,7 @@ def _typeset(model: Model) -> list[dict[str, Any]]:
             pictures = list(map(_formula, pieces)) if room >= 0 and latex.isascii() else []
         except (ValueError, RecursionError):
             pictures = []
-        equations.append({"text": unbroken(text), "pieces": pictures, "note": note})
+        equations.append({"text": unbroken(text), "pieces": pictures})
     return equations
 
 

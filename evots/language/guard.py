@@ -39,3 +39,9 @@ class Guard:
 def in_scaled_units(size: float, exponent: int) -> float:
     """A distance between samples, as the float32 that the equations would see."""
     return float(np.float32(min(size * math.ldexp(1, -exponent), _LARGEST)))
+
+
+def span_of_values(low: float, high: float, unit: str = "") -> str:
+    """With enough digits to tell the ends apart."""
+    digits = next((d for d in range(4, 16) if f"{low:.{d - 1}g}" != f"{high:.{d - 1}g}"), 6)
+    return f"from {low:.{digits}g} to {high:.{digits}g} {unit}".rstrip()

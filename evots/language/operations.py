@@ -1,11 +1,12 @@
-"""A record for each base operation: all that the notation and the measures know of it.
+"""A record for each base operation: all that the notation, the measures and the prose know of it.
 
 All are defined for every finite argument. The engine and the exports repeat these meanings
 exactly, NaN included: a comparison with NaN is false.
 """
 
+import operator
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 
 from evots.language import expression
 from evots.language.expression import Expr
+from evots.language.senses import Sense, at_same_level, ignores_level
 
 # The kinds of parameter that follow the arguments of an operation with memory.
 SPAN, TAPS, STEP = "span", "taps", "step"
@@ -34,6 +36,7 @@ class Operation:
     build: Callable[..., Expr] | None = None
     parameters: tuple[str, ...] = ()
     reach: Callable[..., int] = lambda *_: 0
+    sense: Sense = field(default_factory=Sense)
 
 
 def _divide(a: Any, b: Any) -> Any:
@@ -44,60 +47,79 @@ def _log(a: Any) -> Any:
     return np.where(a == 0, 0, np.log(np.abs(a)))
 
 
-def _transcendental(name: str, function: Callable[[Any], Any], meaning: str = "") -> Operation:
+def _transcendental(
+    name: str, function: Callable[[Any], Any], sense: Sense, meaning: str = ""
+) -> Operation:
     """Maths libraries differ in float32, but agree once a float64 result is rounded."""
 
     def calculate(a: Any) -> Any:
         return function(np.asarray(a, np.float64)).astype(np.result_type(a, 1.0))
 
-    return Operation(name, 1, calculate, lambda: 20, meaning)
+    return Operation(name, 1, calculate, lambda: 20, meaning, sense=sense)
 
 
 def _distance(spelling: str, is_normalised: bool, meaning: str) -> Operation:
+    what = "distance" if is_normalised else "raw distance"
+    phrase = f"the {what} from {{a}} to shape {{taps}}"
+    closest = {"min": f"{what} at the closest match of {{a}} to shape {{taps}}"}
     return Operation(
         spelling, 1, meaning=meaning, parameters=(TAPS, STEP),
         build=partial(expression.distance, normalised=is_normalised),
         reach=lambda taps, step, _: (len(taps) - 1) * step,
         cost=lambda taps, *_: 6 * len(taps) + 14 if is_normalised else 3 * len(taps) + 2,
+        sense=Sense(phrase, 0, ignores_level, when_pooled=closest) if is_normalised
+        else Sense(phrase, 1, when_pooled=closest),
     )  # fmt: skip
 
 
 OPERATIONS = {
-    "add": Operation("add", 2, np.add),
-    "sub": Operation("sub", 2, np.subtract),
-    "mul": Operation("mul", 2, np.multiply),
-    "div": Operation("div", 2, _divide, lambda: 3, "$a/b$ is 0 where $b$ is 0."),
-    "min": Operation("min", 2, lambda a, b: np.where(a < b, a, b)),
-    "max": Operation("max", 2, lambda a, b: np.where(a > b, a, b)),
+    "add": Operation("add", 2, np.add, sense=Sense("{a} plus {b}", 1, operator.add)),
+    "sub": Operation("sub", 2, np.subtract, sense=Sense("{a} less {b}", 1, operator.sub)),
+    "mul": Operation("mul", 2, np.multiply, sense=Sense("{a} times {b}", (1, 1))),
+    "div": Operation(
+        "div", 2, _divide, lambda: 3, "$a/b$ is 0 where $b$ is 0.",
+        sense=Sense("{a} divided by {b}", (1, -1)),
+    ),
+    "min": Operation(
+        "min", 2, lambda a, b: np.where(a < b, a, b), sense=at_same_level("the lower of {all}")
+    ),
+    "max": Operation(
+        "max", 2, lambda a, b: np.where(a > b, a, b), sense=at_same_level("the higher of {all}")
+    ),
     "if4": Operation(
         "if", 4, lambda a, b, c, d: np.where(a <= b, c, d),
         meaning="$if(a <= b, c, d)$ is $c$ where $a <= b$, and otherwise $d$.",
     ),
-    "neg": Operation("neg", 1, np.negative),
-    "abs": Operation("abs", 1, np.abs),
+    "neg": Operation("neg", 1, np.negative, sense=Sense("the negative of {a}", 1, operator.neg)),
+    "abs": Operation("abs", 1, np.abs, sense=Sense("the absolute value of {a}", 1)),
     "sqrt": Operation(
-        "sqrt", 1, lambda a: np.sqrt(np.abs(a)), lambda: 3, "$sqrt(a)$ is the square root of $|a|$."
+        "sqrt", 1, lambda a: np.sqrt(np.abs(a)), lambda: 3,
+        "$sqrt(a)$ is the square root of $|a|$.", sense=Sense("the square root of {a}", 0.5),
     ),
-    "exp": _transcendental("exp", np.exp),
+    "exp": _transcendental("exp", np.exp, Sense("the exponential of {a}")),
     "log": _transcendental(
-        "log", _log, "$log(a)$ is the natural logarithm of $|a|$, and 0 where $a$ is 0."
+        "log", _log, Sense("the log of {a}", 1, is_logged=True),
+        "$log(a)$ is the natural logarithm of $|a|$, and 0 where $a$ is 0.",
     ),
-    "sin": _transcendental("sin", np.sin),
-    "cos": _transcendental("cos", np.cos),
-    "tanh": _transcendental("tanh", np.tanh),
+    "sin": _transcendental("sin", np.sin, Sense("the sine of {a}")),
+    "cos": _transcendental("cos", np.cos, Sense("the cosine of {a}")),
+    "tanh": _transcendental("tanh", np.tanh, Sense("the tanh of {a}")),
     "delay": Operation(
         "delay", 1, build=expression.delayed, parameters=(SPAN,), reach=lambda lag: lag,
-        meaning="$delay(a, k)$ is $a$ as it was $k$ samples ago.",
+        meaning="$delay(a, k)$ is $a$ as it was $k$ steps ago.",
+        sense=at_same_level("{a} {span} earlier"),
     ),
     "mean": Operation(
         "moving_mean", 1, build=expression.mean, parameters=(SPAN,), reach=lambda width: width - 1,
         cost=lambda width: width.bit_length() + width.bit_count() - 1,
         meaning="$moving_mean(a, w)$ is the sum of the last $w$ values of $a$, divided by $w$.",
+        sense=at_same_level("the {span.long} mean of {a}"),
     ),
     "frames": Operation(
         "frame_mean", 1, build=expression.frames, parameters=(SPAN,), reach=lambda width: width - 1,
-        meaning="$frame_mean(a, k)$ is a slow signal: its step $m$ is the mean of $a$ over the "
-        "samples $m*k$ to $m*k + k - 1$.",
+        meaning="$frame_mean(a, k)$ is, at step $m$, the mean of $a$ over the samples $m*k$ to "
+        "$m*k + k - 1$.",
+        sense=at_same_level("the {span.long} frame means of {a}"),
     ),
     "distance": _distance(
         "distance", True,

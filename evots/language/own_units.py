@@ -7,17 +7,18 @@ powers of two, so most move out through the equations exactly, and vanish. Those
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from evots.language.definition import Channel
 from evots.language.expression import Expr, constant, distance, walk
 from evots.language.functions import RESULT, Equation, Function
+from evots.language.operations import OPERATIONS
 
 # Further from 1 than this many doublings, a square would leave too little of float32's range.
 _FARTHEST = 40
-_SAME_SCALE = ("add", "sub", "min", "max", "neg", "abs", "delay", "mean", "frames")
 
 
 class _Value(NamedTuple):
@@ -72,8 +73,6 @@ class _Rewriting:
             return _Value(expr, None)
         if op == "input":
             return _Value(expr, self._inputs[expr.params[0]])
-        if op in ("mul", "div"):
-            return built(own, own[0] + own[1] if op == "mul" else own[0] - own[1])
         if op == "if4":
             tested, chosen = _shared(args[:2]), _shared(args[2:])
             return built([tested] * 2 + [chosen] * 2, chosen)
@@ -84,9 +83,14 @@ class _Rewriting:
             return _Value(
                 distance(args[0].expr, [math.ldexp(t, -own[0]) for t in taps], step, False), own[0]
             )
+        if op == "call":
+            degree: float | tuple[float, ...] | None = degree_of(expr.params[0])
+        else:
+            record = OPERATIONS.get(op)
+            degree = record.sense.degree if record and not record.sense.is_logged else None
+        if isinstance(degree, tuple):
+            return built(own, int(sum(d * p for d, p in zip(degree, own, strict=True))))
         power = _shared(args)
-        degree = _degree(expr.params[0]) if op == "call" else 1 if op in _SAME_SCALE else None
-        degree = 0.5 if op == "sqrt" else degree
         if degree is None or power * degree % 1:
             return built([0] * len(args), 0)
         return built([power] * len(args), int(power * degree))
@@ -104,11 +108,12 @@ def _at(value: _Value, power: int) -> Expr:
     return value.expr if value.power == power else Expr("mul", (factor, value.expr))
 
 
-@cache
-def _degree(function: Function) -> float | None:
+@lru_cache(maxsize=4096)
+def degree_of(function: Function) -> float | None:
     """d, if scaling all arguments by k scales the result by k to the power d."""
     for feedback in (2, 4, 0):
         rewriting = _Rewriting([2] * function.arity)
-        if rewriting.system(function.equations, feedback) == function.equations:
-            return rewriting.signals[RESULT] / 2
+        with suppress(ValueError):  # a scaled constant may leave float32's range
+            if rewriting.system(function.equations, feedback) == function.equations:
+                return rewriting.signals[RESULT] / 2
     return None

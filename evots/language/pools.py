@@ -22,9 +22,11 @@ and restarts at 0. The statistic is whole + part.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from evots.language.expression import Expr, channel, walk
+from evots.language.senses import Sense, at_same_level, ignores_level
 from evots.language.signal import Signal, if_at_most, log, maximum, sqrt
 
 SUM_BLOCK = 1024
@@ -61,7 +63,7 @@ class Feature:
     """The `pool` of the equation called `signal`, over its steps `start <= n < stop`.
 
     It is `fallback` if the window saw no sample, or if a pool other than `last` is NaN.
-    `threshold` is for `share_above`, and `floor` for `log_energy`.
+    `threshold` is for such pools as `share_above`, and `floor` for such as `log_energy`.
     """
 
     signal: str
@@ -97,32 +99,47 @@ PAIRINGS = ("sub", "div", "mul")
 class Pool:
     """`words` name it, and `meaning` is a sentence, with `$` round its maths.
 
-    `is_level` says that it is in the signal's unit, and moves with the signal's offset;
-    `is_size`, that it is in that unit and does not.
+    The phrase of its `sense` may have `{threshold}`, which is shown in the signal's unit.
     """
 
     words: str
     value: Callable[[Statistics, Feature], Signal]
+    sense: Sense
     meaning: str = ""
-    is_level: bool = False
-    is_size: bool = False
+
+    @cached_property
+    def has_threshold(self) -> bool:
+        return statistics_of(0).above.expr in walk([self.formula(Feature(""))])
+
+    @cached_property
+    def has_floor(self) -> bool:
+        return self.formula(Feature("", floor=1)) is not self.formula(Feature("", floor=2))
+
+    def formula(self, feature: Feature) -> Expr:
+        """The value in terms of the first window's statistics."""
+        return self.value(statistics_of(0), feature).expr
 
 
 POOLS = {
-    "last": Pool("last value", lambda s, _: s.last, is_level=True),
-    "mean": Pool("mean", lambda s, _: s.total / s.count, is_level=True),
-    "max": Pool("max", lambda s, _: s.largest, is_level=True),
-    "min": Pool("min", lambda s, _: s.smallest, is_level=True),
+    "last": Pool("last value", lambda s, _: s.last, at_same_level("last value of {a}")),
+    "mean": Pool("mean", lambda s, _: s.total / s.count, at_same_level("mean of {a}")),
+    "max": Pool("max", lambda s, _: s.largest, at_same_level("highest value of {a}")),
+    "min": Pool("min", lambda s, _: s.smallest, at_same_level("lowest value of {a}")),
     # Counted from the first value, so that a high level cannot drown it.
     "deviation": Pool(
         "deviation", lambda s, _: sqrt(maximum(s.scatter / s.count - (s.drift / s.count) ** 2, 0)),
-        "The deviation of $v$ is $sqrt(mean(v^2) - mean(v)^2)$.", is_size=True,
+        Sense("standard deviation of {a}", 1, ignores_level),
+        "The deviation of $v$ is $sqrt(mean(v^2) - mean(v)^2)$.",
     ),
     "log_energy": Pool(
         "log energy", lambda s, feature: log(s.squares / s.count + feature.floor),
+        Sense("log energy of {a}", 2, is_logged=True),
         "The log energy of $v$ is $ln(mean(v^2) + floor)$.",
     ),
-    "share_above": Pool("share above", lambda s, _: s.above / s.count),
+    "share_above": Pool(
+        "share above", lambda s, _: s.above / s.count,
+        Sense("share of time that {a} is above {threshold}", 0, ignores_level),
+    ),
 }  # fmt: skip
 
 
@@ -147,13 +164,13 @@ def signals_read(features: Iterable[Feature | Pair]) -> list[str]:
 def _windows(features: Iterable[Feature | Pair]) -> dict[Feature, Window]:
     parts = pooled(features)
     thresholds = {
-        (f.signal, f.start, f.stop): f.threshold for f in parts if f.pool == "share_above"
+        (f.signal, f.start, f.stop): f.threshold for f in parts if POOLS[f.pool].has_threshold
     }
     windows = {}
     for f in parts:
         span = f.signal, f.start, f.stop
         windows[f] = Window(
-            *span, f.threshold if f.pool == "share_above" else thresholds.get(span, 0)
+            *span, f.threshold if POOLS[f.pool].has_threshold else thresholds.get(span, 0)
         )
     return windows
 

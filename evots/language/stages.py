@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from evots.language.expression import Expr, channel, walk
 from evots.language.functions import Equation
-from evots.language.operations import ARITY
-from evots.language.system import core_form, needed_for, rewrite_system
+from evots.language.operations import ARITY, reach_of
+from evots.language.system import core_form, needed_for, rewrite_system, without_calls
 
 
 def periods_of(roots: Iterable[Expr], signals: Mapping[str, int | None]) -> dict[Expr, int | None]:
@@ -46,6 +46,25 @@ def equation_periods(equations: Sequence[Equation]) -> dict[str, int]:
             periods = {name: period or 1 for name, period in known.items()}
             periods_of(roots, periods)
             return periods
+
+
+def lookback(equations: Sequence[Equation]) -> dict[int, int]:
+    """How many samples back the equations read each channel, by index, feedback aside."""
+    equations = without_calls(equations)
+    named = equation_periods(equations)
+    periods = periods_of([equation.expr for equation in equations], named)
+    sources: dict[int | str, int] = {}
+    for equation in reversed(equations):
+        behind = {equation.expr: sources.get(equation.name, 0)}
+        for expr in reversed(list(walk([equation.expr]))):
+            if expr.op in ("input", "ref"):
+                source, lag = expr.params
+                reach = behind[expr] + lag * named.get(source, 1)
+                sources[source] = max(sources.get(source, 0), reach)
+            for arg in expr.args:
+                reach = behind[expr] + reach_of(expr) * (periods[arg] or 1)
+                behind[arg] = max(behind.get(arg, 0), reach)
+    return {source: reach for source, reach in sources.items() if isinstance(source, int)}
 
 
 @dataclass(frozen=True)

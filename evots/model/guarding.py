@@ -11,7 +11,7 @@ from evots.data.series import SeriesSet
 from evots.engine import tallies as counts
 from evots.engine.tallies import HIGHEST, LOWEST, MISSING, STILL, TRAVEL, Tallies, Tally
 from evots.language.definition import Channel, Definition
-from evots.language.guard import Guard
+from evots.language.guard import Guard, span_of_values
 
 # Other people and machines stay within this factor of training's largest value and smallest
 # step. Another unit seldom does: g and m/s² are the closest pair, at 9.8.
@@ -127,15 +127,9 @@ def _said(channel: Channel, fault: int, tally: Tallies, length: int) -> str:
     unit = math.ldexp(1, min(channel.exponent, 1023))
     low, high = (channel.offset + float(tally[end]) * unit for end in (LOWEST, HIGHEST))
     seen = channel.guard.seen
-    training = f", and ran {_range(*seen, channel.unit)} in training" if seen else ""
+    training = f", and ran {span_of_values(*seen, channel.unit)} in training" if seen else ""
     if fault == counts.IS_FAR:
-        found = f"runs {_range(low, high)}{training}"
+        found = f"runs {span_of_values(low, high)}{training}"
         return f"{channel.name!r} {found}: another unit, or an error code?"
-    found = f"stays at {low:.6g}" if low == high else f"hardly moves ({_range(low, high)})"
+    found = f"stays at {low:.6g}" if low == high else f"hardly moves ({span_of_values(low, high)})"
     return f"{channel.name!r} {found}{training}: a dead sensor, or another unit?"
-
-
-def _range(low: float, high: float, unit: str = "") -> str:
-    """With enough digits to tell the ends apart."""
-    digits = next((d for d in range(4, 16) if f"{low:.{d - 1}g}" != f"{high:.{d - 1}g}"), 6)
-    return f"from {low:.{digits}g} to {high:.{digits}g} {unit}".rstrip()

@@ -181,10 +181,9 @@ class Model:
 
     def _repr_latex_(self) -> str:
         """How a notebook displays the model."""
-        from evots.export.prose.latex import equation_latex
+        from evots.export.prose.latex import notebook_latex
 
-        lines = r" \\ ".join(f"& {line}" for line in equation_latex(self.definition))
-        return rf"$$\begin{{aligned}} {lines} \end{{aligned}}$$"
+        return notebook_latex(self.definition)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Through the model file's text, which later versions read and which has no deep nesting.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from evots.language.definition import Channel, Definition
-from evots.language.notation.parse import parse_equations
+from evots.language.notation.parse import parse_equations, stated_rate
 from evots.language.pools import Feature
 from evots.language.primitives import primitive
 from evots.language.readouts import Sign
@@ -17,10 +17,12 @@ from evots.model.model import Model
 def typed_model(
     text: str, classes: Iterable[Any] = (0, 1), channel_names: Sequence[str] = ("x",), *,
     primitives: Iterable[Callable[..., Any]] = (), rate: float | None = None,
+    units: Sequence[str] | None = None,
 ) -> Model:  # fmt: skip
     """A model that answers `classes[1]` if the last output is positive, and else `classes[0]`.
 
     The output is the equation called `y`, or else the last. The samples are not scaled.
+    Without a `rate`, the model has the one that the text states, if any.
 
     >>> typed_model("y[n] = y[n-1] + x[n]*x[n-3]").predict([[1, 0, 0, 1], [1, 0, 0, -1]])
     array([1, 0])
@@ -36,9 +38,9 @@ def typed_model(
     )
     names = [equation.name for equation in equations]
     output = Feature("y" if "y" in names else names[-1])
-    channels = tuple(map(Channel, channel_names))
-    return Model(
-        Definition(
-            channels, tuple(name_loops(equations)), (output,), Sign(labels=labels), rate=rate
-        )
-    )
+    if units is not None and (isinstance(units, str) or len(units) != len(channel_names)):
+        raise ValueError(f"units must be a list with a text for each of {list(channel_names)}.")
+    pairs = zip(channel_names, units or [""] * len(channel_names), strict=True)
+    channels = tuple(Channel(name, unit=unit) for name, unit in pairs)
+    system, rate = tuple(name_loops(equations)), rate or stated_rate(text)
+    return Model(Definition(channels, system, (output,), Sign(labels=labels), rate=rate))

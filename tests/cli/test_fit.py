@@ -2,6 +2,7 @@ import json
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -205,6 +206,19 @@ def test_a_typed_equation_is_scored_unscaled(tmp_path):
     data, path = write_series(tmp_path / "d.tsv", X * 1000, y), tmp_path / "m.json"
     succeeds("fit", data, "--equation", "x[n] - 500", "-o", path)
     assert np.array_equal(load_model(path).predict(X * 1000), 1 + (X[:, -1] > 0.5))
+
+
+def test_a_typed_equation_has_primitives_and_the_datas_rate_units_and_range(tmp_path):
+    pack, path = Path(__file__).parents[2] / "primitives/nonlinearities.py", tmp_path / "m.json"
+    X, y = waves([1, 2])
+    np.savez(train := tmp_path / "d.npz", X=X, y=y, rate=50, units=["g"])
+    options = ("--primitives", pack, "-o", path)
+    out = succeeds("fit", train, "--equation", "softsign(lowpass(x[n], 5 Hz))", *options)
+    assert "y[n] = softsign(lowpass(x[n], 5 Hz))" in out
+    model = load_model(path)
+    assert (model.rate, model.units) == (50, ("g",))
+    assert all(decision.label for decision in model.decide(X))
+    assert "another unit" in model.decide(1000 * X)[0].reason
 
 
 @pytest.mark.parametrize("interrupted_fit", [1, 2])

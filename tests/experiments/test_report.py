@@ -1,5 +1,6 @@
 import base64
 import re
+from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -13,6 +14,10 @@ from evots.experiments.report import report
 from evots.experiments.runs import run_problem
 from evots.experiments.scoring import confusion, count_nodes
 from evots.experiments.sizes import accuracy_by_size
+from evots.language.definition import Channel
+from evots.language.pools import Feature, Pair
+from evots.language.readouts import Linear
+from evots.model import Model
 from evots.model.typed import typed_model
 from tests.commands import refusal, succeeds, waves, write_problem, write_series
 
@@ -75,6 +80,42 @@ def test_signals_are_medians_by_class_with_unequal_lengths():
     X = [[1, 1, 1], [3, 3], [8, 8], [-1, -1]]
     lines = plots.plot_signals(typed_model("2*x[n]"), X, [1, 1, 1, 0]).axes[0].lines
     assert [line.get_ydata().tolist() for line in lines[:2]] == [[-2, -2], [6, 6, 2]]
+
+
+@pytest.fixture(scope="module")
+def slow():
+    text = "p[m] = frame_mean(x[n], 4); d[m] = distance(p[m], [1, 0, -1]); half(a) = a[n]/2"
+    typed = typed_model(f"{text}; h[n] = half(x[n])", rate=100).definition
+    features = (
+        Feature("p", "share_above", 2, 6, 0.5),
+        Pair("sub", Feature("p", "max"), Feature("h", "mean")),
+        Feature("d", "min", 2),
+    )
+    readout = Linear((0,) * 3, (1,) * 3, ((1, -1, 2),), (0,))
+    channels = (Channel("x", 4, 1, "A"),)
+    return Model(replace(typed, channels=channels, features=features, readout=readout))
+
+
+def test_a_slow_signal_is_drawn_in_seconds_and_the_users_units(slow):
+    X = [np.arange(32.0), np.arange(32.0)[::-1]]
+    axes, *others = plots.plot_signals(slow, X, [0, 1]).axes
+    rising, _, threshold = axes.lines
+    assert rising.get_ydata() == pytest.approx(np.arange(1.5, 32, 4))
+    assert rising.get_xdata() == pytest.approx(rising.get_ydata() / 100)
+    assert (threshold.get_ydata()[0], axes.get_ylabel(), len(others)) == (5, "A", 2)
+    assert axes.get_title("left") == "p[m], in f1, f2: the 40 ms frame means of x"
+    series, shape = plots.plot_shapelets(slow, X, [0, 1]).axes[0].lines
+    assert np.diff(shape.get_xdata()) == pytest.approx([0.04, 0.04])
+    assert series.get_ydata()[0] == 29.5
+
+
+def test_the_page_reads_out_each_feature(slow):
+    X, y = waves([0, 1])
+    page = Page(report(slow, Dataset(X, y)))
+    assert any(text.endswith("is above 5 A, between 80 ms and 240 ms") for text in page.texts)
+    assert {"h[n] = half(x[n])", "half(a) = a[n]/2", "rate = 100 Hz"} <= set(page.pictures)
+    assert r"\mathrm{half}(a) = " in slow._repr_latex_()
+    assert r"f_{3} \quad \mathrm{distance\ at\ the\ closest" in slow._repr_latex_()
 
 
 def test_confusion_has_true_classes_in_rows():

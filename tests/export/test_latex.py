@@ -7,9 +7,11 @@ import pytest
 from matplotlib.mathtext import MathTextParser
 
 from evots.export.prose.latex import equation_latex, to_latex
+from evots.language.expression import channel
+from evots.language.standard import VOCABULARY
 from tests import example_models as examples
 from tests.example_models import typed
-from tests.random_models import random_definition
+from tests.random_models import random_call, random_definition
 
 needs_pdflatex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 EVERY_FUNCTION = (
@@ -33,6 +35,8 @@ def awkward_models():
     punctuation = examples.pooled(rng, 2, (string.punctuation, 1.5), [string.punctuation])
     models = [examples.odd(rng), punctuation, typed(EVERY_FUNCTION), examples.nested_softsigns(9)]
     models.append(typed("sqrt(abs(" * 12 + "x[n]/2" + "))" * 12))
+    calls = (random_call(rng, item, lambda: channel(0)) for item in VOCABULARY.values())
+    models += map(examples.serial, calls)
     return models + [random_definition(rng, exact=False) for _ in range(10)]
 
 

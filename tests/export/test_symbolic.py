@@ -5,6 +5,7 @@ import pytest
 import sympy
 
 from evots.export.sympy.equations import to_sympy
+from evots.language.pools import POOLS, Feature, Pair
 from evots.language.readouts import Leaf, Tree
 from tests import example_models as examples
 from tests import naive, sympy_float64
@@ -73,3 +74,25 @@ def test_big_and_tiny_models():
     big = examples.serial(examples.serial_tree(rng, 500), 3)
     for model in (tree, stump, big, examples.nested_softsigns(40), examples.long_chain(100)):
         assert evaluated(model, X)["class_index"].tolist() == [naive.classify(model, s) for s in X]
+
+
+def test_a_named_operation_is_one_node_and_is_defined_once():
+    model = typed(
+        "softsign(x[n-1])*softsign(lowpass(x[n], 0.25)); softsign(a) = a[n]/(1 + abs(a[n]))"
+    )
+    stated = [f"{e.lhs} = {e.rhs}" for e in to_sympy(model)]
+    assert "y[n] = softsign(lowpass(x, n, 0.25))*softsign(x[n - 1])" in stated
+    assert sum(line.startswith("softsign(a) = ") for line in stated) == 1
+    assert sum(line.startswith("lowpass(a, n, 0.25) = ") for line in stated) == 1
+
+
+@pytest.mark.parametrize("pool", POOLS)
+@pytest.mark.parametrize("length", [2, 9, 30])
+def test_each_pool_of_a_slow_signal_and_a_pair(pool, length):
+    model = typed("y[m] = change(band_power(x[n], 0.2, 0.1, 3), 1) + frame_mean(x[n-1], 3)")
+    whole, part = Feature("y", pool, fallback=3), Feature("y", pool, 3, 8, 0.1, 5, 0.5)
+    model = replace(model, features=(whole, part, Pair("div", part, whole)))
+    X = np.random.default_rng(0).normal(size=(1, 1, length))
+    values = evaluated(model, X)
+    found = [values[name][0] for name in ("f1", "f2", "f3")]
+    assert found == pytest.approx(naive.outputs(model, X[0])[0], rel=1e-4)

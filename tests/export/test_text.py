@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 from evots.export.prose.text import summary_lines, to_text
 from evots.language.definition import Channel
 from evots.language.expression import constant
+from evots.language.guard import Guard
 from evots.language.notation.parse import parse_equations
 from evots.language.notation.writing import LARGEST, number
-from evots.language.pools import Feature
+from evots.language.pools import Feature, Pair
 from evots.language.readouts import Leaf, Linear, Tree
+from evots.model.typed import typed_model
 from tests import example_models as examples
 from tests.example_models import typed
 from tests.random_models import random_definition
@@ -83,26 +85,69 @@ def test_printed_equations_paste_back():
         )
 
 
-def test_a_linear_model_leads_with_weights_and_ends_with_numbers():
-    model = typed("s[n] = x[n]^2\ny1[n] = s[n] - s[n-2]\ny2[n] = distance(x[n-1], [1, -1], 4)")
+def test_a_pasted_model_keeps_its_rate():
+    model = typed("lowpass(x[n], 0.05)")
+    pasted = typed_model(section(to_text(replace(model, rate=360)), "Equations"))
+    assert (pasted.definition.equations, pasted.rate) == (model.equations, 360)
+
+
+def test_a_linear_model_has_equations_readings_and_one_table():
+    model = typed("y1[n] = moving_mean(x[n], 12); y2[m] = frame_mean(x[n], 5)", labels=(3, 7, 42))
     features = (
-        Feature("y1", "mean"),
-        Feature("y2", "share_above", 5, 20, 0.5),
-        Feature("y1", "max"),
+        Feature("y1", "share_above", 11, threshold=0.06, fallback=0.5),
+        Pair("sub", Feature("y2", "max", 4, 12, fallback=2), Feature("y2", "log_energy", floor=1)),
     )
-    weights = ((1.23456, 0.1, 0.0), (0.0, -2.0, 0.1), (-1.0, 1.0, 0.3))
-    readout = Linear((0.0,) * 3, (1.0,) * 3, weights, (0.0,) * 3)
-    text = to_text(replace(model, features=features, readout=replace(readout, labels=(3, 7, 42))))
-    assert [" ".join(line.split()) for line in section(text, "Equations").splitlines()] == [
-        "y1[n] = s[n] - s[n-2] # weight +1.23 for 3, mean over all n",
-        "s[n] = x[n]^2",
-        "y2[n] = distance(x[n-1], S1, 4) # weight -2 for 7, share above 0.5 over n = 5..19",
-        "# y1 again: weight +0.3 for 42, max over all n",
+    weights = ((1.23456, 0.1), (0.0, -2.0), (-1.0, 1.0))
+    readout = Linear((0.5, 1), (3, 4), weights, (7, 8, 9), labels=(3, 7, 42))
+    channel = Channel("x", 4, 0, "A", Guard(seen=(3.5, 4.25)))
+    text = to_text(
+        replace(model, channels=(channel,), features=features, readout=readout, rate=100)
+    )
+
+    def lines(title):
+        return [" ".join(line.split()) for line in section(text, title).splitlines()]
+
+    assert lines("Equations") == [
+        "y1[n] = moving_mean(x[n], 120 ms)",
+        "y2[m] = frame_mean(x[n], 50 ms)",
+        "rate = 100 Hz",
     ]
-    assert "x: lags 0, 1 (back to 5 " in text
-    assert "1.23456" in section(text, "Weights")
-    places = [text.index(f"\n{title}\n") for title in ("Inputs", "Shapelets", "Standardising")]
-    assert places == sorted(places)
+    assert lines("Features")[0] == (
+        "f1 share of time that the 120 ms mean of x is above 4.06 A high: 3; low: 42"
+    )
+    assert lines("Inputs") == [
+        "sampled at 100 Hz",
+        "x: from 3.5 to 4.25 A in training; scaled as sample - 4",
+    ]
+    assert lines("Weights")[:4] == [
+        "feature is the centre gain 3 7 42 fallback floor",
+        "f1 share above 0.06 of y1[n] over n = 11..end 0.5 3 1.23456 0 -1",
+        "f2 (max of y2[m] over m = 4..11) - (log energy of y2[m]) 1 4 0.1 -2 1 2, 0 1",
+        "bias 7 8 9",
+    ]
+
+
+@pytest.mark.parametrize("count", [16, 40, 300])
+def test_a_model_fits_a_page_above_its_table_and_every_feature_is_read_out(count):
+    model = examples.pooled(np.random.default_rng(0), count)
+    features = tuple(replace(f, signal=f"y{i % 16 + 1}") for i, f in enumerate(model.features))
+    model = replace(model, equations=model.equations[:16], features=features)
+    text = to_text(model)
+    assert text.partition("\nWeights\n")[0].count("\n") <= 60
+    assert text.count("high: ") == count
+
+
+def test_a_word_brings_the_words_that_define_it():
+    definitions = section(to_text(typed("envelope(x[n], 0.1)")), "Definitions")
+    assert "envelope(a, f) is lowpass(|a|, f)" in definitions
+    assert "lowpass(a, f) is s[n] = " in definitions
+    assert "bandpass" not in definitions
+
+
+def test_inputs_reach_through_calls_helpers_and_frames():
+    model = typed("p[m] = frame_mean(change(x[n], 2), 10); y[m] = p[m-3]")
+    assert "x: lags 0, 2 (back to 41 through" in to_text(model)
+    assert "x: lags 0, 2 (back to 410 ms)" in to_text(replace(model, rate=100))
 
 
 def test_a_tree_prints_as_rules():
@@ -110,7 +155,7 @@ def test_a_tree_prints_as_rules():
     assert to_text(model).startswith(
         'Decision\n  if f1 <= 0.75:\n    class "b" (100% of the training series here)\n'
         '  else:\n    class "a" (100% of the training series here)\n\n'
-        "Features\n  f1 is the min of d1[n] over n = 11..end\n"
+        "Features\n  f1 is the min of d1[n] over n = 11..end  # distance at the closest match"
     )
     stump = replace(
         model, equations=(), features=(), readout=Tree(Leaf((0.25, 0.75)), labels=("a", "b"))
@@ -138,7 +183,8 @@ def test_a_summary_keeps_its_limit_and_says_what_it_left_out():
             assert len(lines) <= limit
             assert not any("\n" in line for line in lines)
     lines = summary_lines(many, 40)
-    shown = sum("# weight" in line for line in lines)
-    assert shown >= 25
-    assert f"  ... and {64 - shown} more lines" in lines
-    assert not any("more lines" in line for line in summary_lines(many, 200))
+    shown = sum("high: " in line for line in lines)
+    assert shown >= 16
+    assert sum("[n] = " in line for line in lines) == shown
+    assert f"  ... and {64 - shown} more features, with {64 - shown} more equations" in lines
+    assert not any(" more " in line for line in summary_lines(many, 200))

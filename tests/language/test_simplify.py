@@ -10,11 +10,13 @@ import pytest
 
 from evots.export.prose.text import to_text
 from evots.export.sympy.equations import to_sympy
-from evots.language.expression import TIME, channel, constant, reference
+from evots.language.expression import TIME, Expr, channel, constant, reference
+from evots.language.functions import Equation
 from evots.language.measures import length
 from evots.language.pools import Feature, signals_read
 from evots.language.simplify.forms import simplified_forms
-from evots.language.system import in_running_order, name_loops
+from evots.language.stages import equation_periods
+from evots.language.system import core_form, in_running_order, name_loops
 from tests import example_models as examples
 from tests import naive, sympy_float64
 from tests.example_models import typed
@@ -78,6 +80,15 @@ def run_python(code, **environment):
         ("s[n] = s[n-1] + a[n]; y[n] = b[n] + 0*s[n]", "b[n]"),
         ("3e38*a[n] + 3e38*a[n]", "3e38*a[n] + 3e38*a[n]"),
         ("exp(100) + a[n]", "exp(100) + a[n]"),
+        ("lowpass(a[n] + b[n] - a[n], 0.1)", "lowpass(b[n], 0.1)"),
+        ("change(a[n], 2) + change(a[n], 3) - change(1*a[n], 2)", "change(a[n], 3)"),
+        (
+            "p[m] = frame_mean(a[n], 4); y[m] = delay(p[m]^2, 2) + 0*p[m]",
+            "p[m] = frame_mean(a[n], 4); y[m] = p[m-2]^2",
+        ),
+        ("delay(frame_mean(a[n], 4), 2)", "delay(frame_mean(a[n], 4), 2)"),
+        ("0*frame_mean(a[n], 4)", "0*frame_mean(a[n], 4)"),
+        ("y[m] = y[m-1] + 1 + 0*frame_mean(a[n], 4)", "y[m] = y[m-1] + 1 + 0*frame_mean(a[n], 4)"),
         (
             "sin(a[n]*b[n] + c[n])/cos(a[n]*b[n] + c[n])",
             "s1[n] = a[n]*b[n] + c[n]; y[n] = sin(s1[n])/cos(s1[n])",
@@ -103,6 +114,32 @@ def test_the_last_form_has_the_same_bits_and_none_is_longer():
         x[0, 5, :3] = np.inf, -np.inf, -0.0
         before, after = naive.run(model.equations, x), naive.run(forms[-1].equations, x)
         assert all(naive.same_bits(before[s], after[s]) for s in signals_read(model.features))
+
+
+def crowded_slow_model(rng):
+    """Slow signals that can cancel, be copies or repeat, beside constants."""
+    text = "p[m] = frame_mean(a[n] - b[n]*0, 3); z[m] = p[m] - p[m]; q[m] = p[m-1]; y[m] = q[m]"
+    model, number = typed(text, NAMES), typed("exp(100)*exp(101)").equations[0].expr
+    slow = [reference(*leaf) for leaf in (("p",), ("z",), ("q",), ("y", 1))]
+    leaves = [*slow, *(Expr("mul", (factor, slow[0])) for factor in (constant(0), number))]
+    expr = random_expr(rng, leaves, 3, is_slow=True)
+    expr = Expr("add", (expr, leaves[rng.choice([1, 4])]))
+    return replace(model, equations=tuple(name_loops([*model.equations[:3], Equation("y", expr)])))
+
+
+def test_no_form_changes_a_period():
+    rng, shortened = np.random.default_rng(0), 0
+    for _ in range(80):
+        model = crowded_slow_model(rng)
+        forms = list(simplified_forms(model))
+        for form in forms:
+            assert set(equation_periods(form.equations).values()) == {3}
+            assert equation_periods(core_form(form.equations))["y"] == 3
+        x = awkward_values(rng, (3, 15, 4)).astype(np.float32)
+        before, after = (naive.run(m.equations, x)["y"] for m in (model, forms[-1]))
+        assert naive.same_bits(before, after)
+        shortened += size(forms[0]) < size(model)
+    assert shortened > 40
 
 
 def test_every_form_is_equal_where_nothing_rounds():

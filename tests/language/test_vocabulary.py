@@ -127,6 +127,8 @@ def test_a_users_primitive_keeps_its_name_and_loads_without_its_code(tmp_path):
     )
     assert clf.trees_[0][3].family is not None
     assert seed in str(clf.model_)
+    forms = (clf.model_.export("latex"), str(clf.model_.to_sympy()))
+    assert all("softsign" in form and "resonator" in form for form in forms)
     clf.model_.save(tmp_path / "m.json")
     code = "import sys, evots; print(evots.load_model(sys.argv[1]))"
     printed = subprocess.check_output([sys.executable, "-c", code, tmp_path / "m.json"], text=True)

@@ -1,84 +1,53 @@
-"""The definition of each protected operator and pool, as text and as LaTeX."""
+"""The rules and definitions that a model's equations and pools rely on, with `$` round maths."""
 
-from typing import NamedTuple
+import re
 
 from evots.language.definition import Definition
 from evots.language.expression import walk
-from evots.language.notation.writing import number
-from evots.language.operations import record_of
-from evots.language.pools import ENERGY_FLOOR, pooled
+from evots.language.functions import CYCLES, functions_in
+from evots.language.operations import OPERATIONS, record_of
+from evots.language.pools import POOLS, Pair, pooled
+from evots.language.stages import equation_periods
+from evots.language.standard import VOCABULARY, is_standard
 
 
-class Term(NamedTuple):
-    text: str
-    latex: str
-
-
-def _simple(latex: str) -> Term:
-    return Term(latex.replace("$", ""), latex)
-
-
-_FUNCTIONS = {
-    "div": _simple("$a/b$ is 0 where $b$ is 0."),
-    "if": Term(
-        "if(a <= b, c, d) is c where a <= b, and otherwise d.",
-        r"$\mathrm{if}(a \leq b, c, d)$ is $c$ where $a \leq b$, and otherwise $d$.",
-    ),
-    "sqrt": Term("sqrt(a) is the square root of |a|.", r"A square root is of $|a|$, never of $a$."),
-    "log": Term(
-        "log(a) is the natural logarithm of |a|, and 0 where a is 0.",
-        r"$\mathrm{log}(a)$ is $\ln|a|$, and 0 where $a = 0$.",
-    ),
-    "delay": Term(
-        "delay(a, k) is a as it was k samples ago, and 0 for n < k.",
-        r"$\mathrm{delay}(a, k)$ is $a[n-k]$, and 0 for $n < k$.",
-    ),
-    "moving_mean": Term(
-        "moving_mean(a, w) is the sum of the last w values of a, divided by w.",
-        r"$\mathrm{moving\_mean}(a, w) = \frac{1}{w} \sum_{k=0}^{w-1} a[n-k]$.",
-    ),
-    "distance": Term(
-        "distance(a, S, d) is the root mean square difference between the shapelet S, of L values, "
-        "and the z-normalised window v = a[n-(L-1)*d], ..., a[n-d], a[n]; d is 1 if left out. It "
-        "is worked out as sqrt(max(2 - 2*mean((v - a[n])*S)/deviation(v), 0)), and is 1 if one of "
-        "the two is flat, and 0 if both are.",
-        r"$\mathrm{distance}(a, S, d) = \sqrt{\max(2 - \frac{2}{L\sigma} \sum_{k=1}^{L} "
-        r"(v_k - v_L) S_k, 0)}$, where $v_k = a[n-(L-k)d]$ is the trailing window and $\sigma$ its "
-        r"deviation: the root mean square difference between the z-normalised window and the "
-        r"shapelet $S$. It is 1 if one of the two is flat, and 0 if both are; $d$ is 1 if left "
-        "out.",
-    ),
-    "raw_distance": Term(
-        "raw_distance(a, S, d) is the root mean square difference between the shapelet S, of L "
-        "values, and a[n-(L-1)*d], ..., a[n-d], a[n]; d is 1 if left out.",
-        r"$\mathrm{raw\_distance}(a, S, d) = \sqrt{\frac{1}{L} \sum_{k=1}^{L} "
-        r"(a[n-(L-k)d] - S_k)^2}$; $d$ is 1 if left out.",
-    ),
-}
-_POOLS = {
-    "mean": _simple("The mean of $v$ is its sum in the window, divided by the samples there."),
-    "max": _simple("The max of $v$ is its largest value in the window."),
-    "min": _simple("The min of $v$ is its smallest value in the window."),
-    "deviation": Term(
-        "The deviation of v is sqrt(max(mean(v^2) - mean(v)^2, 0)).",
-        r"The deviation of $v$ is $\sqrt{\max(\mathrm{mean}(v^2) - \mathrm{mean}(v)^2, 0)}$.",
-    ),
-    "log_energy": Term(
-        f"The log energy of v is ln(mean(v^2) + {number(ENERGY_FLOOR)}).",
-        rf"The log energy of $v$ is $\ln(\mathrm{{mean}}(v^2) + \text{{{number(ENERGY_FLOOR)}}})$.",
-    ),
-    "share_above": _simple(
-        "The share above $t$ of $v$ is the share of the window's samples at which $v > t$."
-    ),
-}
-
-
-def terms(definition: Definition) -> list[Term]:
-    """The definitions of what this model uses, and of nothing else."""
-    functions = {
-        r.spelling for expr in walk(e.expr for e in definition.equations) if (r := record_of(expr))
-    }
+def glossary(definition: Definition) -> list[str]:
+    """A paragraph of rules, and then what this model uses, and nothing else."""
+    functions = functions_in(definition.equations)
+    own = [function for function in functions if not is_standard(function)]
+    printed = [*definition.equations, *(e for function in own for e in function.equations)]
+    used = {record.spelling for e in walk(e.expr for e in printed) if (record := record_of(e))}
+    used |= {feature.op for feature in definition.features if isinstance(feature, Pair)}
     pools = {feature.pool for feature in pooled(definition.features)}
-    return [term for name, term in _FUNCTIONS.items() if name in functions] + [
-        term for name, term in _POOLS.items() if name in pools
+    meanings = [
+        *(record.meaning for record in OPERATIONS.values() if record.spelling in used),
+        *_words({function.name for function in functions if function not in own}),
+        *(pool.meaning for name, pool in POOLS.items() if name in pools),
     ]
+    has_frequency = any(s.kind == CYCLES for f in functions if f not in own for s in f.settings)
+    return [" ".join(_rules(definition, has_frequency)), *filter(None, meanings)]
+
+
+def _rules(definition: Definition, has_frequency: bool) -> list[str]:
+    is_scaled = any(channel.offset or channel.exponent for channel in definition.channels)
+    is_slow = max(equation_periods(definition.equations).values(), default=1) > 1
+    starts_late = any(equation.start for equation in definition.equations)
+    return [
+        "$n$ counts samples from 0. Every signal is 0 before sample 0.",
+        *["A slow signal takes one step $m$ a frame, and its lags count frames."] * is_slow,
+        *["An equation is 0 until the sample at which it starts."] * starts_late,
+        f"A gap repeats the value before it, or is 0{' once scaled' * is_scaled} if there is none.",
+        "Equations read the scaled channels. Scaling is in float64, and all else is in float32."
+        if is_scaled
+        else "Arithmetic is in float32.",
+        *["Below, a frequency is in cycles a step."] * (has_frequency and bool(definition.rate)),
+    ]
+
+
+def _words(names: set[str]) -> list[str]:
+    """The definitions of these words of the vocabulary, and of those that they mention."""
+    meanings = {name: " ".join((item.__doc__ or "").split()) for name, item in VOCABULARY.items()}
+    for name in reversed(meanings):  # a word is built from earlier ones
+        if name in names:
+            names = names | set(re.findall(r"(\w+)\(", meanings[name]))
+    return [meaning for name, meaning in meanings.items() if name in names]

@@ -4,23 +4,26 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from evots.export.prose import wording
-from evots.export.prose.glossary import terms
+from evots.export.prose.glossary import glossary
+from evots.export.prose.inputs import input_lines
 from evots.export.prose.latex_notation import LatexNotation, escaped
+from evots.export.prose.readings import readings
 from evots.language.definition import Definition
 from evots.language.expression import walk
-from evots.language.notation.writing import unbroken
+from evots.language.notation.writing import Notation, unbroken
+from evots.language.readouts import Linear
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
 \usepackage{lmodern}
 \usepackage{amsmath}
-\usepackage{longtable}
+\usepackage{array,longtable}
 \usepackage[margin=2cm]{geometry}
 \setcounter{LTchunksize}{2000}
 % A line of the model, which hangs if it is long, and a note at the right of one.
 \newcommand{\modelline}[1]{{\raggedright\hangindent=2em\lineskiplimit=3pt
   \lineskip=3pt\noindent#1\par}\smallskip}
-\newcommand{\modelnote}[1]{\hspace{1em}\allowbreak\hspace*{\fill}\mbox{\small#1}}
+\newcommand{\modelnote}[1]{\hspace{1em}\allowbreak\hspace*{\fill}{\small#1}}
 % A stand-in for a character that pdflatex has no glyph for.
 \newcommand{\standin}[3]{\ifdefined\DeclareUnicodeCharacter
   \ifcsname u8:\detokenize{#1}\endcsname\else\DeclareUnicodeCharacter{#2}{#3}\fi\fi}"""
@@ -31,29 +34,35 @@ _GREEK = (
 # What fits across a page: characters of a table, and steps of indentation.
 _TABLE_WIDTH = 100
 _DEEPEST_INDENT = 30
+# A wider column wraps.
+_WIDEST_COLUMN = 45
+_NOTEBOOK_FEATURES = 20
 
 
 def to_latex(definition: Definition) -> str:
     """A whole document that says what `to_text` says."""
-    notation = _notation(definition)
-    rows = wording.noted_equations(definition, notation)
-    equations = [
-        notation.maths(text) + (note and rf"\modelnote{{{escaped(note)}}}") for text, note in rows
-    ]
+    notation = wording.notation_of(definition, LatexNotation)
+    equations = list(map(notation.maths, wording.written_equations(definition.equations, notation)))
+    features = []
+    for index, reading in enumerate(readings(definition)):
+        said, note = rf"\quad {escaped(reading.words)}", reading.speaks_for
+        if not isinstance(definition.readout, Linear):
+            said = f"is the {wording.exactly(definition.features[index], notation)}"
+            note = reading.words
+        features.append(rf"$f_{{{index + 1}}}$ {said}\modelnote{{{escaped(note)}}}")
     decision = [
         rf"\hspace*{{{min(depth, _DEEPEST_INDENT)}em}}{rule}" if depth else rule
         for depth, rule in wording.decision(definition, notation)
     ]
-    uses = zip(notation.channels, wording.channel_uses(definition), strict=True)
     sections = {
-        **wording.leading_sections(definition, notation, equations, decision),
-        "Inputs": [f"{notation.maths(name)}: {escaped(use or 'not used')}" for name, use in uses],
-        "Definitions": [*wording.rules(definition), *(term.latex for term in terms(definition))],
+        **wording.leading_sections(definition, equations, features, decision),
+        "Inputs": input_lines(definition, notation),
+        "Definitions": list(map(notation.sentence, glossary(definition))),
         "Shapelets": list(map(notation.maths, notation.shapelet_definitions())),
     }
     parts = [_section(title, lines) for title, lines in sections.items() if lines]
-    for title, sentences, table in wording.tables(definition):
-        parts += [_section(title, sentences), *map(_table, _page_wide_blocks(table))]
+    if table := wording.number_table(definition, wording.notation_of(definition, Notation)):
+        parts += [_section(table.title, [table.note]), *map(_table, _page_wide_blocks(table.rows))]
     body = "\n\n".join(parts)
     stand_ins = [_stand_in(c) for c in sorted(set(body)) if not c.isascii()]
     return "\n".join([_PREAMBLE, *stand_ins, r"\begin{document}", body, r"\end{document}", ""])
@@ -64,7 +73,7 @@ def equation_latex(definition: Definition) -> list[str]:
 
     The parts that an equation is the first to abbreviate follow it on its line.
     """
-    notation = _notation(definition)
+    notation = wording.notation_of(definition, LatexNotation)
     unwritten = dict(notation.parts)
     lines = []
     for equation in definition.equations:
@@ -73,8 +82,19 @@ def equation_latex(definition: Definition) -> list[str]:
     return lines
 
 
-def _notation(definition: Definition) -> LatexNotation:
-    return LatexNotation(definition.equations, [channel.name for channel in definition.channels])
+def notebook_latex(definition: Definition) -> str:
+    """The equations and, where they are weighed, the leading features, as one display of maths."""
+    notation = wording.notation_of(definition, LatexNotation)
+    lines = list(map(unbroken, wording.written_equations(definition.equations, notation)))
+    if isinstance(definition.readout, Linear):
+        found = readings(definition)
+        for index, reading in enumerate(found[:_NOTEBOOK_FEATURES], 1):
+            said = map(notation.name, filter(None, [reading.words, reading.speaks_for]))
+            lines.append(r" \quad ".join([f"f_{{{index}}}", *said]))
+        if left := len(found[_NOTEBOOK_FEATURES:]):
+            lines.append(notation.name(f"and {left} more features"))
+    rows = r" \\ ".join(f"& {line}" for line in lines)
+    return rf"$$\begin{{aligned}} {rows} \end{{aligned}}$$"
 
 
 def _section(title: str, lines: Iterable[str]) -> str:
@@ -86,18 +106,24 @@ def _page_wide_blocks(rows: Sequence[Sequence[str]]) -> list[list[Sequence[str]]
     first, *columns = zip(*rows, strict=True)
     blocks: list[list[Sequence[str]]] = []
     for column in columns:
-        if blocks and sum(max(map(len, c)) + 3 for c in [*blocks[-1], column]) <= _TABLE_WIDTH:
+        if blocks and sum(_width(c) + 3 for c in [*blocks[-1], column]) <= _TABLE_WIDTH:
             blocks[-1].append(column)
         else:
             blocks.append([first, column])
     return blocks
 
 
+def _width(column: Sequence[str]) -> int:
+    return min(max(map(len, column)), _WIDEST_COLUMN)
+
+
 def _table(columns: Sequence[Sequence[str]]) -> str:
     header, *rows = (
         " & ".join(escaped(cell) for cell in row) + r" \\" for row in zip(*columns, strict=True)
     )
-    begin = rf"\begin{{longtable}}[l]{{l{'r' * (len(columns) - 1)}}}"
+    wrapping = rf">{{\raggedright\arraybackslash}}p{{{_WIDEST_COLUMN / 2}em}}"
+    kinds = "".join(wrapping if _width(column) == _WIDEST_COLUMN else "l" for column in columns)
+    begin = rf"\begin{{longtable}}[l]{{{kinds}}}"
     return "\n".join([begin, rf"{header} \hline", *rows, r"\end{longtable}"])
 
 

@@ -35,6 +35,7 @@ _IN_MATHS = (
     | {"\\": r"{\backslash}", "^": r"{\wedge}", "~": r"{\sim}"}
     | {c: rf"\text{{\{c}}}" for c in "#&"}
 )
+_IN_MEANINGS = {"*": r" \cdot ", "<=": r"\leq", r"\mathrm{pi}": r"\pi"}
 
 
 def escaped(text: str) -> str:
@@ -50,6 +51,16 @@ class LatexNotation(Notation):
         # TeX breaks the lines itself, given the places.
         lines = wrapped(written.replace(BREAK, rf"\allowbreak {BREAK}"), 96)
         return "$\\displaystyle " + "\n".join(lines) + "$"
+
+    def sentence(self, text: str) -> str:
+        """A record's `meaning`, which has `$` round its maths."""
+        pieces = text.split("$")
+        for index, maths in list(enumerate(pieces))[1::2]:
+            maths = re.sub(r"[A-Za-z]\w+", lambda word: self.name(word[0]), maths)
+            for plain, typeset in _IN_MEANINGS.items():
+                maths = maths.replace(plain, typeset)
+            pieces[index] = maths
+        return "$".join(pieces)
 
     def channel(self, name: str, is_also_equation: bool) -> str:
         is_plain = super().channel(name, is_also_equation) == name

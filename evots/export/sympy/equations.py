@@ -1,7 +1,8 @@
 """A model as sympy equations, in an order in which they can be evaluated.
 
-Signals are `IndexedBase`s of the sample number `n`, and are 0 at a negative index. Features and
-scores are symbols that depend on `N`, the number of samples. Only sympy's own functions occur.
+Signals are `IndexedBase`s of the sample number `n`, or if slow of the frame `m`, and are 0 at a
+negative index. Features and scores are symbols that depend on `N`, the number of samples. Only
+sympy's own functions occur, and those that the list defines.
 """
 
 from typing import Any
@@ -11,31 +12,31 @@ from sympy import IndexedBase, Piecewise, Sum, Symbol
 
 from evots.export.sympy.operations import (
     OPERATIONS,
+    TESTED,
     as_sympy,
     either,
-    in_small_parts,
     largest_of,
     smallest_of,
 )
+from evots.export.sympy.signals import Listing, Signals, m, n
 from evots.language.definition import Definition
 from evots.language.expression import Expr, walk
 from evots.language.notation.writing import distinct
-from evots.language.pools import ENERGY_FLOOR, Feature, pooled
+from evots.language.pools import POOLS, Feature, Pair, statistic_at, statistics_of
 from evots.language.readouts import CLIP, Leaf, Linear, Sign, Split, Tree, Vote, tree_steps
-from evots.language.system import without_calls
+from evots.language.stages import equation_periods
 
-n, k = sympy.symbols("n k", integer=True)
 N = Symbol("N", integer=True, positive=True)
 
 
 def to_sympy(definition: Definition) -> list[sympy.Eq]:
-    """The scaling, the shapelets, the signals, the features, the scores and `class_index`.
+    """The scaling, shapelets, functions, signals, features, scores and `class_index`.
 
     Channels keep their names. Where one is scaled, `NAME_raw` is the samples as given. Any other
     name that is taken gains an underscore.
     """
     system = _System(definition)
-    features = [system.feature(f"f{i}", f) for i, f in enumerate(pooled(definition.features), 1)]
+    features = [system.feature(f"f{i}", f) for i, f in enumerate(definition.features, 1)]
     scores = [
         system.define(f"score_{label}", score)
         for label, score in zip(
@@ -49,110 +50,73 @@ def to_sympy(definition: Definition) -> list[sympy.Eq]:
     return system.equations
 
 
-class _System:
-    """The equations so far. It begins with the definition's signals."""
+class _System(Listing):
+    """It begins with the definition's signals."""
 
     def __init__(self, definition: Definition) -> None:
-        self.equations: list[sympy.Eq] = []
-        channel_names = distinct([channel.name for channel in definition.channels])
-        self._taken = set(channel_names)
-        self._signals: dict[int | str, Any] = {
-            index: IndexedBase(Symbol(name), real=True) for index, name in enumerate(channel_names)
-        }
-        equations = in_small_parts(without_calls(definition.equations))
-        self._signals |= {equation.name: self._signal(equation.name) for equation in equations}
-        for index, channel in enumerate(definition.channels):
+        names = distinct([channel.name for channel in definition.channels])
+        super().__init__(names)
+        bases = [IndexedBase(Symbol(name), real=True) for name in names]
+        for name, base, channel in zip(names, bases, definition.channels, strict=True):
             if channel.offset or channel.exponent:
-                centred = self._signal(f"{channel_names[index]}_raw")[n] - (channel.offset or 0)
+                centred = self.signal(f"{name}_raw")[n] - (channel.offset or 0)
                 scaled = sympy.Mul(sympy.S(2) ** -channel.exponent, centred, evaluate=False)
-                self._state(self._signals[index][n], scaled if channel.exponent else centred)
-        self._shapelets: dict[tuple[float, ...], Any] = {}
-        for expr in walk(equation.expr for equation in equations):
-            if expr.op == "distance" and (taps := expr.params[0]) not in self._shapelets:
-                self._shapelets[taps] = self._signal(f"S{len(self._shapelets) + 1}")
-                self._state(self._shapelets[taps], sympy.Array(list(map(as_sympy, taps))))
-        for equation in equations:
-            values: dict[Expr, Any] = {}
-            for expr in walk([equation.expr]):
-                values[expr] = self._value(expr, [values[arg] for arg in expr.args], equation.name)
-            value = values[equation.expr]
-            value = either(n >= equation.start, value, 0) if equation.start else value
-            self._state(self._signals[equation.name][n], value)
+                self.state(base[n], scaled if channel.exponent else centred)
+        self._bases = Signals(self, definition.equations, bases).bases
+        self._periods = equation_periods(definition.equations)
 
-    def define(self, name: str, value: Any) -> Any:
-        return self._state(Symbol(self._fresh(name), real=True), value)
-
-    def feature(self, name: str, feature: Feature) -> Any:
-        stop = N if feature.stop is None else smallest_of(N, feature.stop)
+    def feature(self, name: str, feature: Feature | Pair) -> Any:
+        if isinstance(feature, Pair):
+            parts = map(self.feature, (f"{name}a", f"{name}b"), feature.parts)
+            return self.define(name, OPERATIONS[feature.op](*parts))
         if feature.stop is not None and feature.stop <= feature.start:
             return self.define(name, as_sympy(feature.fallback))
+        period = self._periods[feature.signal]
+        steps = sympy.floor(N / period)
+        stop = steps if feature.stop is None else smallest_of(steps, feature.stop)
         value = self._pooled(name, feature, stop)
-        if feature.start:
-            value = either(feature.start < N, value, as_sympy(feature.fallback))
+        if feature.start or period > 1:
+            value = either(feature.start < steps, value, as_sympy(feature.fallback))
         return self.define(name, value)
 
     def _pooled(self, name: str, feature: Feature, stop: Any) -> Any:
-        v, start, pool = self._signals[feature.signal], feature.start, feature.pool
+        """The pool's own formula, over a window that is not empty."""
+        formula, count = POOLS[feature.pool].formula(feature), statistics_of(0).count.expr
+        values: dict[Expr, Any] = {}
+        for expr in walk([formula]):
+            args = [values[arg] for arg in expr.args]
+            if expr.op == "const":
+                values[expr] = as_sympy(expr.params[0])
+            elif expr.op == "input":
+                values[expr] = self._statistic(name, statistic_at(expr)[1], feature, stop)
+            elif expr.op == "div" and expr.args[1] is count:
+                values[expr] = args[0] / args[1]
+            else:
+                for tested in TESTED.get(expr.op, ()):
+                    if args[tested].has(Sum, Piecewise):
+                        args[tested] = self.define(f"{name}_part", args[tested])
+                values[expr] = OPERATIONS[expr.op](*args)
+        return values[formula]
 
-        def mean(value: Any) -> Any:
-            return Sum(value, (n, start, stop - 1)) / (stop - start)
-
-        if pool == "last":
-            return v[stop - 1]
-        if pool == "mean":
-            return mean(v[n])
-        if pool == "deviation":
-            return sympy.sqrt(largest_of(mean(v[n] ** 2) - mean(v[n]) ** 2, 0), evaluate=False)
-        if pool == "log_energy":
-            return sympy.log(mean(v[n] ** 2) + ENERGY_FLOOR, evaluate=False)
-        if pool == "share_above":
-            return mean(either(v[n] > as_sympy(feature.threshold), 1, 0))
-        # sympy has no maximum over a range, so the extreme so far is a signal.
-        extreme = largest_of if pool == "max" else smallest_of
-        so_far = self._signal(f"{name}_so_far")
-        self._state(so_far[n], either(n <= start, v[n], extreme(so_far[n - 1], v[n])))
-        return so_far[stop - 1]
-
-    def _value(self, expr: Expr, args: list[Any], equation: str) -> Any:
-        if expr.op == "const":
-            return as_sympy(expr.params[0])
-        if expr.op == "time":
-            return n
-        if expr.op in ("input", "ref"):
-            return self._signals[expr.params[0]][n - expr.params[1]]
-        if expr.op == "mean":
-            return Sum(_earlier(args[0], k), (k, 0, expr.params[0] - 1)) / expr.params[0]
-        if expr.op == "distance":
-            return self._distance(args[0], equation, *expr.params)
-        return OPERATIONS[expr.op](*args)
-
-    def _distance(
-        self, source: Any, equation: str, taps: tuple[float, ...], step: int, normalised: bool
-    ) -> Any:
-        def mean(value: Any) -> Any:
-            return Sum(value, (k, 0, len(taps) - 1)) / len(taps)
-
-        window, shapelet = _earlier(source, (len(taps) - 1 - k) * step), self._shapelets[taps][k]
-        if not normalised:
-            return sympy.sqrt(mean((window - shapelet) ** 2), evaluate=False)
-        shifted, power = window - source, int(any(taps))
-        variance = self._signal(f"{equation}_variance")[n]
-        self._state(variance, mean(shifted**2) - mean(shifted) ** 2)
-        square = 1 + power - 2 * mean(shifted * shapelet) / sympy.sqrt(variance)
-        return either(variance > 0, sympy.sqrt(largest_of(square, 0), evaluate=False), power)
-
-    def _signal(self, name: str) -> Any:
-        return IndexedBase(Symbol(self._fresh(name)), real=True)
-
-    def _fresh(self, name: str) -> str:
-        while name in self._taken:
-            name += "_"
-        self._taken.add(name)
-        return name
-
-    def _state(self, left: Any, right: Any) -> Any:
-        self.equations.append(sympy.Eq(left, right, evaluate=False))
-        return left
+    def _statistic(self, name: str, statistic: str, feature: Feature, stop: Any) -> Any:
+        v, start = self._bases[feature.signal], feature.start
+        i = m if self._periods[feature.signal] > 1 else n
+        if statistic in ("last", "count"):
+            return v[stop - 1] if statistic == "last" else stop - start
+        if statistic in ("largest", "smallest"):
+            # sympy has no maximum over a range, so the extreme so far is a signal.
+            extreme = largest_of if statistic == "largest" else smallest_of
+            so_far = self.signal(f"{name}_so_far")
+            self.state(so_far[i], either(i <= start, v[i], extreme(so_far[i - 1], v[i])))
+            return so_far[stop - 1]
+        terms = {
+            "total": lambda: v[i],
+            "squares": lambda: v[i] ** 2,
+            "above": lambda: either(v[i] > as_sympy(feature.threshold), 1, 0),
+            "drift": lambda: v[i] - v[start],
+            "scatter": lambda: (v[i] - v[start]) ** 2,
+        }
+        return Sum(terms[statistic](), (i, start, stop - 1))
 
 
 def _scores(definition: Definition, features: list[Any], system: _System) -> list[Any]:
@@ -195,7 +159,3 @@ def _tree_scores(tree: Tree, features: list[Any], system: _System) -> list[Any]:
         sympy.Add(*(either(at, as_sympy(s), 0) for at, s in zip(is_at, shares, strict=True) if s))
         for shares in zip(*(leaf.shares for leaf in leaves), strict=True)
     ]
-
-
-def _earlier(signal: Any, lag: Any) -> Any:
-    return signal.base[signal.indices[0] - lag]

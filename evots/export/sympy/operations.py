@@ -9,17 +9,18 @@ import sympy
 from sympy import Abs, Piecewise
 
 from evots.language.expression import Expr, delayed, reference, walk
-from evots.language.functions import Equation
+from evots.language.functions import Equation, Function
 from evots.language.measures import Lengths
 from evots.language.notation.writing import number
+from evots.language.operations import has_memory
+from evots.language.stages import equation_periods, periods_of
 from evots.language.system import in_running_order, name_supply
 
 # sympy recurses, and writes shared parts out in full, so bigger parts get an equation each.
 _LARGEST_PART = 40
 _LARGEST_REPEATED = 8
 # The arguments that each operation tests. sympy multiplies out a Piecewise inside a test.
-_TESTED = {"div": (1,), "log": (0,), "if4": (0, 1)}
-_WITH_MEMORY = ("delay", "mean", "distance")
+TESTED = {"div": (1,), "log": (0,), "if4": (0, 1)}
 
 
 def as_sympy(value: float) -> Any:
@@ -66,8 +67,25 @@ OPERATIONS: dict[str, Any] = {
 }
 
 
-def in_small_parts(equations: Sequence[Equation]) -> list[Equation]:
-    """The same system with no `delay`, no window on an expression and no test inside a test."""
+def is_memoryless(function: Function) -> bool:
+    nodes = walk(equation.expr for equation in function.equations)
+    return not any(
+        has_memory(e) or e.op in ("time", "ref") or (e.op == "input" and e.params[1]) for e in nodes
+    )
+
+
+def _takes_signals(expr: Expr) -> bool:
+    return not is_memoryless(expr.params[0]) if expr.op == "call" else has_memory(expr)
+
+
+def in_small_parts(equations: Sequence[Equation]) -> tuple[list[Equation], set[str]]:
+    """The same system with no `delay`, no memory of an expression and no test inside a test.
+
+    The slow equations come last, and their names are given too.
+    """
+    named = equation_periods(equations)
+    periods = periods_of([equation.expr for equation in equations], named)
+    slow = {name for name, period in named.items() if period > 1}
     fresh_name, parts = name_supply(equations, "u"), dict[Expr, Equation]()
     nodes = list(walk(equation.expr for equation in equations))
     uses = Counter(arg for expr in nodes for arg in expr.args)
@@ -76,16 +94,20 @@ def in_small_parts(equations: Sequence[Equation]) -> list[Equation]:
     def argument(parent: Expr, index: int) -> Expr:
         arg = done[parent.args[index]]
         largest = _LARGEST_REPEATED if uses[parent.args[index]] > 1 else _LARGEST_PART
-        is_tested = index in _TESTED.get(parent.op, ())
+        is_tested = index in TESTED.get(parent.op, ())
         is_awkward = (
-            parent.op in _WITH_MEMORY
+            _takes_signals(parent)
             or sizes[arg] > largest
-            or (is_tested and any(e.op in (*_TESTED, *_WITH_MEMORY) for e in walk([arg])))
+            or (is_tested and any(e.op in TESTED or has_memory(e) for e in walk([arg])))
         )
-        if not is_awkward or arg.op in ("input", "ref"):
+        # A named operation is handed a signal whole, so with no lag.
+        is_named = arg.op in ("input", "ref") and not (parent.op == "call" and arg.params[1])
+        if not is_awkward or is_named:
             return arg
         if arg not in parts:
             parts[arg] = Equation(fresh_name(), arg)
+            if (periods[parent.args[index]] or 1) > 1:
+                slow.add(parts[arg].name)
         return reference(parts[arg].name)
 
     for expr in nodes:
@@ -95,4 +117,5 @@ def in_small_parts(equations: Sequence[Equation]) -> list[Equation]:
             delayed(args[0], *expr.params) if is_delay else Expr(expr.op, args, expr.params)
         )
     rewritten = [replace(equation, expr=done[equation.expr]) for equation in equations]
-    return in_running_order([*parts.values(), *rewritten])
+    ordered = in_running_order([*parts.values(), *rewritten])
+    return sorted(ordered, key=lambda equation: equation.name in slow), slow

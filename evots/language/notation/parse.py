@@ -10,7 +10,10 @@ import numpy as np
 
 from evots.language.expression import Expr, walk
 from evots.language.functions import RESULT, Equation, Function
-from evots.language.notation.parse_expression import ExpressionParser, Scope, Taps
+from evots.language.notation.cursor import Cursor
+from evots.language.notation.parse_calls import function_head
+from evots.language.notation.parse_expression import ExpressionParser
+from evots.language.notation.scope import Scope, Taps
 from evots.language.notation.tokens import Token, statements
 from evots.language.notation.writing import distinct, quoted
 from evots.language.primitives import Primitive
@@ -43,9 +46,8 @@ def parse_equations(
     known = VOCABULARY | {item.name: item for item in primitives}
     scope = Scope(channels, set(), _normalised if normalise_shapelets else np.asarray, known, rate)
     lines, definitions = [], []
-    for tokens in statements(text.removeprefix("\ufeff")):
-        words = [token.text for token in tokens[:5]]
-        if words[:2] + words[3:] == ["rate", "=", "Hz", ""] and tokens[2].kind == "number":
+    for tokens in statements(text):
+        if _states_rate(tokens):
             scope.rate = _checked_rate(tokens[2], rate)
         elif equals := _end_of_head(tokens):
             definitions.append((tokens, equals))
@@ -60,6 +62,17 @@ def parse_equations(
         equations = _system(lines, scope) if scope.rate else equations
         equation_periods(core_form(equations))
     return equations
+
+
+def stated_rate(text: str) -> float | None:
+    """The rate in a line such as `rate = 100 Hz`, in a text that `parse_equations` accepts."""
+    stated = filter(_states_rate, statements(text))
+    return next((float(tokens[2].text) for tokens in stated), None)
+
+
+def _states_rate(tokens: list[Token]) -> bool:
+    words = [token.text for token in tokens[:5]]
+    return words[:2] + words[3:] == ["rate", "=", "Hz", ""] and tokens[2].kind == "number"
 
 
 def _checked_rate(token: Token, known: float | None) -> float:
@@ -82,7 +95,7 @@ def _end_of_head(tokens: list[Token]) -> int:
 def _define(tokens: list[Token], equals: int, scope: Scope) -> None:
     """Add the function in `head = result where helper where helper ...` to the scope."""
     end = tokens[-1]
-    name, arguments, settings = ExpressionParser([*tokens[:equals], end], scope).function_head()
+    name, arguments, settings = function_head(Cursor([*tokens[:equals], end], scope))
     clauses: list[list[Token]] = [[]]
     for token, following in itertools.pairwise(tokens[equals + 1 :]):
         if token.text == "where" and following.kind == "name" and clauses[-1]:

@@ -1,8 +1,10 @@
 """Typed text as statements made of tokens, each of which knows where it stood."""
 
 import itertools
+import json
 import re
-from typing import NamedTuple, NoReturn
+from collections.abc import Callable
+from typing import Any, NamedTuple, NoReturn
 
 from evots.language.notation.writing import NAME, quoted
 
@@ -37,6 +39,19 @@ class Token(NamedTuple):
         line, column = before.count("\n") + 1, self.position - before.rfind("\n")
         raise ValueError(f"Line {line}, column {column}: {problem}") from None
 
+    def name(self) -> str:
+        try:
+            return str(json.loads(self.text)) if self.kind == "quoted" else self.text
+        except ValueError:
+            self.fail(r'close this name with ", and in it write \\ for \ and \" for ".')
+
+    def build(self, make: Callable[..., Any], *args: Any) -> Any:
+        """What the language makes of `args`, with its complaint pointing at this token."""
+        try:
+            return make(*args)
+        except ValueError as error:
+            self.fail(str(error)[0].lower() + str(error)[1:])
+
     def shown(self) -> str:
         if self.kind == "end":
             return "the end of the equation"
@@ -50,7 +65,7 @@ def statements(source: str) -> list[list[Token]]:
     A statement ends at `;`, or at a line's end unless a bracket is open or an operator joins it
     to the next line.
     """
-    tokens = _tokens(source)
+    tokens = _tokens(source.removeprefix("\ufeff"))
     result: list[list[Token]] = [[]]
     brackets: list[Token] = []
     for index, token in enumerate(tokens):

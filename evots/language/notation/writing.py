@@ -164,9 +164,9 @@ class Notation:
     def function_definitions(self, with_standard: bool = False) -> list[str]:
         """What each named operation stands for. Every reader knows the standard ones."""
         wanted = (f for f, is_known in self.functions.items() if with_standard or not is_known)
-        return list(map(self._function_definition, wanted))
+        return list(map(self.function_definition, wanted))
 
-    def _function_definition(self, function: Function) -> str:
+    def function_definition(self, function: Function) -> str:
         inner = type(self)(function.equations, argument_names(function.arity))
         (result,) = (e for e in function.equations if e.name == RESULT)
         helpers = (inner.equation(e) for e in function.equations if e is not result)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from evots.language.definition import Definition
@@ -11,7 +12,14 @@ from evots.language.measures import Lengths, length, written_args
 from evots.language.pools import signals_read
 from evots.language.simplify.rules import ZERO, algebraic_rule, exact_rule
 from evots.language.simplify.terms import LikeTerms
-from evots.language.system import in_running_order, name_supply, needed_for, rewrite_system
+from evots.language.stages import equation_periods, periods_of
+from evots.language.system import (
+    core_form,
+    in_running_order,
+    name_supply,
+    needed_for,
+    rewrite_system,
+)
 
 _MOST_PASSES = 4
 # A name is one more thing to remember, so it has to save this many nodes.
@@ -42,10 +50,25 @@ def _rewritten(
 ) -> list[Equation]:
     for _ in range(_MOST_PASSES):
         before = equations
-        equations = needed_for(rewrite_system(_without_aliases(equations, read), rule), read)
+        rewritten = rewrite_system(_without_aliases(equations, read), rule)
+        equations = needed_for(_at_same_periods(before, rewritten), read)
         if equations == before:
             break
     return equations
+
+
+def _at_same_periods(before: list[Equation], after: list[Equation]) -> list[Equation]:
+    """`after`, but with the slow equations as they were, if one would lose its period.
+
+    A constant has no period, so `0*p[m]` can be all that makes a signal slow.
+    """
+    periods = equation_periods(before)
+    if max(periods.values(), default=1) == 1:
+        return after
+    with suppress(ValueError):
+        if equation_periods(after) == periods and equation_periods(core_form(after)):
+            return after
+    return [old if periods[old.name] > 1 else new for old, new in zip(before, after, strict=True)]
 
 
 def _without_aliases(equations: list[Equation], read: Sequence[str]) -> list[Equation]:
@@ -84,6 +107,11 @@ def _with_named_repeats(equations: list[Equation]) -> list[Equation]:
     for equation in equations:
         uses = Counter(arg for expr in walk([equation.expr]) for arg in written_args(expr))
         repeats |= {expr: count for expr, count in uses.items() if count > repeats.get(expr, 1)}
+    named_periods = equation_periods(equations)
+    if max(named_periods.values(), default=1) > 1:
+        # With a name, a constant part would be a fast signal, which no slow one may read.
+        periods = periods_of([equation.expr for equation in equations], named_periods)
+        repeats = {expr: count for expr, count in repeats.items() if periods[expr]}
     fresh_name = name_supply(equations, "s")
     named: list[Equation] = []
     sizes, done = Lengths(), dict[Expr, Expr]()
