@@ -19,7 +19,7 @@ from evots.engine.jit import count_threads
 from evots.gp.checks import as_labels, as_seed, check_real
 from evots.language.definition import Definition
 from evots.language.notation.writing import SYMBOLS, number
-from evots.language.pools import Feature, Pair
+from evots.language.pools import POOLS, Feature, Pair
 from evots.language.readouts import Sign, Tree
 from evots.model import Model
 from evots.model.decisions import Decision
@@ -146,5 +146,5 @@ def _column_name(feature: Feature | Pair) -> str:
         return SYMBOLS[feature.op].join(map(_column_name, feature.parts))
     stop = "" if feature.stop is None else feature.stop
     span = f"[{feature.start}:{stop}]" if feature.start or stop else ""
-    threshold = f", {number(feature.threshold)}" * (feature.pool == "share_above")
+    threshold = f", {number(feature.threshold)}" * POOLS[feature.pool].has_threshold
     return f"{feature.pool}({feature.signal}{span}{threshold})"

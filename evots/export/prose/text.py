@@ -15,7 +15,9 @@ from evots.language.system import needed_for
 
 WIDTH = 96
 # Lines above the table of weights. The features that do not fit there are read out in the table.
-_PAGE, _FEWEST_FEATURES = 60, 8
+_PAGE, _FEWEST_FEATURES = 60, 6
+# An evolved shapelet keeps to one line.
+_SHAPELET_WIDTH = 160
 # The notes beside readings line up, unless that would push them all far to the right.
 _NOTE_COLUMN = 80
 
@@ -31,7 +33,7 @@ def to_text(definition: Definition) -> str:
             line.replace(", ", f", {BREAK}") for line in input_lines(definition, notation)
         ),
         "Definitions": _prose(glossary(definition)),
-        "Shapelets": _cut(notation.shapelet_definitions()),
+        "Shapelets": _cut(notation.shapelet_definitions(), _SHAPELET_WIDTH),
     }
     sections, shown = {title: lines for title, lines in sections.items() if lines}, len(found)
     excess = sum(len(lines) + 2 for lines in sections.values()) - _PAGE
@@ -103,8 +105,8 @@ def _shortened(lines: list[str], limit: int) -> list[str]:
     return [*lines[: limit - 1], f"... and {len(lines) - limit + 1} more lines"]
 
 
-def _cut(written: Iterable[str]) -> list[str]:
-    lines = (enumerate(wrapped(text, WIDTH - 4)) for text in written)
+def _cut(written: Iterable[str], width: int = WIDTH) -> list[str]:
+    lines = (enumerate(wrapped(text, width - 4)) for text in written)
     return ["    " * (index > 0) + line for pieces in lines for index, line in pieces]
 
 
