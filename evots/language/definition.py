@@ -25,6 +25,7 @@ class Channel:
     exponent: int = 0
     unit: str = ""
     guard: Guard = field(default_factory=Guard)
+    is_single: bool = False
 
 
 def default_channel_names(count: int) -> list[str]:

@@ -19,6 +19,7 @@ import numpy as np
 
 # A series of a few samples may be flat by chance.
 SLACK = 2
+_LEAST_LOOKS, LONGEST_STRIDE = 24, 16
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -34,6 +35,12 @@ class Guard:
     least_step: float = 0.0
     most_still: float | None = None
     seen: tuple[float, float] | None = None
+    stride: int = 1
+
+
+def stride_for(length: int) -> int:
+    """The longest stride, a power of two, that leaves enough looks at a series of this length."""
+    return min(1 << max(length // _LEAST_LOOKS, 1).bit_length() - 1, LONGEST_STRIDE)
 
 
 def in_scaled_units(size: float, exponent: int) -> float:

@@ -47,8 +47,6 @@ class Statistics(NamedTuple):
 
 
 STATISTICS = Statistics._fields
-# Simple operations a sample.
-STATISTIC_COSTS = dict(zip(STATISTICS, (1, 0, 1, 2, 2, 2, 2, 1, 1), strict=True))
 SUMS = ("total", "squares", "above", "drift", "scatter")
 
 
@@ -108,8 +106,14 @@ class Pool:
     meaning: str = ""
 
     @cached_property
+    def statistics(self) -> tuple[str, ...]:
+        """Those that it reads, `count` aside."""
+        leaves = (expr for expr in walk([self.formula(Feature(""))]) if expr.op == "input")
+        return tuple(name for _, name in map(statistic_at, leaves) if name != "count")
+
+    @cached_property
     def has_threshold(self) -> bool:
-        return statistics_of(0).above.expr in walk([self.formula(Feature(""))])
+        return "above" in self.statistics
 
     @cached_property
     def has_floor(self) -> bool:

@@ -51,6 +51,7 @@ class _Guard(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, fro
     least_step: Size = 0.0
     most_still: Share | None = None
     seen: tuple[float, float] | None = None
+    stride: Literal[1, 2, 4, 8, 16] = 1
 
 
 class _Channel(_Record):
@@ -59,6 +60,7 @@ class _Channel(_Record):
     exponent: Annotated[int, Meta(ge=-1023, le=1074)] = 0
     unit: str = ""
     guard: _Guard = _Guard()
+    is_single: bool = False
 
 
 class _Feature(_Record):
@@ -192,10 +194,7 @@ def definition_of(content: Content) -> Definition:
         _require(f.pool in POOLS, f"there is no pool called {quoted(f.pool[:40])}")
         _require(f.stop is None or f.stop >= f.start, "a window stops before it starts")
     return Definition(
-        tuple(
-            Channel(c.name, c.offset, c.exponent, c.unit, Guard(**msgspec.structs.asdict(c.guard)))
-            for c in content.channels
-        ),
+        tuple(map(_channel, content.channels)),
         tuple(equations),
         features,
         replace(_readout(content), labels=content.labels),
@@ -203,6 +202,12 @@ def definition_of(content: Content) -> Definition:
         content.rate,
         content.least_samples,
     )
+
+
+def _channel(stored: _Channel) -> Channel:
+    fields = msgspec.structs.asdict(stored)
+    fields["guard"] = Guard(**msgspec.structs.asdict(stored.guard))
+    return Channel(**fields)
 
 
 def _feature(stored: _Feature) -> Feature | Pair:

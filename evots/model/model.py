@@ -13,8 +13,10 @@ from evots.data.layout import Layout
 from evots.data.series import SeriesSet
 from evots.engine.batch import Singles
 from evots.engine.jit import count_threads
+from evots.language.costs import Cost, cost
 from evots.language.definition import Definition
 from evots.language.readouts import best_classes
+from evots.language.schedule import Pace
 from evots.model.compiled import Compiled, signals_of
 from evots.model.decisions import UNKNOWN, Decision, complain, decisions
 from evots.model.guarding import Inspector
@@ -48,6 +50,17 @@ class Model:
     @property
     def rate(self) -> float | None:
         return self.definition.rate
+
+    @property
+    def pace(self) -> Pace:
+        return Pace(self.layout.window, self.layout.step, self.layout.length)
+
+    def cost(self, target: str = "cortex-m4f") -> Cost:
+        """An estimate of the C export's `flash`, `ram` and `instructions` a sample.
+
+        The target is "cortex-m4f", or "cortex-m0" or "avr", which run the "c-fixed" export.
+        """
+        return cost(self.definition, target, self.pace)
 
     @cached_property
     def _compiled(self) -> Compiled:

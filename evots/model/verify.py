@@ -9,9 +9,9 @@ from functools import partial
 import numpy as np
 
 from evots.data.series import SeriesSet
+from evots.language.costs import cost
 from evots.language.definition import Definition, Measurements
 from evots.language.expression import Expr, walk
-from evots.language.measures import cost
 from evots.language.pools import Feature, signals_read
 from evots.language.readouts import Leaf, Sign, Split, Tree, best_classes
 from evots.language.simplify.forms import simplified_forms
@@ -21,8 +21,8 @@ from evots.model.model import Model
 
 # The share of labels that may differ between float32 and float64.
 ROUNDING_TOLERANCE = 0.01
-# Operations times samples that can be replayed in a moment.
-_QUICK_REPLAY = 5 * 10**8
+# Instructions times samples that can be replayed in a moment.
+_QUICK_REPLAY = 10**9
 # The least that a check of rounding looks at: this many samples of each series, and in all.
 # Feedback that amplifies errors shows them long before that.
 _LEAST_LENGTH, _LEAST_SAMPLES = 512, 2**18
@@ -35,8 +35,8 @@ def simplified(definition: Definition, series: SeriesSet, threads: int, cheap: b
     If it must be `cheap` and the replay is long, it is the form that is exact, and needs none.
     """
     forms = list(simplified_forms(definition, cheap))
-    is_long = cost(definition) * int(series.lengths.sum()) > _QUICK_REPLAY
-    if forms == [definition] or (cheap and is_long):
+    is_long = cheap and cost(definition).instructions * series.lengths.sum() > _QUICK_REPLAY
+    if forms == [definition] or is_long:
         return Model(forms[-1])
     original = Model(definition)
     labels = best_classes(original.scores(series, threads))

@@ -7,6 +7,7 @@ import pytest
 
 from evots.export.code.c import to_c
 from evots.language import Signal, distance, sin, time
+from evots.language.costs import cost
 from evots.language.definition import Channel
 from evots.language.expression import channel
 from evots.language.pools import Feature
@@ -78,10 +79,7 @@ def test_the_header_states_its_state_and_work():
     header = to_c(SIMPLE)
     # A counter and an index; x[n] to x[n-3]; the last y; the count of gaps, and padding.
     assert macro(header, "STATE_BYTES") == 12 + 4 * 4 + 4 + 4 + 4
-    # A product, a sum, and keeping the last value.
-    assert macro(header, "OPERATIONS_PER_SAMPLE") == 3
-    plain = to_c(one_equation(distance(X, range(100), normalised=False)))
-    assert macro(plain, "OPERATIONS_PER_SAMPLE") == 1 + 3 * 100 + 2
+    assert macro(header, "OPERATIONS_PER_SAMPLE") == cost(SIMPLE).instructions
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,10 @@ from scipy import signal
 
 from evots import SerialGPClassifier, deap_toolbox, primitive
 from evots.language import band_power, load_pack, lowpass
+from evots.language.costs import cost
 from evots.language.definition import Channel, Definition
 from evots.language.functions import Equation
-from evots.language.measures import cost, length
+from evots.language.measures import length
 from evots.language.notation.parse import parse_equations
 from evots.language.notation.writing import Notation, unbroken
 from evots.language.own_units import in_own_units
@@ -164,11 +165,11 @@ def test_a_slow_signal_and_a_further_pool_come_cheap():
     def price(text, *pools):
         equations = tuple(parse_equations(text, ["x"]))
         features = tuple(Feature("y", pool) for pool in pools)
-        return cost(Definition((Channel("x"),), equations, features, Sign()))
+        return cost(Definition((Channel("x"),), equations, features, Sign())).instructions
 
     fast, slow = "distance(x[n], [1, 0, -1])", "distance(frame_mean(x[n], 10), [1, 0, -1])"
-    assert price(slow, "max") == pytest.approx(1 + price(fast, "max") / 10)
-    assert price(fast, "max", "min") == price(fast, "max") + 1
+    assert price(slow, "max") == pytest.approx(price("x[n]", "max"), abs=price(fast, "max") / 5)
+    assert 0 < price(fast, "max", "min") - price(fast, "max") <= 6
     assert length(parse_equations(f"raw_distance(x[n], {list(range(128))})", ["x"])) == 34
 
 

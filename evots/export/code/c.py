@@ -1,7 +1,6 @@
 """A model as one C99 header that needs no heap."""
 
 import hashlib
-import math
 import re
 import textwrap
 from collections.abc import Iterable
@@ -10,8 +9,8 @@ from string import Template
 
 from evots.export.code.program import Program
 from evots.export.code.writer import Routine, Syntax
+from evots.language.costs import cost
 from evots.language.definition import Definition
-from evots.language.measures import cost
 from evots.language.operations import TRANSCENDENTAL
 
 # Up to here, a float holds raw samples with room to spare at both ends of its range.
@@ -97,7 +96,7 @@ def to_c(
         "past_size": program.past_size,
         "pools_size": pools_size,
         "state_bytes": 8 + 4 * (program.ticks_size + program.past_size + pools_size),
-        "operations": math.ceil(cost(definition)),
+        "operations": cost(definition).instructions,
         "ticks_size": program.ticks_size,
         "functions": "\n\n".join(parts),
     }
