@@ -6,7 +6,7 @@ Real datasets are read from $EVOTS_DATA, or downloaded. Run nothing else meanwhi
 import inspect
 import sys
 
-from benchmarks import c_export, engine, equations, interfaces, serial, shapelets
+from benchmarks import c_export, engine, equations, folders, interfaces, serial, shapelets
 
 TABLES = {
     "engine": engine.rates,
@@ -26,6 +26,7 @@ TABLES = {
     "latency": interfaces.latency,
     "command": interfaces.command,
     "scaling": interfaces.scaling,
+    "folders": folders.many_files,
     "c": c_export.footprints,
 }
 

@@ -2,7 +2,9 @@
 
 import sys
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -36,14 +38,15 @@ def export(arguments: Namespace) -> None:
 
 def stream(arguments: Namespace) -> None:
     model = load_model(arguments.model)
-    window = arguments.window or model.layout.window
+    window, rate = arguments.window or model.layout.window, model.definition.rate
     if window is None:
-        for line in _labels_so_far(model, arguments.step):
+        every = checked_options(window=1, step=arguments.step).windows(rate, "The model").step
+        for line in _labels_so_far(model, arguments.step and every):
             show([line])
         return
     step = arguments.step or (None if arguments.window else model.layout.step)
-    step = checked_options(window=window, step=step).step
-    layout = model.layout.replace(window=window, step=step)
+    rows = checked_options(window=window, step=step).windows(rate, "The model")
+    layout, window = model.layout.replace(window=rows.window, step=rows.step), rows.window
     has_decided = False
     for windows in stream_windows(sys.stdin.buffer, layout, model.channel_names):
         say(*map(one_line, windows.notes))
@@ -55,13 +58,25 @@ def stream(arguments: Namespace) -> None:
 
 
 def _decisions(model: Model, data: Dataset, jobs: int) -> list[str]:
-    """A label a line. After tabs come a window's span, and the reason if the label is `?`."""
+    """A label a line. After tabs come the file or the span, and the reason if the label is `?`."""
     n_samples = len(data) * np.size(data.X[0])
     decided = model.decide(data, jobs if n_samples > _WORTH_THREADS else 1)
-    if data.spans is None:
-        return list(map(_line, decided))
-    owners = [""] * len(data) if data.ids is None else [f"{owner}: " for owner in data.ids]
-    return [_line(one, owners[at] + data.spans.describe(at)) for at, one in enumerate(decided)]
+    return [_line(one, *place) for one, place in zip(decided, _places(data), strict=True)]
+
+
+def _places(data: Dataset) -> Iterator[list[str]]:
+    """Each series' file; and which of its series that is, or a window's id and span."""
+    files: list[Any] = [None] * len(data) if data.files is None else data.files.tolist()
+    counts, seen = Counter(files), Counter[str]()
+    for at, file in enumerate(files):
+        owner = [] if data.ids is None or not data.layout.id else [f"{data.ids[at]}"]
+        if data.spans is not None:
+            yield [": ".join([*[file] * bool(file), *owner, data.spans.describe(at)])]
+        elif file and counts[file] > 1:
+            seen[file] += 1
+            yield [f"{file}: {owner[0] if owner else f'series {seen[file]}'}"]
+        else:
+            yield [file] * bool(file)
 
 
 def _line(decision: Decision, *span: str) -> str:

@@ -9,9 +9,12 @@ from typing import Any, NoReturn
 
 from evots.experiments.spelling import suggestion
 
-TABLE_OPTIONS = ("label", "id", "time", "group", "channels", "window", "step")
+READ_OPTIONS = (
+    "label", "id", "time", "group", "channels", "window", "step", "names", "rate", "units",
+)  # fmt: skip
 _WORDS = {"none": None, "null": None, "true": True, "false": False}
-_DATA = "a file, a dataset's folder or zip, or a dataset's name such as psd-3 or GunPoint"
+_DATA = "files, a folder, a zip, or a dataset's name such as psd-3 or GunPoint"
+_NEW_DATA = "files, a folder or a zip; of a dataset, its test set"
 _MODEL = "a model file, as written by 'evots fit -o'"
 
 
@@ -40,6 +43,10 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         options = re.findall("--[a-z-]+", chosen.format_usage())
         hint = suggestion(unknown[0], options, otherwise="leave it out")
         chosen.error(f"Unexpected argument {unknown[0]!r}: {hint}")
+    if getattr(arguments, "data", None) == []:
+        if len(arguments.test or ()) != 2:
+            commands.choices[arguments.command].error("give DATA, before any --test")
+        arguments.data = [arguments.test.pop()]  # As in: --test TEST DATA
     if arguments.version:
         from importlib.metadata import version
 
@@ -69,7 +76,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
 
 def _predict(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help=_MODEL)
-    parser.add_argument("data", metavar="DATA", help="a file, or a dataset: then its test set")
+    parser.add_argument("data", metavar="DATA", nargs="+", help=_NEW_DATA)
     _jobs(parser)
 
 
@@ -84,9 +91,9 @@ def _export(parser: argparse.ArgumentParser) -> None:
 def _stream(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help=_MODEL)
-    add("--window", type=_count, metavar="N",
-        help="samples in a decision (default: the model's window, or all)")  # fmt: skip
-    add("--step", type=_count, metavar="N", help="decide once every N samples")
+    add("--window", type=_length, metavar="N",
+        help="samples or time in a decision (default: the model's window, or all)")  # fmt: skip
+    add("--step", type=_length, metavar="N", help="decide once every N samples, or every 250ms")
 
 
 def _run(parser: argparse.ArgumentParser) -> None:
@@ -113,13 +120,26 @@ def _compare(parser: argparse.ArgumentParser) -> None:
 def _report(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a model file, or a results folder of 'evots run'")
-    add("data", metavar="DATA", help="a labelled file, or a dataset: then its test set")
+    add("data", metavar="DATA", nargs="+", help=f"labelled {_NEW_DATA}")
     add("-o", "--output", default="report.html", metavar="FILE", help="default: report.html")
 
 
 def _data(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", help=_DATA)
-    parser.add_argument("--test", metavar="FILE", help="labelled series to score on")
+    add = parser.add_argument
+    add("data", metavar="DATA", nargs="*", help=_DATA)
+    add("--test", metavar="DATA", nargs="+", action="extend", help="labelled data to score on")
+    add = parser.add_argument_group("recordings").add_argument
+    add("--names", metavar="PATTERN",
+        help="what the files' paths say, as in '{label}/{}-{group}.txt'; also {id}")  # fmt: skip
+    add("--rate", type=_hertz, metavar="HZ", help="samples a second, if the data does not say")
+    add("--units", metavar="U,...", help="a unit for each channel, or one for all")
+    add("--window", type=_length, metavar="N", help="cut windows of N rows, or of a time: 2s")
+    add(
+        "--step",
+        type=_length,
+        metavar="N",
+        help="rows or time between windows (default: the window)",
+    )
     about = "What is left out is inferred. 'none' says that there is no such column."
     add = parser.add_argument_group("tables", about).add_argument
     add("--label", metavar="COLUMN", help="the class")
@@ -127,8 +147,6 @@ def _data(parser: argparse.ArgumentParser) -> None:
     add("--time", metavar="COLUMN", help="when a row was sampled")
     add("--group", metavar="COLUMN", help="a subject or machine, kept on one side of a split")
     add("--channels", metavar="A,B|N", help="the signal columns, or how many lie end to end")
-    add("--window", type=_count, metavar="N", help="cut a recording into series of N rows")
-    add("--step", type=_count, metavar="N", help="rows between windows (default: the window)")
 
 
 def _seed(parser: argparse.ArgumentParser) -> None:
@@ -164,6 +182,12 @@ _count = _number(int, lambda n: n > 0, "a whole number from 1")
 _natural = _number(int, lambda n: 0 <= n < 2**63, "a whole number from 0")
 _cores = _number(int, lambda n: 0 < abs(n) <= 4096, "from 1 to 4096 cores, or -1 for all")
 _seconds = _number(float, lambda s: 0 < s < math.inf, "a number of seconds above 0")
+_hertz = _number(float, lambda hz: 0 < hz < math.inf, "the samples a second, such as 50")
+
+
+def _length(text: str) -> int | str:
+    """Rows; or a time, which is checked where the rate is known."""
+    return text if text[-1:].isalpha() else int(_count(text))
 
 
 def _setting(text: str) -> tuple[str, Any]:

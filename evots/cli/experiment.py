@@ -9,6 +9,7 @@ import msgspec
 
 from evots.cli.inputs import training_and_test
 from evots.cli.output import one_line, show
+from evots.data.sources.progress import showing_progress
 from evots.experiments import comparison, statistics, tables
 from evots.experiments.class_table import aligned
 from evots.experiments.results import columns
@@ -17,10 +18,11 @@ from evots.experiments.runs import run_problem
 
 def run(arguments: Namespace) -> None:
     out = arguments.out or Path("results", Path(arguments.problem).stem)
-    experiment = run_problem(
-        arguments.problem, out, runs=arguments.runs, n_jobs=arguments.jobs,
-        scheduler=arguments.scheduler, verbose=True,
-    )  # fmt: skip
+    with showing_progress():
+        experiment = run_problem(
+            arguments.problem, out, runs=arguments.runs, n_jobs=arguments.jobs,
+            scheduler=arguments.scheduler, verbose=True,
+        )  # fmt: skip
     if not arguments.json:
         show(map(one_line, tables.summary(experiment)))
         return

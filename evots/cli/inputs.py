@@ -2,10 +2,12 @@
 
 from argparse import Namespace
 
-from evots.cli.arguments import TABLE_OPTIONS
+from evots.cli.arguments import READ_OPTIONS
 from evots.cli.output import one_line, say
 from evots.data import Dataset
 from evots.data.loading import load_unseen
+from evots.data.reading import Paths
+from evots.data.sources.progress import showing_progress
 from evots.experiments.datasets import load_labelled
 from evots.experiments.scoring import check_test_labels
 from evots.model import Model
@@ -13,8 +15,9 @@ from evots.model import Model
 
 def training_and_test(arguments: Namespace) -> tuple[Dataset, Dataset | None]:
     """DATA, and `--test` or else DATA's own test set. What was inferred goes to stderr."""
-    options = {name: getattr(arguments, name) for name in TABLE_OPTIONS}
-    train, test = load_labelled(arguments.data, arguments.test, **options)
+    options = {name: getattr(arguments, name) for name in READ_OPTIONS}
+    with showing_progress():
+        train, test = load_labelled(arguments.data, arguments.test, **options)
     told = set((test or train).describe_unseen())  # These stand beside the accuracy.
     say(*(one_line(note) for note in train.notes if test or note not in told))
     if test is not None and train.y is not None:
@@ -24,8 +27,9 @@ def training_and_test(arguments: Namespace) -> tuple[Dataset, Dataset | None]:
     return train, test
 
 
-def data_for(model: Model, source: str, *, scoring: bool) -> tuple[Dataset, Dataset | None]:
+def data_for(model: Model, source: Paths, *, scoring: bool) -> tuple[Dataset, Dataset | None]:
     """The series to apply `model` to and, if those are a dataset's test set, its training set."""
-    data, train = load_unseen(source, model.layout, model.channel_names, scoring=scoring)
+    with showing_progress():
+        data, train = load_unseen(source, model.layout, model.channel_names, scoring=scoring)
     say(*map(one_line, data.notes))
     return data, train

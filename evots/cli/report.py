@@ -6,6 +6,7 @@ from pathlib import Path
 from evots.cli.inputs import data_for
 from evots.cli.output import checked_output, one_line, say, show
 from evots.data.atomic import write_atomically
+from evots.data.loading import spelled
 from evots.experiments import report as pages
 from evots.experiments.results import Results
 from evots.experiments.scoring import check_test_labels
@@ -22,7 +23,7 @@ def report(arguments: Namespace) -> None:
         say(*map(one_line, check_test_labels(model.classes_.astype(str), data)))
     page = pages.report(
         model, data, train=train, runs=runs, title=f"Run {path.stem}" if runs else path.name,
-        data_name=Path(arguments.data).name,
+        data_name=spelled([Path(one).name for one in arguments.data]),
     )  # fmt: skip
     write_atomically(output, page)
     show([f"Wrote {output}."])

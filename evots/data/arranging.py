@@ -1,4 +1,4 @@
-"""Turn a table whose columns have roles into series."""
+"""Give a table's columns their roles, and turn it into series."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,8 +9,12 @@ from evots.data.dataset import Dataset, Floats, public_form
 from evots.data.labels import check_not_continuous, check_one_spelling
 from evots.data.layout import Layout
 from evots.data.limits import check_values
-from evots.data.recordings.cutting import cut_recording, with_rate
+from evots.data.options import Request
+from evots.data.recordings.cutting import cut_recording, measured_rate, whole_recordings, with_rate
+from evots.data.tables.column_values import ENOUGH_ROWS
 from evots.data.tables.gathering import as_dataset, gather, in_order_of_appearance, rows_at
+from evots.data.tables.inference import infer_roles
+from evots.data.tables.matching import match_roles
 from evots.data.tables.roles import Roles, series_keys
 from evots.data.tables.table import Table
 from evots.data.tables.threads import in_shares
@@ -21,12 +25,27 @@ from evots.data.windows import run_bounds
 _COLUMNS_AT_ONCE = 32
 
 
-def arrange(table: Table, roles: Roles, known: Layout, need_labels: bool) -> Dataset:
+def find_roles(table: Table, request: Request) -> tuple[Roles, Layout]:
+    """The columns' roles, and the layout that is known: a model's, or else only the windows."""
+    if (layout := request.layout) is not None:
+        like = layout.replace(window=layout.window or 1) if request.keeps_whole else layout
+        return match_roles(table, like, request.channel_names), layout
+    options, rate = request.options, None
+    if options.is_timed and not options.rate:
+        trial = replace(table, notes=[])
+        rate = measured_rate(trial, infer_roles(trial, replace(options, window=ENOUGH_ROWS)))
+    known = options.windows(rate, table.input_name)
+    window = known.window or (ENOUGH_ROWS if request.keeps_whole else None)
+    return infer_roles(table, replace(options, window=window), for_training=True), known
+
+
+def arrange(table: Table, roles: Roles, known: Layout, request: Request) -> Dataset:
     """`known` gives the window and, for a trained model, the sampling interval.
 
-    Unless `need_labels`, the label column neither shapes the series nor causes an error, and a
-    series may have no samples.
+    Unless the request needs labels, the label column neither shapes the series nor causes an
+    error, and a series may have no samples.
     """
+    need_labels = request.needs_labels
     if roles.label is not None:
         codes, classes = table.categories(roles.label)
         if not len(classes) or not (
@@ -50,6 +69,8 @@ def arrange(table: Table, roles: Roles, known: Layout, need_labels: bool) -> Dat
                 f"{table.input_name}: the channel {quote(table.names[position])} has no values: "
                 "fill it in."
             )
+    if request.keeps_whole:
+        return whole_recordings(table, roles, known)
     if roles.kind == "long":
         return _row_per_sample(table, roles, known, need_labels)
     return cut_recording(table, roles, known)

@@ -1,7 +1,9 @@
 """Series with their labels, and what is known of where they came from."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -45,17 +47,62 @@ class Spans:
 
     def describe(self, index: int) -> str:
         """One window's span for a person, who counts rows from 1."""
-        rows = f"rows {self.starts[index] + 1}-{self.stops[index]}"
+        rows = "rows " + spelled_rows(self.starts[index], self.stops[index])
         if self.start_times is None or self.end_times is None:
             return rows
         return f"{rows}, {self.start_times[index]} to {self.end_times[index]}"
 
 
 @dataclass(frozen=True, eq=False)
+class Annotations:
+    """In one series, `labels[i]` holds for the samples `starts[i]:stops[i]`, counted from 0.
+
+    They are in order of their starts, and may overlap. One of a single sample is a marker.
+    """
+
+    starts: Indices
+    stops: Indices
+    labels: NDArray[Any]
+
+    @classmethod
+    def within(
+        cls, length: int, starts: ArrayLike, stops: ArrayLike, labels: ArrayLike
+    ) -> "Annotations":
+        """Those that touch a series of `length` samples, at the nearest whole samples."""
+        starts, stops = (np.rint(ends).astype(np.intp) for ends in (starts, stops))
+        stops = np.maximum(stops, starts + 1)
+        kept = np.flatnonzero((starts < length) & (stops > 0))
+        kept = kept[starts[kept].argsort(kind="stable")]
+        return cls(starts[kept].clip(0), stops[kept].clip(0, length), np.asarray(labels)[kept])
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    @property
+    def is_marker(self) -> Mask:
+        markers: Mask = self.stops - self.starts == 1
+        return markers
+
+    def take(self, chosen: Indices | Mask) -> "Annotations":
+        return Annotations(self.starts[chosen], self.stops[chosen], self.labels[chosen])
+
+    def numbers(self, length: int) -> Indices:
+        """For each sample its annotation, the shortest if it has several, or else -1."""
+        numbers = np.full(length, -1, dtype=np.int32)
+        for at in np.argsort(self.starts - self.stops, kind="stable").tolist():
+            numbers[self.starts[at] : self.stops[at]] = at
+        return numbers
+
+
+NO_ANNOTATIONS = Annotations.within(0, [], [], np.empty(0, np.str_))
+
+
+@dataclass(frozen=True, eq=False)
 class Unseen:
     """The part of one label in a recording that lies in no window with that label.
 
-    Of its `n_stretches`, the data rows `starts[i]:stops[i]` have no such window at all.
+    Of its `n_stretches`, the data rows `starts[i]:stops[i]` have no such window at all. In a
+    folder, they are rows of `files[i]`.
     """
 
     label: Any
@@ -64,6 +111,7 @@ class Unseen:
     n_stretches: int
     unseen_rows: int
     n_rows: int
+    files: NDArray[Any] | None = None
 
     @property
     def share(self) -> float:
@@ -74,10 +122,10 @@ class Unseen:
         label = quote(str(self.label))
         if not len(self.starts):
             return f"No window stands for {rows} of the rows labelled {label}."
+        first = spelled_rows(self.starts[0], self.stops[0], _take(self.files, 0))
         return (
             f"No window stands for {len(self.starts):,} of the {self.n_stretches:,} stretch(es) "
-            f"labelled {label}, such as rows {self.starts[0] + 1}-{self.stops[0]}; in all, "
-            f"{rows} of its rows have none."
+            f"labelled {label}, such as rows {first}; in all, {rows} of its rows have none."
         )
 
 
@@ -85,8 +133,9 @@ class Unseen:
 class Dataset:
     """`X` is `(series, time)`, `(series, channels, time)` or, for unequal lengths, a list.
 
-    `y`, `ids`, `groups` and `spans` have an entry a series, or are None. `notes` says in
-    sentences what the reader inferred. `unseen` has an entry for each label of a recording.
+    `y`, `ids`, `groups`, `spans`, `files` and `annotations` have an entry a series, or are None.
+    `notes` says in sentences what the reader inferred. `unseen` has an entry for each label of a
+    recording.
     """
 
     X: Floats | list[Floats] = field(repr=False)
@@ -100,6 +149,8 @@ class Dataset:
     rate: float | None = None  # Hz
     units: tuple[str, ...] = ()  # one for each channel, and "" where it is not known
     unseen: tuple[Unseen, ...] = ()
+    files: NDArray[Any] | None = None
+    annotations: tuple[Annotations, ...] | None = None
 
     def __post_init__(self) -> None:
         if not self.units:
@@ -130,13 +181,25 @@ class Dataset:
             ids=_take(self.ids, chosen),
             groups=_take(self.groups, chosen),
             spans=None if self.spans is None else self.spans.take(chosen),
+            files=_take(self.files, chosen),
+            annotations=self.annotations and tuple(self.annotations[index] for index in chosen),
         )
 
+    def noting(self, *notes: str) -> "Dataset":
+        """With these notes before its own."""
+        return replace(self, notes=(*notes, *self.notes))
 
-def _take(values: NDArray[Any] | None, chosen: Indices) -> Any:
+
+def spelled_rows(start: int, stop: int, file: str | None = None) -> str:
+    """The rows `start:stop` for a person, who counts from 1."""
+    return f"{start + 1}-{stop}" + (f" of {file}" if file else "")
+
+
+def _take(values: NDArray[Any] | None, chosen: Any) -> Any:
     return None if values is None else values[chosen]
 
 
+@cache
 def default_channel_names(count: int) -> tuple[str, ...]:
     return ("x",) if count == 1 else tuple(f"x{index + 1}" for index in range(count))
 
@@ -152,6 +215,8 @@ def channel_order(found: Sequence[str], wanted: Sequence[str], input_name: str) 
     """
     if len(found) < 2 or tuple(found) == tuple(wanted):
         return None
+    if not set(map(names.key, wanted)) <= set(map(names.key, found)):
+        found, wanted = names.without_units(found)[0], names.without_units(wanted)[0]
     keys = [names.key(name) for name in found]
     missing = [name for name in wanted if names.key(name) not in keys]
     if (missing and are_unnamed(wanted)) or (are_unnamed(found) and set(found) != set(wanted)):
@@ -180,6 +245,8 @@ def public_form(series: Floats | Sequence[Floats], where: Where | None) -> Float
 
 
 def _without_padding(series: Floats, index: int, where: Where | None) -> Floats:
+    if series.size and not math.isnan(series[0, -1]):
+        return series
     if not (length := unpadded_length(series)) and where:
         raise ValueError(f"{where(index)}: the series has no samples: remove it.")
     return series[:, : length or None]

@@ -36,6 +36,14 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True):
     rate: float | None = None
     # Whether the time column only numbers the samples.
     counts_steps: bool = False
+    # A text for each channel, if any has a unit.
+    units: tuple[str, ...] = ()
+    # Whether each file was a recording, and whether empty lines parted it into several.
+    by_file: bool = False
+    captures: bool = False
+    # The pattern of the files' paths; and the classes, if the paths gave them without a pattern.
+    names: str | None = None
+    path_labels: tuple[str, ...] = ()
 
     @property
     def is_trained(self) -> bool:

@@ -3,6 +3,7 @@
 MAX_BYTES = 4 * 10**9
 MAX_VALUES = 500 * 10**6
 MAX_COLUMNS = 250_000
+MAX_FILES = 10**6
 MAX_LINE_BYTES = 16 * 10**6
 
 
@@ -33,4 +34,11 @@ def check_line(size: int, input_name: str) -> None:
         raise ValueError(
             f"{input_name} has a line longer than the limit of {MAX_LINE_BYTES / 1e6:g} MB: "
             "save it with a row per sample."
+        )
+
+
+def check_files(count: int, input_name: str) -> None:
+    if count > MAX_FILES:
+        raise ValueError(
+            f"{input_name} holds more than the limit of {MAX_FILES:,} files: use a part of it."
         )

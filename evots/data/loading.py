@@ -2,24 +2,22 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from evots.data.dataset import Dataset, check_channels
+from evots.data.formats.opening import RECORDINGS, TABLES
 from evots.data.layout import Layout
-from evots.data.options import Options, checked_options
+from evots.data.options import Options, Request, checked_options
 from evots.data.psd import BANDS, generate_psd
-from evots.data.reading import read_parts, read_parts_like
-from evots.data.sources.downloads import download, keep, stored
-from evots.data.sources.files import File, open_parts, unzip_parts
+from evots.data.reading import Paths, as_paths, read_parts
+from evots.data.sources.downloads import download, keep, mirrors, stored
+from evots.data.sources.folders import Folder, list_paths, list_zip, spelled_paths
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")
 
 Parts = tuple[Dataset, Dataset | None]
-Reader = Callable[[Iterator[File]], Parts]
 
 
 def load_dataset(name: str, seed: int | None = 0) -> tuple[Dataset, Dataset]:
@@ -32,49 +30,67 @@ def load_dataset(name: str, seed: int | None = 0) -> tuple[Dataset, Dataset]:
         raise ValueError(
             f"{name!r} is not a dataset's name, such as GunPoint: for a file, use read."
         )
-    train, test = _named(name, seed, partial(read_parts, options=Options()))
+    train, test = _named(name, seed, Request())
     if test is None:
         raise ValueError(f"The dataset {name} has no test file: add {name}_TEST, or use read.")
     return train, test
 
 
-def load_data(
-    name_or_path: str | os.PathLike[str], *, seed: int | None = 0, **read_options: Any
-) -> Parts:
-    """A file, a dataset's folder or zip, or a dataset's name; the test set may be None."""
-    options = checked_options(**read_options)
-    if name_or_path in BANDS and options != Options():
-        raise ValueError(
-            f"{name_or_path} is generated, not a table: leave out the options for columns and "
-            "windows."
-        )
-    return _load(name_or_path, seed, partial(read_parts, options=options))
+def load_data(name_or_path: Paths, *, seed: int | None = 0, **read_options: Any) -> Parts:
+    """A file, a folder, a zip, several paths, or a dataset's name; the test set may be None."""
+    return _load(name_or_path, seed, Request(checked_options(**read_options)))
+
+
+def load_recordings(source: Paths, **read_options: Any) -> Parts:
+    """As `load_data`, but each unbroken recording is one series, with its `annotations`.
+
+    A window is not cut, but only kept in the layout.
+    """
+    return _load(source, 0, Request(checked_options(**read_options), keeps_whole=True))
 
 
 def load_unseen(
-    source: str | os.PathLike[str], layout: Layout, channel_names: Sequence[str], *, scoring: bool
-) -> Parts:
-    """A file, read as the training data was; or a dataset's test set, with its training set."""
-    names = tuple(channel_names)
-    reader = partial(read_parts_like, layout=layout, channel_names=names, scoring=scoring)
-    first, test = _load(source, 0, reader)
-    check_channels(first.channel_names, names, str(source))
+    source: Paths, layout: Layout, channel_names: Sequence[str], *, scoring: bool,
+    keeps_whole: bool = False,
+) -> Parts:  # fmt: skip
+    """Data, read as the training data was; or a dataset's test set, with its training set."""
+    request = Request(Options(), layout, tuple(channel_names), scoring, keeps_whole)
+    first, test = _load(source, 0, request)
+    check_channels(first.channel_names, channel_names, spelled(source))
     if test is None:
         return first, None
-    return replace(test, notes=(f"Using the test set of {source}.", *test.notes)), first
+    return test.noting(f"Using the test set of {spelled(source)}."), first
 
 
-def _load(name_or_path: str | os.PathLike[str], seed: int | None, reader: Reader) -> Parts:
-    name, path = os.fspath(name_or_path), Path(name_or_path).expanduser()
-    # A folder of results may bear the dataset's name.
-    is_name = isinstance(name_or_path, str) and _is_name(name)
-    if is_name and (
-        not path.exists() or (path.is_dir() and not any(path.rglob("*[Tt][Rr][Aa][Ii][Nn]*")))
-    ):
-        return _named(name, seed, reader)
-    if not name:
-        raise FileNotFoundError("The file's name is empty: give a file or a dataset's name.")
-    return reader(open_parts(path))
+def spelled(source: Paths) -> str:
+    return spelled_paths([source] if isinstance(source, str | os.PathLike) else source)
+
+
+def _load(source: Paths, seed: int | None, request: Request) -> Parts:
+    given = [source] if isinstance(source, str | os.PathLike) else list(source)
+    paths, name = as_paths(given), given[0]
+    if len(given) == 1 and isinstance(name, str) and _is_name(name) and not _holds_data(paths[0]):
+        return _named(name, seed, request)
+    return _parts(list_paths(paths), request)
+
+
+def _holds_data(path: Path) -> bool:
+    """A folder of results or of models may bear a dataset's name."""
+    if not path.is_dir() or (path / "experiment.json").exists():
+        return path.is_file() or Path(f"{path}.hea").is_file()
+    folder = list_paths([path])
+    found = [
+        entry
+        for entry in folder.entries
+        if entry.suffix in (*TABLES, *RECORDINGS)
+        and (entry.suffix != ".json" or b'"checksum"' not in entry.open().data[:100])
+    ]
+    return len(found) > 1 or any("train" in entry.path.lower() for entry in folder.entries)
+
+
+def _parts(folder: Folder, request: Request) -> Parts:
+    train, *tests = read_parts(folder, request)
+    return train, tests[-1] if tests else None
 
 
 def _is_name(text: str) -> bool:
@@ -86,16 +102,30 @@ def _is_name(text: str) -> bool:
     return in_archive or text.startswith("psd-") or stored(text) is not None
 
 
-def _named(name: str, seed: int | None, reader: Reader) -> Parts:
+def _named(name: str, seed: int | None, request: Request) -> Parts:
     if name not in BANDS and (path := stored(name)):
-        return reader(open_parts(path))
+        return _parts(list_paths([path]), request)
     if not name.startswith("psd-"):
-        return _downloaded(name, reader)
+        return _downloaded(name, request)
+    if name in BANDS and request.options != Options():
+        raise ValueError(
+            f"{name} is generated, not a table: leave out the options for columns and windows."
+        )
     return generate_psd(name, seed)
 
 
-def _downloaded(name: str, reader: Reader) -> Parts:
-    url, data = download(name)
-    # Read first, so that only a zip that works is ever kept.
-    train, test = reader(unzip_parts(data, name, url))
-    return replace(train, notes=(f"Downloaded {url}; {keep(data, name)}.", *train.notes)), test
+def _downloaded(name: str, request: Request) -> Parts:
+    failures = []
+    for urls in mirrors(name):
+        try:
+            folder = list_zip(data := download(urls), name, urls[0])
+        except (FileNotFoundError, ValueError) as error:
+            failures.append(str(error).partition(": get a fresh")[0].rstrip("."))
+            continue
+        # Read first, so that only a zip that works is ever kept.
+        train, test = _parts(folder, request)
+        return train.noting(f"Downloaded {' and '.join(urls)}; {keep(data, name)}."), test
+    raise FileNotFoundError(
+        f"{name}: no such file or dataset here, and {'; '.join(failures)}: check the name, or put "
+        "the dataset's folder under $EVOTS_DATA."
+    )

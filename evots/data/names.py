@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
 
 from evots.data.text import DATE_OR_CLOCK
@@ -39,6 +40,9 @@ _MEASURED = re.compile(
 )
 _KIND = re.compile(r"(sensor|channel|variable|signal|axis|dim|dimension|metric)(_?(name|type))?")
 _COUNTED = re.compile(r"time|clock|stamp|elapsed|epoch|millis|count(?!s)|seq|odometer")
+_WITH_UNIT = re.compile(
+    r"(.*[^\s_])[\s_]*[(\[](?![\d\s]*[)\]]|[xyzXYZ][)\]])([^()\[\]]{1,20})[)\]]"
+)
 
 
 def key(name: str) -> str:
@@ -60,6 +64,20 @@ def role(name: str) -> tuple[str, int]:
     if word.endswith("_id") or re.search(r"[a-z]I[dD]$", name.strip()):
         return _ROLES.get(word.removesuffix("id") + "_id", ("id", len(_ROLES)))
     return "", 0
+
+
+def split_unit(name: str) -> tuple[str, str]:
+    """The name and the unit in "acc_x (g)". In acc[0] and acc(x) there is no unit."""
+    found = _WITH_UNIT.fullmatch(name) if name.endswith((")", "]")) else None
+    return (found[1], found[2].strip()) if found else (name, "")
+
+
+def without_units(columns: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The names and the units. Brackets that tell two columns apart are part of their names."""
+    parts = list(map(split_unit, columns))
+    counts = Counter(key(name) for name, _ in parts)
+    parts = [p if counts[key(p[0])] == 1 else (c, "") for p, c in zip(parts, columns, strict=True)]
+    return tuple(name for name, _ in parts), tuple(unit for _, unit in parts)
 
 
 def is_unnamed(name: str) -> bool:

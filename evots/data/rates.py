@@ -1,4 +1,6 @@
-"""Whether new data is sampled as the training data was."""
+"""Whether new data is sampled and measured as the training data was."""
+
+from collections.abc import Sequence
 
 # Real clocks are a percent or two off. The nearest rates in use, 48 and 50 Hz, are 4% apart.
 TOLERANCE = 0.03
@@ -16,3 +18,16 @@ def check_same_rate(found: float | None, trained: float | None, input_name: str)
             f"{input_name} is sampled at {found:,.5g} Hz, but the model was trained at "
             f"{trained:,.5g} Hz: resample it, or fit a model at this rate."
         )
+
+
+def check_same_units(
+    channels: Sequence[str], found: Sequence[str], expected: Sequence[str], input_name: str,
+    other: str = "training",
+) -> None:  # fmt: skip
+    """Refuse units unlike those of the `other`. A unit that is not known passes."""
+    for channel, unit, usual in zip(channels, found, expected, strict=False):
+        if unit and usual and unit != usual:
+            raise ValueError(
+                f"{input_name} has {channel!r} in {unit!r}, but it is in {usual!r} in {other}: "
+                "use one unit."
+            )

@@ -1,31 +1,31 @@
 """Read any supported source as a `Dataset`."""
 
 import os
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from evots.data.dataset import Dataset, are_unnamed, channel_order, check_channels, public_form
+from evots.data.formats.npz import load_arrays, series_in
+from evots.data.formats.opening import RECORDINGS, converted, open_table
 from evots.data.frames import is_frame
 from evots.data.labels import typed
 from evots.data.layout import Layout
-from evots.data.options import Channels, Column, Options, checked_options
+from evots.data.options import Channels, Column, Length, Request, as_stated, checked_options
 from evots.data.series import as_series, check_axes
-from evots.data.sources.files import File, open_parts
-from evots.data.text import as_utf8
+from evots.data.sources.files import File
+from evots.data.sources.folders import Entry, Folder, dataset_parts, list_paths
 
-if TYPE_CHECKING:
-    from evots.data.tables.table import Table
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+# A part's name in messages, and what reads it. An .npz may give a test set as well.
+Reader = tuple[str, Callable[[Request], Sequence[Dataset | None]]]
 
-_BINARY = {".npz": "npz", ".npy": "npz", ".parquet": "parquet", ".pq": "parquet"}
-_SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-# The formats that hold whole series, and the options that each takes.
-_OPTIONS: dict[str, tuple[str, ...]] = {"npz": (), "ts": (), "arff": ("label", "group")}
+# The formats that hold whole series, and the options that each takes besides a rate and units.
+_OPTIONS: dict[str, tuple[str, ...]] = {"npz": (), "mat": (), "ts": (), "arff": ("label", "group")}
 
 
 def read(
@@ -36,20 +36,25 @@ def read(
     time: Column = None,
     channels: Channels = None,
     group: Column = None,
-    window: int | None = None,
-    step: int | None = None,
+    window: Length = None,
+    step: Length = None,
+    names: str | None = None,
+    rate: float | None = None,
+    units: str | Sequence[str] | None = None,
 ) -> Dataset:
-    """Read a file, a DataFrame, or the training set in a dataset's folder or zip.
+    """Read a file, a DataFrame, or the training set in a folder, a zip or a list of paths.
 
-    The options are for tables. `label`, `id`, `time` and `group` each name a column, or are
-    "none" to say that there is none. `channels` names the signal columns or, for a row per
-    series, counts the channels that lie end to end. `window` cuts a recording into series of
-    that many rows, one every `step`. What is left out is inferred, and listed in `.notes`.
+    `label`, `id`, `time` and `group` each name a table's column, or are "none" to say that there
+    is none. `channels` names the signals or, for a row per series, counts the channels that lie
+    end to end. `window` cuts recordings into series of that many rows, or of a time such as
+    "2s", one every `step`. `names` is a pattern such as "{label}/{}-{group}.txt" for the files'
+    paths. `rate` is in Hz. What is left out is inferred, and listed in `.notes`.
     """
     options = checked_options(
-        label=label, id=id, time=time, channels=channels, group=group, window=window, step=step
-    )
-    return _read(_opened(source), options)[0]
+        label=label, id=id, time=time, channels=channels, group=group, window=window, step=step,
+        names=names, rate=rate, units=units,
+    )  # fmt: skip
+    return next(read_parts(_listed(source), Request(options)))
 
 
 def read_like(
@@ -60,89 +65,119 @@ def read_like(
     Labels are optional. A recording's label column is ignored, so that it cannot move the
     windows, unless `scoring`: then each window lies within one label, and `.y` holds it.
     """
-    return _read_like(_opened(source), layout or Layout(), tuple(channel_names), scoring)[0]
+    request = Request(layout=layout or Layout(), channel_names=tuple(channel_names))
+    return next(read_parts(_listed(source), replace(request, needs_labels=scoring)))
 
 
-def read_parts(parts: Iterator[File], options: Options) -> tuple[Dataset, Dataset | None]:
-    """A training set and, if there is one, the test set that goes with it."""
-    first = next(parts)
-    train, test = _read(first, options)
-    if test is not None:
-        test = _conformed(test, first.input_name, train.layout, train.channel_names)
-    for file in parts:
-        test = _read_like(file, train.layout, train.channel_names, scoring=True)[0]
-    return train, test
+def read_parts(source: Any, request: Request) -> Iterator[Dataset]:
+    """A `Folder`'s training set and then, if it has one, its test set; or a DataFrame's series."""
+    for input_name, reader in _readers(source, request):
+        for dataset in reader(request):
+            if dataset is None:
+                continue
+            if request.layout is None:
+                dataset = as_stated(dataset, request.options, input_name)
+                text_labels = dataset.y is not None and dataset.y.dtype.kind == "U"
+                dataset = replace(dataset, layout=dataset.layout.replace(text_labels=text_labels))
+            else:
+                dataset = _conformed(dataset, input_name, request.layout, request.channel_names)
+            request = request.like(dataset)
+            yield dataset
 
 
-def read_parts_like(
-    parts: Iterator[File], layout: Layout, channel_names: tuple[str, ...], scoring: bool
-) -> tuple[Dataset, Dataset | None]:
-    """As `read_parts`, with both parts read as a model's training data was."""
-    train, test = _read_like(next(parts), layout, channel_names, scoring)
-    for file in parts:
-        test = _read_like(file, layout, channel_names, scoring)[0]
-    return train, test
+def as_paths(source: Paths) -> list[Path]:
+    given = [source] if isinstance(source, str | os.PathLike) else list(source)
+    if not given or "" in given:
+        raise FileNotFoundError("The file's name is empty: give a file or a dataset's name.")
+    return [Path(path).expanduser() for path in given]
 
 
-def _opened(source: Any) -> Any:
-    if isinstance(source, str | os.PathLike):
-        return next(open_parts(Path(source).expanduser()))
+def _listed(source: Any) -> Any:
     if is_frame(source):
         return source
-    raise TypeError(f"Cannot read a {type(source).__name__}: pass a path or a pandas DataFrame.")
+    paths = list(source) if isinstance(source, list | tuple | Iterator) else [source]
+    if all(isinstance(path, str | os.PathLike) for path in paths):
+        return list_paths(as_paths(paths))
+    raise TypeError(
+        f"Cannot read a {type(source).__name__}: pass a path, a list of paths or a pandas "
+        "DataFrame."
+    )
 
 
-def _read(source: Any, options: Options) -> tuple[Dataset, Dataset | None]:
+def _readers(source: Any, request: Request) -> list[Reader]:
+    if not isinstance(source, Folder):
+        if request.options.names is not None:
+            raise ValueError("A DataFrame has no path: leave out names.")
+        return [("The DataFrame", partial(_read_one, source))]
+    entries = [] if request.options.names is not None else dataset_parts(source)
+    if entries and not (len(entries) == 1 and _is_recording(entries[0], request)):
+        return [(entry.input_name, partial(_read_entry, source, entry)) for entry in entries]
+    return _folder_readers(source, request)
+
+
+def _folder_readers(folder: Folder, request: Request) -> list[Reader]:
+    from evots.data.folders.collecting import parts_of, read_part
+
+    return [(part.input_name, partial(read_part, part)) for part in parts_of(folder, request)]
+
+
+def _read_entry(folder: Folder, entry: Entry, request: Request) -> Sequence[Dataset | None]:
+    if not _is_recording(entry, request):
+        file, entry.file = entry.open(), None
+        return _read_one(file, request)
+    lone = Folder(entry.input_name, folder.root, [entry], is_lone_file=True)
+    return _folder_readers(lone, request)[0][1](request)
+
+
+def _is_recording(entry: Entry, request: Request) -> bool:
+    """Whether a file is read as those in a folder of recordings are. Its bytes are kept."""
+    if entry.suffix in RECORDINGS and entry.suffix not in (".npy", ".npz", ".mat"):
+        return True
+    entry.file, layout = entry.open(), request.layout
+    if entry.suffix in RECORDINGS:
+        from evots.data.formats.arrays import holds_one_recording, holds_series
+
+        if entry.suffix == ".mat":
+            return bool(request.options.window) or not holds_series(entry.file)
+        if layout is None:
+            return bool(request.options.window or request.keeps_whole)
+        may_be = layout.by_file or bool(layout.window and entry.suffix == ".npy")
+        return may_be and holds_one_recording(entry.file, len(request.channel_names))
+    entry.file = file = converted(entry.file)
+    if (form := file.form) in _OPTIONS or (layout is not None and layout.by_file):
+        return form not in _OPTIONS
+    if form != "text":
+        return False
+    from evots.data.folders.joining import has_captures
+
+    return has_captures(file, request)
+
+
+def _read_one(source: Any, request: Request) -> Sequence[Dataset | None]:
     """The series in one source, and the test set that an .npz may hold beside them."""
-    source, form, notes = _identified(source)
-    test = None
+    source = converted(source) if isinstance(source, File) else source
+    form, notes = (source.form, source.notes) if isinstance(source, File) else ("frame", ())
+    options, test = request.options, None
     if form in _OPTIONS:
-        taken = _OPTIONS[form] + ("group",) * (options.group == "none")
+        taken = ("rate", "units", *_OPTIONS[form], *["group"] * (options.group == "none"))
         if odd := [name for name, value in vars(options).items() if value and name not in taken]:
             raise ValueError(
                 f"{source.input_name} holds whole series, not a table: leave out --{odd[0]}."
             )
-        dataset, test = _whole_series(source, form, True, options)
-        if form == "npz" and are_unnamed(dataset.channel_names):
+        dataset, test = _whole_series(source, form, request)
+        if request.layout is None and form in ("npz", "mat") and are_unnamed(dataset.channel_names):
             check_axes(as_series(dataset.X))
         if options.group == "none":
             dataset = replace(dataset, groups=None)
     else:
-        from evots.data.arranging import arrange
-        from evots.data.tables.inference import infer_roles
+        from evots.data.arranging import arrange, find_roles
 
-        ragged = not options.window and options.id is None
-        table = _table(source, form, options, options.channel_names, ragged)
-        roles = infer_roles(table, options, for_training=True)
-        windows = Layout(window=options.window, step=options.step)
-        dataset = arrange(table, roles, windows, need_labels=True)
-    text_labels = dataset.y is not None and dataset.y.dtype.kind == "U"
-    layout = dataset.layout.replace(text_labels=text_labels)
-    return replace(dataset, layout=layout, notes=(*notes, *dataset.notes)), test
-
-
-def _read_like(
-    source: Any, layout: Layout, channel_names: tuple[str, ...], scoring: bool
-) -> tuple[Dataset, Dataset | None]:
-    source, form, notes = _identified(source)
-    input_name = source.input_name if isinstance(source, File) else "The DataFrame"
-    test = None
-    if form in _OPTIONS:
-        dataset, test = _whole_series(source, form, scoring, Options(), layout.label)
-    else:
-        from evots.data.arranging import arrange
-        from evots.data.tables.matching import match_roles
-
-        given = Options(layout.label, layout.id, layout.time, layout.group)
-        table = _table(source, form, given, layout.columns, layout.kind in ("series", "wide"))
-        dataset = arrange(table, match_roles(table, layout, channel_names), layout, scoring)
-        check_channels(dataset.channel_names, channel_names, input_name)
-        dataset = replace(dataset, channel_names=channel_names)
-    dataset = replace(dataset, notes=(*notes, *dataset.notes))
-    conformed = partial(
-        _conformed, input_name=input_name, layout=layout, channel_names=channel_names
-    )
-    return conformed(dataset), None if test is None else conformed(test)
+        table = open_table(source, request)
+        dataset = arrange(table, *find_roles(table, request), request)
+        if request.layout is not None:
+            check_channels(dataset.channel_names, request.channel_names, table.input_name)
+            dataset = replace(dataset, channel_names=request.channel_names)
+    return dataset.noting(*notes), test
 
 
 def _conformed(
@@ -168,53 +203,19 @@ def _with_channels(dataset: Dataset, wanted: tuple[str, ...], input_name: str) -
     return replace(dataset, X=X, units=tuple(dataset.units[index] for index in order))
 
 
-def _identified(source: Any) -> tuple[Any, str, list[str]]:
-    """The source, with any text or workbook as UTF-8; its format; and notes on the conversion."""
-    if not isinstance(source, File):
-        return source, "frame", []
-    if source.suffix in _BINARY:
-        return source, _BINARY[source.suffix], []
-    if source.suffix in _SPREADSHEETS:
-        from evots.data.formats.workbook import sheet_as_text
+def _whole_series(file: File, form: str, request: Request) -> tuple[Dataset, Dataset | None]:
+    name, need_labels = file.input_name, request.needs_labels
+    if form == "mat":
+        from evots.data.formats.arrays import series_arrays
 
-        data, notes = sheet_as_text(source.data, source.input_name)
-    else:
-        data, notes = as_utf8(source.data, source.input_name)
-    form = {".ts": "ts", ".arff": "arff"}.get(source.suffix, "text")
-    if tag := re.search(rb"(?im)^@(relation|problemname)\s", data[:4096]):
-        form = "arff" if tag[1].lower() == b"relation" else "ts"
-    return replace(source, data=data), form, notes
-
-
-def _whole_series(
-    file: File, form: str, need_labels: bool, options: Options, usual_label: str | None = None
-) -> tuple[Dataset, Dataset | None]:
+        return series_in(series_arrays(file), name, need_labels)
     if form == "npz":
-        from evots.data.formats.npz import read_npz
-
-        return read_npz(file.data, file.input_name, need_labels)
+        return series_in(load_arrays(file.data, name), name, need_labels)
     if form == "ts":
         from evots.data.formats.ts import read_ts
 
-        return read_ts(file.data[:], file.input_name, need_labels), None
+        return read_ts(file.data[:], name, need_labels), None
     from evots.data.formats.arff import read_arff
 
-    return read_arff(file.data[:], file.input_name, need_labels, options, usual_label), None
-
-
-def _table(
-    source: Any, form: str, given: Options, channels: Sequence[str], ragged: bool
-) -> "Table":
-    from evots.data.formats.columnar import from_frame, from_parquet
-    from evots.data.formats.delimited import read_delimited
-    from evots.data.tables.stacked import unstacked
-
-    if form == "frame":
-        table = from_frame(source)
-    elif form == "parquet":
-        table = from_parquet(source.data, source.input_name)
-    else:
-        table = read_delimited(source.data, source.input_name, given.named, ragged)
-    if not len(table):
-        raise ValueError(f"{table.input_name} has no rows of data.")
-    return table if given.channel_count else unstacked(table, given, channels)
+    usual_label = request.layout.label if request.layout else None
+    return read_arff(file.data[:], name, need_labels, request.options, usual_label), None

@@ -17,7 +17,7 @@ _BYTES_AT_ONCE = 2**18
 
 def as_utf8(data: bytes, input_name: str) -> tuple[bytes, list[str]]:
     """Text in any usual encoding as UTF-8, with a note if it was not. UTF-8 is not copied."""
-    if _is_utf8(data):
+    if (type(data) is bytes and data.isascii() and 0 not in data[:2]) or _is_utf8(data):
         return data, []
     import chardet
 

@@ -43,15 +43,18 @@ class Table(msgspec.Struct, frozen=True):
     time: str | int | None = None
     group: str | int | None = None
     channels: str | int | list[str] | None = None
-    window: int | None = None
-    step: int | None = None
+    window: int | str | None = None
+    step: int | str | None = None
+    names: str | None = None
+    rate: float | None = None
+    units: str | list[str] | None = None
 
 
 class Problem(msgspec.Struct, frozen=True):
     """Run `i`, counted from 0, has the seed `seed + i`. `origin` says where to get the data."""
 
-    data: str
-    test: str | None = None
+    data: str | list[str]
+    test: str | list[str] | None = None
     title: str = ""
     origin: str = ""
     noise: Annotated[float, Meta(ge=0, le=1e300)] = 0.0
@@ -84,19 +87,26 @@ def load_problem(path: Source) -> Problem:
     def beside(name: str) -> str:
         return str(file.parent / Path(name).expanduser())
 
-    # A results folder may bear a dataset's name.
-    found = Path(beside(problem.data))
-    is_path = bool(found.suffix) or Path(problem.data).name != problem.data
-    is_path |= found.exists() and not (found / "experiment.json").exists()
+    def placed(names: str | list[str]) -> str | list[str]:
+        return beside(names) if isinstance(names, str) else list(map(beside, names))
+
+    is_path = not isinstance(data := problem.data, str) or (
+        bool(Path(data).suffix) or Path(data).name != data or _is_here(Path(beside(data)))
+    )
     return msgspec.structs.replace(
         problem,
-        data=str(found) if is_path else problem.data,
-        test=problem.test and beside(problem.test),
+        data=placed(problem.data) if is_path else problem.data,
+        test=problem.test and placed(problem.test),
         title=problem.title or file.stem,
         primitives=list(map(beside, problem.primitives)),
         # TOML has no null.
         settings={k: None if v in ("none", "None") else v for k, v in problem.settings.items()},
     )
+
+
+def _is_here(path: Path) -> bool:
+    """A results folder may bear a dataset's name."""
+    return path.exists() and not (path / "experiment.json").exists()
 
 
 def _check_keys(fields: dict[str, Any]) -> None:

@@ -13,7 +13,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from evots.data import names
-from evots.data.formats.header import SPACES, Header, Row, read_header, split_rows
+from evots.data.formats.header import SPACES, TERMINATOR, Header, Row, read_header, split_rows
 from evots.data.limits import MAX_LINE_BYTES, check_columns, check_values
 from evots.data.tables.table import Table, filled_rows, take
 from evots.data.text import NUMBER, as_utf8, decode
@@ -27,9 +27,7 @@ _TAIL_BYTES, _RUN = 2**17, 16
 
 def read_delimited(data: bytes, input_name: str, named: list[str], ragged: bool) -> Table:
     """The `named` columns keep their spelling. Rows may differ in length if `ragged`."""
-    header = read_header(
-        data[:end] if (end := _before_nuls(data)) is not None else data, input_name
-    )
+    header = header_of(data, input_name)
     ragged = ragged and not header.is_named
     end, notes = end_of_whole_rows(data, header, input_name, ragged)
     header = replace(header, notes=[*header.notes, *notes])
@@ -41,6 +39,10 @@ def read_delimited(data: bytes, input_name: str, named: list[str], ragged: bool)
         except UnevenRowsError:
             body, header = _padded(bytes(body), header, input_name)
     return parse_rows(body, header, input_name, named)
+
+
+def header_of(data: bytes, input_name: str) -> Header:
+    return read_header(data if (end := _before_nuls(data)) is None else data[:end], input_name)
 
 
 def end_of_whole_rows(
@@ -71,6 +73,9 @@ def _cut_line(data: bytes, header: Header, input_name: str, ragged: bool) -> int
     start = _line_start(data, len(data))
     if not header.size < start < len(data) or is_filler(line := decode(data[start:], input_name)):
         return None
+    above = decode(data[_line_start(data, max(start - 2, 0)) : start], input_name)
+    if _is_plainly_whole(line.split(header.separator), above.split(header.separator)):
+        return None
     earliest = _line_start(data, max(start - _TAIL_BYTES, 1) - 1)
     lines = decode(data[max(earliest, header.size) : start], input_name).splitlines()
     rows = [
@@ -88,6 +93,13 @@ def _cut_line(data: bytes, header: Header, input_name: str, ragged: bool) -> int
     whole = (header.separator + last[-1]).encode()
     is_new = all(data.find(whole + mark, header.size, start) < 0 for mark in (b"\n", b"\r"))
     return start if is_new else None
+
+
+def _is_plainly_whole(last: Row, above: Row) -> bool:
+    """A quick test, for a folder of many files that lack their last line end."""
+    cell, other = last[-1].strip(), above[-1].strip()
+    is_own = bool(NUMBER.fullmatch(cell)) and not other.startswith(cell)
+    return len(last) == len(above) and (cell == other or is_own)
 
 
 def _is_stump(cell: str, above: list[str]) -> bool:
@@ -137,8 +149,10 @@ def parse_rows(body: Any, header: Header, input_name: str, named: list[str]) -> 
 def _parse(body: Any, header: Header, named: list[str]) -> list[Any]:
     separator, width = header.separator, len(header.names)
     has_quotes, has_spaced_quotes = _quotes(body)
+    if header.is_terminated:
+        body = re.sub(TERMINATOR.encode(), b"", body)
     if separator == SPACES:
-        body = b"\n".join(b" ".join(line.split()) for line in bytes(body).splitlines())
+        body = _singly_spaced(bytes(body))
     elif has_spaced_quotes:  # pyarrow sees no quote after a space.
         body = re.sub(b' (?<=[,;|\t] ) *"', b'"', bytes(body))
     block = min(max(_BLOCK_BYTES, width * _BLOCK_BYTES_A_COLUMN), 8 * MAX_LINE_BYTES)
@@ -163,6 +177,14 @@ def _parse(body: Any, header: Header, named: list[str]) -> list[Any]:
         ),
     )
     return list(arrow.columns)
+
+
+def _singly_spaced(body: bytes) -> bytes:
+    is_blank = np.frombuffer(body, np.uint8) <= ord(" ")
+    is_tidy = not (is_blank[:1].any() or (is_blank[1:] & is_blank[:-1]).any())
+    if is_tidy and b"\t" not in body and not body.endswith(b" "):
+        return body
+    return b"\n".join(b" ".join(line.split()) for line in body.splitlines())
 
 
 def _quotes(body: Any) -> tuple[bool, bool]:

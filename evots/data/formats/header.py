@@ -14,6 +14,8 @@ from evots.data.text import DATE_OR_CLOCK, NUMBER, decode, grouped_by, is_missin
 
 SPACES = " "
 _SEPARATORS = "\t;|,"
+TERMINATOR = r";[ \t]*(?![^\r\n])"
+_TERMINATOR = re.compile(TERMINATOR)
 _HEAD_LINES = 200
 _HEAD_BYTES = 2**16
 # So many numbers rarely rise all the way by chance.
@@ -34,12 +36,16 @@ class Header:
     decimal_comma: bool
     zero_padded: set[int]
     notes: list[str]
+    # Whether the rows end in a semicolon that separates nothing.
+    is_terminated: bool = False
 
 
 def split_rows(
     lines: Iterable[str], separator: str, input_name: str, skipped: int = 0
 ) -> Iterator[tuple[int, Row]]:
     """The rows that are not blank, each after the number of its first line."""
+    if separator != ";":
+        lines = (_TERMINATOR.sub("", line) if ";" in line else line for line in lines)
     if separator == SPACES:
         lines = (" ".join(line.split()) for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -60,7 +66,8 @@ def read_header(data: bytes, input_name: str) -> Header:
     if not decode(b"".join(raw), input_name).strip():
         raise ValueError(f"{input_name} is empty.")
     lines = [decode(line, input_name) for line in raw]
-    separator = _separator(lines)
+    is_terminated = _are_terminated(lines)
+    separator = _separator([_TERMINATOR.sub("", one) for one in lines] if is_terminated else lines)
     rows = list(split_rows(lines, separator, input_name))
     check_columns(max((len(row) for _, row in rows), default=0), input_name)
     counts = [0 if row[0].startswith("# ") else _count_values(row) for _, row in rows]
@@ -93,6 +100,7 @@ def read_header(data: bytes, input_name: str) -> Header:
             if cell[:1] == "0" and cell[1:].isdigit()
         },
         notes=[note] if skipped else [],
+        is_terminated=is_terminated or (separator != ";" and any(map(_TERMINATOR.search, lines))),
     )
 
 
@@ -116,6 +124,16 @@ def _first_lines(data: bytes, input_name: str) -> list[bytes]:
         if len(lines) > 8 or (size > MAX_LINE_BYTES and len(lines) > 2):
             return lines[:-1][:_HEAD_LINES]
         size *= 4
+
+
+def _are_terminated(lines: list[str]) -> bool:
+    """Whether semicolons only end the rows. A column such as 1,5; has decimal commas instead."""
+    rows = [line.strip() for line in lines if re.search(r"\w", line)]
+    ended = [row[:-1] for row in rows[-6:] if row.endswith(";")]
+    if 2 * len(ended) < len(rows[-6:]) or any(";" in row for row in ended):
+        return False
+    is_named_so = any("," in row and not NUMBER.fullmatch(row.rstrip(";")) for row in rows[:1])
+    return is_named_so or any(re.search("[,\t| ]", r) and not NUMBER.fullmatch(r) for r in ended)
 
 
 def _separator(lines: list[str]) -> str:

@@ -23,9 +23,10 @@ Arrays = dict[str, NDArray[Any]]
 _USED = re.compile(r"(x|y|groups|rate|channel_names|units)(_train|_test)?")
 
 
-def read_npz(data: bytes, input_name: str, need_samples: bool) -> tuple[Dataset, Dataset | None]:
+def series_in(
+    arrays: Arrays, input_name: str, need_samples: bool
+) -> tuple[Dataset, Dataset | None]:
     """The set in `X` and `y`, or the two in `X_train`, `y_train`, `X_test` and `y_test`."""
-    arrays = _load(data, input_name)
     if "x_train" not in arrays:
         return _dataset(arrays, input_name, need_samples), None
     train = _dataset(_part(arrays, "_train"), input_name, need_samples)
@@ -41,7 +42,7 @@ def _part(arrays: Arrays, suffix: str) -> Arrays:
     return {name: arrays[name] for name in shared if name in arrays} | own
 
 
-def _load(data: bytes, input_name: str) -> Arrays:
+def load_arrays(data: bytes, input_name: str) -> Arrays:
     check_zipped_size(data, input_name)
     arrays: Arrays = {}
     name = "it"
@@ -74,12 +75,10 @@ def _dataset(arrays: Arrays, input_name: str, need_samples: bool) -> Dataset:
     if X.ndim not in (2, 3) or not X.size:
         raise ValueError(
             f"{input_name}: X has shape {X.shape}, but must be (series, time) or "
-            "(series, channels, time)."
+            "(series, channels, time). If it is one recording, pass --window."
         )
     check_values(X.size, input_name)
-    channels, units = (
-        _per_channel(arrays, name, input_name) for name in ("channel_names", "units")
-    )
+    channels, units = (per_channel(arrays, name, input_name) for name in ("channel_names", "units"))
     if len(set(map(names.key, channels)) - {""}) < len(channels):
         raise ValueError(
             f"{input_name}: channel_names is {listed(channels)}: give each its own name."
@@ -97,7 +96,7 @@ def _dataset(arrays: Arrays, input_name: str, need_samples: bool) -> Dataset:
         if codes.min() < 0:
             raise ValueError(f"{where(int(codes.argmin()))}: the group is missing: fill it in.")
         groups = values[codes]
-    channels, rate = channels or default_channel_names(X.shape[1]), _rate(arrays, input_name)
+    channels, rate = channels or default_channel_names(X.shape[1]), rate_in(arrays, input_name)
     layout = Layout(length=X.shape[2], rate=rate)
     series = public_form(X, where if need_samples else None)
     return Dataset(series, y, channels, groups=groups, layout=layout, rate=rate, units=units)
@@ -116,7 +115,7 @@ def _per_series(
     return factorise(codes, _texts(spellings, input_name))
 
 
-def _per_channel(arrays: Arrays, name: str, input_name: str) -> tuple[str, ...]:
+def per_channel(arrays: Arrays, name: str, input_name: str) -> tuple[str, ...]:
     if name not in arrays:
         return ()
     shape, texts = arrays["x"].shape, _texts(arrays[name], input_name)
@@ -140,7 +139,7 @@ def _texts(values: NDArray[Any], input_name: str) -> tuple[str, ...]:
     return tuple(one.strip() for one in values.reshape(-1).astype(np.str_).tolist())
 
 
-def _rate(arrays: Arrays, input_name: str) -> float | None:
+def rate_in(arrays: Arrays, input_name: str) -> float | None:
     if (rate := arrays.get("rate")) is None:
         return None
     if not (rate.size == 1 and rate.dtype.kind in "iuf" and 0 < rate.item() < np.inf):

@@ -1,4 +1,4 @@
-"""Cut a table that is a recording into windows."""
+"""Cut a table that is a recording into windows, or only at its breaks."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,14 +7,16 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from evots.data.dataset import Dataset, Floats, Indices, Spans
+from evots.data.dataset import Annotations, Dataset, Floats, Indices, Spans
 from evots.data.layout import Layout
 from evots.data.limits import check_values
 from evots.data.recordings.notes import note_gaps, note_undecided, note_unlabelled
 from evots.data.recordings.stretches import Stretches
 from evots.data.recordings.timekeeping import ChangingRateError, Timekeeper
+from evots.data.tables.column_values import ENOUGH_ROWS
 from evots.data.tables.gathering import as_dataset, gather, in_order_of_appearance, rows_at
-from evots.data.tables.roles import Roles, changes, series_keys, take_turns
+from evots.data.tables.pieces import files_at, own_rows
+from evots.data.tables.roles import Roles, series_changes, series_keys, take_turns
 from evots.data.tables.table import Table
 from evots.data.tables.times import read_times, time_column
 from evots.data.text import listed
@@ -74,10 +76,8 @@ def cut_recording(table: Table, roles: Roles, known: Layout) -> Dataset:
     fields = {"window": window, "step": step, "length": window}
     dataset = as_dataset(table, roles, X, rows_at(order, typical), **fields)
     starts, stops = timeline.rows(positions), timeline.rows(positions + window)
-    firsts, lasts = rows_at(order, starts), rows_at(order, stops - 1)
-    times = [] if roles.time is None else [table.texts(roles.time, at) for at in (firsts, lasts)]
-    spans = Spans(firsts, lasts + 1, positions, unbroken.searchsorted(starts, "right") - 1, *times)
-    unseen = stretches.unseen(starts, stops, typical, order) if stretches else ()
+    spans = _spans(table, roles, recordings, starts, stops, positions)
+    unseen = stretches.unseen(starts, stops, typical, order, table.pieces) if stretches else ()
     if not known.is_trained and (empty := [str(part.label) for part in unseen if part.share == 1]):
         raise ValueError(
             f"{table.input_name}: the windows labelled {listed(empty)} have no samples: fill them "
@@ -85,6 +85,56 @@ def cut_recording(table: Table, roles: Roles, known: Layout) -> Dataset:
         )
     dataset = replace(_timed(dataset, recordings.keeper), spans=spans, unseen=unseen)
     return replace(dataset, notes=(*dataset.notes, *dataset.describe_unseen()))
+
+
+def whole_recordings(
+    table: Table, roles: Roles, known: Layout, parts: Indices | None = None
+) -> Dataset:
+    """Each unbroken recording as a series, with its labelled stretches as annotations.
+
+    A stretch also ends where `parts`, a number for each row, changes.
+    """
+    recordings = _find_recordings(table, roles, known, known.window or ENOUGH_ROWS)
+    order, timeline, bounds = recordings.order, recordings.timeline, run_bounds(recordings.breaks)
+    edges = timeline.positions(bounds)
+    signal = timeline.filled(table.matrix(roles.signals)[:, order], np.nan)
+    X = [one[0] if len(one) == 1 else one for one in np.split(signal, edges[1:-1], axis=1)]
+    annotations = None
+    if roles.label is not None:
+        stretches = _stretches(table, roles.label, recordings, parts)
+        kept = np.flatnonzero(stretches.labels >= 0)
+        starts = timeline.positions(stretches.bounds[kept])
+        stops = timeline.positions(stretches.bounds[kept + 1] - 1) + 1
+        labels, firsts = stretches.classes[stretches.labels[kept]], starts.searchsorted(edges)
+        annotations = tuple(
+            Annotations(starts[begin:end] - edge, stops[begin:end] - edge, labels[begin:end])
+            for begin, end, edge in zip(firsts, firsts[1:], edges, strict=False)
+        )
+    dataset = as_dataset(table, replace(roles, label=None), X, rows_at(order, bounds[:-1]))
+    dataset = replace(
+        dataset,
+        layout=roles.layout(table, window=known.window, step=known.step, length=known.window),
+        spans=_spans(table, roles, recordings, bounds[:-1], bounds[1:], edges[:-1]),
+        annotations=annotations,
+    )
+    return _timed(dataset, recordings.keeper)
+
+
+def measured_rate(table: Table, roles: Roles) -> float | None:
+    """The rate that a recording's times show."""
+    keeper = _find_recordings(replace(table, notes=[]), roles, Layout(), 0).keeper
+    return keeper.rate if keeper else None
+
+
+def _spans(
+    table: Table, roles: Roles, recordings: _Recordings, starts: Indices, stops: Indices,
+    positions: Indices,
+) -> Spans:  # fmt: skip
+    firsts, lasts = rows_at(recordings.order, starts), rows_at(recordings.order, stops - 1)
+    times = [] if roles.time is None else [table.texts(roles.time, at) for at in (firsts, lasts)]
+    numbers = np.flatnonzero(recordings.breaks).searchsorted(starts)
+    rows = own_rows(table.pieces, firsts), own_rows(table.pieces, lasts) + 1
+    return Spans(*rows, positions, numbers, *times)
 
 
 def with_rate(
@@ -124,7 +174,7 @@ def with_rate(
 
 
 def _find_recordings(table: Table, roles: Roles, known: Layout, window: int) -> _Recordings:
-    breaks = changes(table, [roles.id, roles.group])
+    breaks = series_changes(table, roles)
     order: Any = slice(None)
     if roles.id is not None or roles.group is not None:
         keys = series_keys(table, roles)
@@ -141,10 +191,13 @@ def _find_recordings(table: Table, roles: Roles, known: Layout, window: int) -> 
     return _Recordings(order, breaks | gaps, Timeline(lost_before), keeper)
 
 
-def _stretches(table: Table, label: int, recordings: _Recordings) -> Stretches:
+def _stretches(
+    table: Table, label: int, recordings: _Recordings, parts: Indices | None = None
+) -> Stretches:
     codes, classes = table.categories(label)
     labels = codes[recordings.order]
-    bounds = run_bounds(recordings.breaks | (labels[1:] != labels[:-1]))
+    parts = labels if parts is None else parts[recordings.order]
+    bounds = run_bounds(recordings.breaks | (parts[1:] != parts[:-1]))
     return Stretches(bounds, labels[bounds[:-1]], classes)
 
 
@@ -155,8 +208,14 @@ def _intervals(times: Floats, order: Any, breaks: NDArray[np.bool_]) -> Floats:
 
 
 def _keeper(table: Table, time: int, order: Any, known: Layout) -> Timekeeper:
+    def row(at: int) -> int:
+        return int(own_rows(table.pieces, rows_at(order, at)))
+
+    def file(at: int) -> str:
+        return str(files_at(table.pieces, rows_at(order, at)))
+
     column = time_column(table, time)
-    return Timekeeper(known, column, table.input_name, lambda at: int(rows_at(order, at)))
+    return Timekeeper(known, column, table.input_name, row, file if table.pieces else None)
 
 
 def _timed(dataset: Dataset, keeper: Timekeeper | None) -> Dataset:

@@ -9,6 +9,7 @@ from evots.data.dataset import Indices
 from evots.data.layout import Layout
 from evots.data.recordings.stretches import Stretches
 from evots.data.tables.gathering import rows_at
+from evots.data.tables.pieces import spelled_range
 from evots.data.tables.table import Table
 from evots.data.tables.times import spelled_gap
 
@@ -54,7 +55,7 @@ def note_undecided(table: Table, order: Any, bounds: Indices, stops: Indices) ->
     np.maximum.at(begins, bounds.searchsorted(stops) - 1, stops)
     if len(tails := np.flatnonzero(begins < ends)):
         named = [
-            f"{rows_at(order, begins[at]) + 1}-{rows_at(order, ends[at] - 1) + 1}"
+            spelled_range(table.pieces, rows_at(order, begins[at]), rows_at(order, ends[at] - 1))
             for at in tails[:_PLACES_NAMED]
         ]
         more = f" and {len(tails) - len(named):,} more places" * (len(tails) > len(named))

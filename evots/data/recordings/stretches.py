@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from evots.data.dataset import Floats, Indices, Unseen
 from evots.data.tables.gathering import rows_at
+from evots.data.tables.pieces import Pieces, files_at, own_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,7 @@ class Stretches:
         return rows
 
     def unseen(
-        self, starts: Indices, stops: Indices, typical: Indices, order: Any
+        self, starts: Indices, stops: Indices, typical: Indices, order: Any, pieces: Pieces | None
     ) -> tuple[Unseen, ...]:
         """For each class, its rows that lie in no window whose `typical` row is of that class."""
         records, truths = [], self.label_at(typical)
@@ -60,8 +61,10 @@ class Stretches:
             firsts[1:] = np.maximum(firsts[1:], lasts[:-1])  # Windows may overlap.
             seen = _rows_before(firsts, lasts, ends) - _rows_before(firsts, lasts, begins)
             missed, n_rows = seen == 0, int((ends - begins).sum())
-            spans = rows_at(order, begins[missed]), rows_at(order, ends[missed] - 1) + 1
-            records.append(Unseen(name, *spans, len(begins), n_rows - round(seen.sum()), n_rows))
+            tops, bottoms = rows_at(order, begins[missed]), rows_at(order, ends[missed] - 1)
+            spans = own_rows(pieces, tops), own_rows(pieces, bottoms) + 1
+            counts = len(begins), n_rows - round(seen.sum()), n_rows
+            records.append(Unseen(name, *spans, *counts, files_at(pieces, tops)))
         return tuple(records)
 
 

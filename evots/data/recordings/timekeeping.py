@@ -31,13 +31,15 @@ class Timekeeper:
     """Finds the `clock` to judge gaps by, and the `rate`, and refuses another rate than `layout`'s.
 
     The clock depends only on the training and on the first rows, so that a stream finds the gaps
-    that a file does. `row(i)` is the data row at which interval `i` begins.
+    that a file does. `row(i)` is the data row at which interval `i` begins, in the file `file(i)`
+    if there are several.
     """
 
     layout: Layout
     column: TimeColumn
     input_name: str
     row: Callable[[int], int] = int
+    file: Callable[[int], str] | None = None
     clock: Clock | None = None
     rate: float | None = None
     # The training's clock, in this column's unit.
@@ -56,9 +58,12 @@ class Timekeeper:
             self._expected, self.rate = found, found.rate
         elif found:
             self._expect(found)
-            self._check(self._measure(intervals) or found, self.input_name)
+            if self.file is None:  # Otherwise its sections name the file that differs.
+                self._check(self._measure(intervals) or found, self.input_name)
         self._settle(intervals)
         self._check_sections(intervals, _sections(intervals, self._section_rows))
+        if found and self.layout.is_trained and self.file is not None:
+            self._check(self._measure(intervals) or found, self.input_name)
 
     def take(self, intervals: Floats, is_last: bool = False) -> bool:
         """Take a stream's next intervals, and say whether all its rows so far can be judged.
@@ -178,22 +183,31 @@ class Timekeeper:
         if self._expected is None or self.clock is None:
             return
         sections = {
-            self.row(self._checked + int(bounds[at])) + 1: clock
+            self._checked + int(bounds[at]): clock
             for at in _suspects(intervals, bounds, self.clock)
             if (clock := self._measure(intervals[bounds[at] : bounds[at + 1]]))
         }
         if self.layout.is_trained:
-            for row, clock in sorted(sections.items()):
-                input_name = f"{self.input_name}, from data row {row:,},"
-                self._check(clock, input_name, _LOOSE_TOLERANCE)
-        elif sure := [row for row in sections if sections[row].doubt < _LOOSE_TOLERANCE]:
-            sure.sort(key=lambda row: sections[row].interval)
+            for at, clock in sorted(sections.items()):
+                file = self.input_name if self.file is None else self.file(at)
+                if self.file is not None and not self.row(at):
+                    self._check(clock, file)
+                self._check(clock, f"{file}, from data row {self.row(at) + 1:,},", _LOOSE_TOLERANCE)
+        elif sure := [at for at in sections if sections[at].doubt < _LOOSE_TOLERANCE]:
+            sure.sort(key=lambda at: sections[at].interval)
             one, other = sorted([sure[0], sure[-1]])
-            if _is_unlike(sections[one], sections[other], _LOOSE_TOLERANCE):
+            first, second = (_pace(sections[at]) for at in (one, other))
+            fix = "resample it to one rate, or pass --time none to ignore the times."
+            if self.file is not None and self.file(one) != self.file(other):
+                if _is_unlike(sections[one], sections[other], TOLERANCE):
+                    raise ValueError(
+                        f"{self.file(one)} has {first}, but {self.file(other)} has {second}: {fix}"
+                    )
+            elif _is_unlike(sections[one], sections[other], _LOOSE_TOLERANCE):
                 raise ChangingRateError(
-                    f"{self.input_name} has {_pace(sections[one])} from data row {one:,}, but "
-                    f"{_pace(sections[other])} from row {other:,}: resample it to one rate, or "
-                    "pass --time none to ignore the times."
+                    f"{self.input_name if self.file is None else self.file(one)} has {first} from "
+                    f"data row {self.row(one) + 1:,}, but {second} from row "
+                    f"{self.row(other) + 1:,}: {fix}"
                 )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from evots.data.dataset import Dataset, Floats, Indices
 from evots.data.labels import every_label
 from evots.data.limits import check_values
+from evots.data.tables.pieces import files_at
 from evots.data.tables.roles import Roles, values_at
 from evots.data.tables.table import Table
 from evots.data.tables.threads import in_shares
@@ -23,7 +24,11 @@ def as_dataset(table: Table, roles: Roles, X: Any, rows: Indices, **fields: Any)
         y = every_label(codes[rows], classes, lambda index: table.where(rows[index]))
     ids, groups = values_at(table, roles.id, rows), values_at(table, roles.group, rows)
     layout = roles.layout(table, **fields)
-    return Dataset(X, y, roles.channel_names, tuple(table.notes), ids, groups, layout=layout)
+    units = table.units(roles.signals) if roles.kind in ("long", "recording") else ()
+    return Dataset(
+        X, y, roles.channel_names, tuple(table.notes), ids, groups, layout=layout, units=units,
+        files=files_at(table.pieces, rows),
+    )  # fmt: skip
 
 
 def in_order_of_appearance(keys: Indices) -> Indices:

@@ -20,7 +20,7 @@ from evots.data.tables.grouping import choose_group, group_note
 from evots.data.tables.headerless import HeaderlessChooser
 from evots.data.tables.roles import ROLES, Roles
 from evots.data.tables.signals import behaviours
-from evots.data.tables.table import Table
+from evots.data.tables.table import OUTSIDE_LABEL, Table
 from evots.data.text import listed, quote
 
 Stems = dict[str, list[int]]
@@ -37,10 +37,11 @@ def infer_roles(table: Table, options: Options, for_training: bool = False) -> R
                 raise ValueError(f"The column {quote(name)} has two roles: check --{role}.")
             setattr(roles, role, position)
     is_bare = not (table.has_header or options.window or roles.id is not None)
+    is_bare = is_bare and (table.pieces is None or _has_series_in_rows(table, options))
     chooser = (HeaderlessChooser if is_bare else _NamedChooser)(table, options, roles)
     chooser.choose()
     if for_training and roles.kind != "series" and chooser.is_open("group"):
-        roles.group = choose_group(left_out_facts(table, roles, options.window))
+        roles.group = choose_group(left_out_facts(table, roles, options.rows))
         if roles.group is not None:
             table.notes.append(group_note(table.names[roles.group]))
     used = roles.taken() | set(roles.signals)
@@ -48,6 +49,24 @@ def infer_roles(table: Table, options: Options, for_training: bool = False) -> R
     if unused and roles.kind != "series":
         table.notes.append(f"Left out {listed(unused)}; --channels chooses the signals.")
     return roles
+
+
+def _has_series_in_rows(table: Table, options: Options) -> bool:
+    """For files without a header. Their rows are samples, unless there are few and long ones."""
+    assert table.pieces is not None
+    width, longest = len(table.names), table.pieces.longest
+    if longest == 1 or (options.channel_count and width > ENOUGH_ROWS):
+        return True
+    if width > max(longest, 2 * ENOUGH_ROWS) and not options.channels:
+        raise _rows_in_doubt(table)
+    return False
+
+
+def _rows_in_doubt(table: Table) -> ValueError:
+    return ValueError(
+        f"{table.input_name}: a row of its files may be a sample or a series: pass --channels 1 "
+        "if each is a series, or else pass --window or list the signals with --channels."
+    )
 
 
 class _NamedChooser(RoleChooser):
@@ -105,6 +124,9 @@ class _NamedChooser(RoleChooser):
         if role == "label" and found:
             self.assign_label(found)
             return
+        if role == "id" and table.pieces is not None:  # Each file may number its rows.
+            most = table.pieces.longest / 2
+            found = [at for at in found if count(at) <= most or change_rate(table, at) < 0.5]
         if role == "group":
             found = [at for at in found if count(at) > 1]
         elif role == "id" and (self.options.window or len(found) > 1):
@@ -147,6 +169,11 @@ class _NamedChooser(RoleChooser):
                     "pass --id for a row per sample, or --channels 1 for a row per series",
                 )
             return False
+        if table.pieces is not None and table.pieces.longest > 1:
+            if is_short or sensors or roles.time is not None:
+                return False
+            if len(table.pieces.files) > 1 and table.names[-1] == OUTSIDE_LABEL:
+                raise _rows_in_doubt(table)
         if length < 3 or sensors or (is_short and roles.time is not None):
             raise self.undecided()
         return True
@@ -205,13 +232,13 @@ class _NamedChooser(RoleChooser):
             raise self.stop("a number of channels is for a row per series", "give --channels names")
         roles.kind = "recording" if self.options.window else "long"
         roles.signals = signals
-        named = tuple(map(table.unique_name, signals))
+        named = names.without_units(list(map(table.unique_name, signals)))[0]
         roles.channel_names = named if table.has_header else default_channel_names(len(signals))
 
     def signals(self, numeric: list[int]) -> list[int]:
         """The numeric columns, less clocks and ids that their names did not give away."""
         table, roles = self.table, self.roles
-        moves = behaviours(table, roles, numeric, self.options.window)
+        moves = behaviours(table, roles, numeric, self.options.rows)
         signals = [at for at in numeric if moves[at] == "signal"]
         signals = [at for at in signals if not names.is_part_of_time(table.names[at])]
         clocks = [at for at in numeric if moves[at] == "clock"]

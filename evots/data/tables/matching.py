@@ -6,6 +6,7 @@ from evots.data import names
 from evots.data.dataset import check_channels
 from evots.data.layout import Kind, Layout
 from evots.data.options import Options
+from evots.data.rates import check_same_units
 from evots.data.tables.column_values import change_rate, runs_like_clock
 from evots.data.tables.inference import infer_roles
 from evots.data.tables.roles import ROLES, Roles
@@ -22,11 +23,13 @@ def named_columns(layout: Layout) -> list[str]:
 
 def match_roles(table: Table, layout: Layout, channel_names: tuple[str, ...]) -> Roles:
     """The roles of a table of whole series, or of a recording if the model has a window."""
-    if layout.kind in ("long", "recording") or layout.window:
+    is_named_recording = table.pieces is not None and table.has_header and layout.kind == "series"
+    if layout.kind in ("long", "recording") or layout.window or is_named_recording:
         roles = match_samples(table, layout, channel_names)
         if (
             not layout.window
             and roles.id is None
+            and table.pieces is None
             and len(table) > _ONE_SERIES_SLACK * (layout.length or len(table))
         ):
             table.require(layout.id or "id", "to tell its series apart")
@@ -118,4 +121,7 @@ def _optional_roles(table: Table, layout: Layout) -> Roles:
 def _by_name(table: Table, layout: Layout, channel_names: tuple[str, ...]) -> Roles:
     columns = layout.columns or channel_names
     signals = [table.require(name, "for the model") for name in columns]
+    if layout.kind != "wide":
+        units = layout.units or names.without_units(columns)[1]
+        check_same_units(channel_names, table.units(signals), units, table.input_name)
     return replace(_optional_roles(table, layout), signals=signals, channel_names=channel_names)

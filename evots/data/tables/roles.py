@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from evots.data.dataset import Indices
 from evots.data.layout import Kind, Layout
-from evots.data.tables.table import Table
+from evots.data.tables.table import OUTSIDE_LABEL, Table
 
 ROLES = ("label", "id", "time", "group")
 
@@ -35,7 +35,10 @@ class Roles:
             role: name(at) for role in ROLES if (at := getattr(self, role)) is not None
         }
         columns = () if self.kind == "series" else tuple(map(name, self.signals))
-        width = None if table.has_header else len(table.names)
+        is_outside = named.get("label") == OUTSIDE_LABEL
+        if is_outside:
+            del named["label"]
+        width = None if table.has_header else len(table.names) - is_outside
         return Layout(self.kind, columns=columns, width=width, **named, **fields)
 
 
@@ -49,6 +52,17 @@ def changes(
         if position is not None:
             codes = table.categories(position)[0][order]
             changed |= codes[1:] != codes[:-1]
+    return changed
+
+
+def series_changes(
+    table: Table, roles: Roles, order: Any = slice(None), also: int | None = None
+) -> NDArray[np.bool_]:
+    """`changes` of the id, the group, the file or the capture, and of the column `also`."""
+    changed = changes(table, [roles.id, roles.group, also], order)
+    if table.pieces is not None:
+        numbers = table.pieces.numbers[order]
+        changed |= numbers[1:] != numbers[:-1]
     return changed
 
 
@@ -66,7 +80,7 @@ def take_turns(n_changes: int, n_rows: int) -> bool:
 
 def series_keys(table: Table, roles: Roles) -> Indices:
     """A number a row that tells series apart. Trial 1 of two subjects is two series."""
-    keys: Indices | None = None
+    keys = None if table.pieces is None else table.pieces.numbers
     for position in (roles.group, roles.id):
         if position is not None:
             codes, values = table.categories(position)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from evots.data import names
 from evots.data.dataset import Floats, Indices, Mask
 from evots.data.tables.column_values import ENOUGH_ROWS
-from evots.data.tables.roles import Roles, changes, series_keys, take_turns
+from evots.data.tables.roles import Roles, series_changes, series_keys, take_turns
 from evots.data.tables.table import Table
 from evots.data.tables.times import read_times
 
@@ -25,7 +25,7 @@ def behaviours(
 ) -> dict[int, Behaviour]:
     """How each column moves within stretches: rows that share a label, an id and a group."""
     order = _order(table, roles)
-    breaks = changes(table, [roles.label, roles.id, roles.group], order)
+    breaks = series_changes(table, roles, order, roles.label)
     stretch = np.zeros(len(breaks) + 1, dtype=np.int32)
     found: dict[int, Behaviour] = {}
     for at in positions:
@@ -49,7 +49,7 @@ def behaviours(
 
 def _order(table: Table, roles: Roles) -> Any:
     """The rows as they are or, where series are shuffled together, a few series in order."""
-    if not take_turns(int(np.count_nonzero(changes(table, [roles.id, roles.group]))), len(table)):
+    if not take_turns(int(np.count_nonzero(series_changes(table, roles))), len(table)):
         return slice(None)
     keys = series_keys(table, roles)
     rows = np.flatnonzero(np.isin(keys, keys[:_SAMPLE_SERIES]))

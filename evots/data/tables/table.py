@@ -8,7 +8,7 @@ import re
 from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +21,7 @@ from evots.data import names
 from evots.data.dataset import Floats, Indices, Where
 from evots.data.labels import factorise
 from evots.data.limits import check_values
+from evots.data.tables.pieces import Pieces
 from evots.data.text import DATE_OR_CLOCK, MISSING, NUMBER, grouped_by, is_missing, listed, quote
 
 # Also (1.5), $1,200 and 3.3 V: a column of these is a signal to correct, not text to ignore.
@@ -30,6 +31,7 @@ _QUANTITY = re.compile(
 )
 _MISSING = "(?i)^(" + "|".join(map(re.escape, sorted(MISSING))) + ")$"
 _SAMPLE_ROWS = 1000
+OUTSIDE_LABEL = "label from outside"
 
 
 @dataclass(eq=False)
@@ -43,6 +45,7 @@ class Table:
     has_header: bool = True
     decimal_comma: bool = False
     notes: list[str] = field(default_factory=list)
+    pieces: Pieces | None = None
     _categories: dict[int, tuple[Indices, NDArray[Any]]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -56,12 +59,14 @@ class Table:
         return dict(positions)
 
     def find(self, name: str | None) -> int | None:
-        """The column of that name, in any case or spacing. Of several named x, one is x#2."""
+        """The column of that name, in any case, spacing or unit. The second named x is x#2."""
         if name is None:
             return None
         found = self._by_key.get(names.key(name), [])
         if not found and (nth := re.fullmatch(r"(.*)#([1-9]\d{0,8})", name)):
             found = self._by_key.get(names.key(nth[1]), [])[int(nth[2]) - 1 :][:1]
+        if not found:
+            return self._by_bare_key.get(names.key(names.split_unit(name)[0]))
         if len(found) > 1:
             found = [position for position in found if self.names[position] == name]
             if len(found) != 1:
@@ -70,7 +75,26 @@ class Table:
                     f"choose one as {quote(name + '#2')} in --channels, or pass --channels N if "
                     "each row is a series of N channels."
                 )
-        return found[0] if found else None
+        return found[0]
+
+    @cached_property
+    def _by_bare_key(self) -> dict[str, int]:
+        keys = [names.key(names.split_unit(name)[0]) for name in self.names]
+        counts = Counter(keys)
+        return {key: at for at, key in enumerate(keys) if counts[key] == 1}
+
+    def units(self, positions: list[int]) -> tuple[str, ...]:
+        return names.without_units([self.names[at] for at in positions])[1]
+
+    def with_labels(self, codes: Indices, classes: NDArray[Any]) -> "Table":
+        """With a last column, `OUTSIDE_LABEL`, of `classes[codes]`; -1 is no label."""
+        texts = [b"", *(str(one).encode() for one in classes.tolist())]
+        buffers = [np.cumsum([0, *map(len, texts)], dtype=np.int64), b"".join(texts)]
+        cells = pa.LargeStringArray.from_buffers(len(texts), *map(pa.py_buffer, buffers))
+        column = pa.chunked_array([pa.DictionaryArray.from_arrays(as_arrow(codes + 1), cells)])
+        table = replace(self, names=[*self.names, OUTSIDE_LABEL], columns=[*self.columns, column])
+        table._categories = {**self._categories, len(self.names): (codes, classes)}
+        return table
 
     def unique_name(self, position: int) -> str:
         """The name by which `find` gives this column."""

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evots.data.dataset import Floats, Indices
+from evots.data.tables.pieces import files_at, own_rows
 from evots.data.tables.table import Table, as_text, to_numpy
 from evots.data.tables.threads import in_shares
 from evots.data.tables.time_units import TimeColumn
@@ -126,7 +127,8 @@ def time_column(table: Table, position: int) -> TimeColumn:
 def spelled_gap(table: Table, position: int, rows: Indices, row: int) -> str:
     """The gap between two of the table's `rows`, the first of which is the input's `row`."""
     before, after = table.texts(position, rows)
-    return f"after row {row + 1} ({before} to {after})"
+    file = "" if table.pieces is None else f" of {files_at(table.pieces, row)}"
+    return f"after row {own_rows(table.pieces, row) + 1}{file} ({before} to {after})"
 
 
 def _first(table: Table, position: int) -> str:

@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 
 from evots.data import limits, load_data, load_dataset, read
 from evots.data.psd import BANDS, generate_psd
-from evots.data.sources import files
+from evots.data.sources import downloads, files
 
 FILES = {
     "Toy_TRAIN.tsv": "1\t0.5\t1.5\n2\t2.5\t3.5\n",
@@ -38,15 +38,16 @@ def assert_is_toy(parts):
 
 @pytest.fixture
 def archive(monkeypatch, tmp_path):
-    served = SimpleNamespace(status=200, body=zipped(FILES), missing=0, requests=[])
+    served = SimpleNamespace(status=200, body=zipped(FILES), missing=0, requests=[], pages={})
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             served.requests.append(self.path)
-            self.send_response(served.status)
-            self.send_header("Content-Length", str(len(served.body) + served.missing))
+            body = served.pages.get(self.path, served.body)
+            self.send_response(200 if self.path in served.pages else served.status)
+            self.send_header("Content-Length", str(len(body) + served.missing))
             self.end_headers()
-            self.wfile.write(served.body)
+            self.wfile.write(body)
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
@@ -174,3 +175,21 @@ def test_real_datasets(name, sizes, shape):
         pytest.skip(f"needs {name}")
     train, test = load_dataset(name)
     assert ((len(train), len(test)), train.X[0].shape) == (sizes, shape)
+
+
+@pytest.mark.parametrize("working", ["zenodo", "second"])
+def test_the_mirrors_are_tried_in_turn(archive, monkeypatch, working):
+    own = os.environ["EVOTS_ARCHIVE_URL"].removesuffix("/sets/")
+    monkeypatch.setattr(downloads, "ZIP_URLS", (f"{own}/first", f"{own}/second"))
+    monkeypatch.setattr(downloads, "ZENODO_URL", f"{own}/zenodo")
+    monkeypatch.delenv("EVOTS_ARCHIVE_URL")
+    monkeypatch.delenv("EVOTS_DATA", raising=False)
+    files = "/zenodo/11179788/files/Adiac"
+    archive.pages = {"/first/Adiac.zip": b"<html>Moved</html>", "/second/Adiac.zip": archive.body}
+    if working == "zenodo":
+        archive.pages[f"{files}_TRAIN.ts"] = b"@classLabel true 1 2\n@data\n0.5,1.5:1\n2.5,3.5:2\n"
+        archive.pages[f"{files}_TEST.ts"] = b"@classLabel true 1 2\n@data\n4.5,5.5:2\n"
+    archive.status = 404
+    assert_is_toy(load_dataset("Adiac"))
+    assert_is_toy(load_dataset("Adiac"))
+    assert [path.split("/")[1] for path in archive.requests] == ["first", "zenodo", working]

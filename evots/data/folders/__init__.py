@@ -1,0 +1,1 @@
+"""Recordings that are a file each: which files count, what labels them, and how they are joined."""
