@@ -55,6 +55,9 @@ def write_readers_files():
         write_series(Path(f"{path}.tsv"), *waves([1, 2]))
     for path in ("log.csv", "monday.csv"):
         write_recording(Path(path))
+    for label, series in zip(("rest", "walk"), waves([1, 2])[0], strict=False):
+        Path("trials", label).mkdir(parents=True)
+        Path("trials", label, "1-ann.txt").write_text("\n".join(map(str, series)))
     succeeds("fit", "log.csv", "--window", 20, "--step", 10, *SMALL, "-o", "m.json")
     succeeds("export", "m.json", "--to", "c", "-o", "model.h")
 

@@ -13,7 +13,7 @@ from evots.data.options import Options, Request, checked_options
 from evots.data.psd import BANDS, generate_psd
 from evots.data.reading import Paths, as_paths, read_parts
 from evots.data.sources.downloads import download, keep, mirrors, stored
-from evots.data.sources.folders import Folder, list_paths, list_zip, spelled_paths
+from evots.data.sources.folders import Folder, list_paths, list_zip, record_header, spelled_paths
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")
 
@@ -77,7 +77,7 @@ def _load(source: Paths, seed: int | None, request: Request) -> Parts:
 def _holds_data(path: Path) -> bool:
     """A folder of results or of models may bear a dataset's name."""
     if not path.is_dir() or (path / "experiment.json").exists():
-        return path.is_file() or Path(f"{path}.hea").is_file()
+        return path.is_file() or record_header(path).is_file()
     folder = list_paths([path])
     found = [
         entry

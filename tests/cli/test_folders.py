@@ -25,7 +25,7 @@ def sounds(tmp_path, monkeypatch):
 def test_fit_predict_and_report(monkeypatch):
     monkeypatch.setattr(progress, "_MANY_FILES", 8)
     fitted = evots("fit", "--test", "new", "old", *OPTIONS, *SMALL, "-o", "m.json", "--json")
-    assert "Reading file 1 of 8." in fitted.err
+    assert "Reading 8 files." in fitted.err
     assert "2 groups that were not in the fit" in json.loads(fitted.out)["split"]
     lines = succeeds("predict", "m.json", "new/hum-e-0.wav", "new/whine-e-1.wav").splitlines()
     assert [line.split("\t")[1] for line in lines] == [

@@ -37,6 +37,9 @@ def read_tables(part: Part) -> Dataset:
         else:
             roles, known = find_roles(table, request)
         dataset = arrange(labelled, replace(roles, label=len(table.names)), known, request)
+        if dataset.annotations:  # Of whole recordings, which each have one label throughout.
+            y = np.array([one.labels[0] for one in dataset.annotations])
+            dataset = replace(dataset, y=y, annotations=None)
     has_captures = len(table.pieces.bounds) > len(bounds)
     return replace(dataset, layout=dataset.layout.replace(captures=has_captures))
 

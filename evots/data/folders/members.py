@@ -21,10 +21,11 @@ from evots.data.sources.progress import counted
 from evots.data.tables.time_units import TimeColumn
 
 _README = re.compile(
-    r"(?i)(read[ _-]?me|licen[cs]e|copying|manual|citation|changelog|(sha\d+|md5)sums)(?![a-z])"
-    r"|(notes?|info|description|annotators|records)(\.txt)?$"
+    r"(?i)read[ _-]?me|(licen[cs]e|copying|manual|citation|changelog|notes?|info|description"
+    r"|(sha\d+|md5)sums|annotators|records)(\.txt)?$"
 )
-_IS_TEST = {"train": False, "training": False, "test": True, "testing": True}
+_PART = re.compile(r"(?i)(?<![^/])(train|test)(ing)?/")
+_IS_TEST = {"training": False, "testing": True}
 _SAYS_SPANS = re.compile(r"(?i)[ ._-]*(label|annotation|event|span|segment)s?[ ._-]*")
 _NAMED_IN_A_NOTE = 3
 
@@ -156,10 +157,11 @@ def _shared(members: Sequence[Member]) -> str:
 
 def _split(members: Members) -> None:
     _strip_shared(members.all)
-    parts = [_IS_TEST.get(m.path[: m.path.find("/") + 1][:-1].lower()) for m in members.all]
-    if {False, True} <= set(parts):
-        for member, is_test in zip(members.all, parts, strict=True):
-            member.path, member.is_test = member.path.partition("/")[2], bool(is_test)
+    parts = [_PART.search(member.path) for member in members.all]
+    if len({part[1].lower() for part in parts if part}) == 2:
+        for member, part in zip(members.all, parts, strict=True):
+            member.path = _PART.sub("", member.path, count=1)
+            member.is_test = part is not None and part[1].lower() == "test"
         kept = [m for m, part in zip(members.all, parts, strict=True) if part is not None]
         members.keep(kept, "in neither the training nor the test folder")
         _strip_shared(kept)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from evots.data import names
 from evots.data.folders.patterns import Pattern, shape
-from evots.data.text import listed
 
 _MARKS = " _-"
 _SITTING = re.compile(r"(?i)(s|p|sub|ses|session|day|trial|run|take|rec|part|fold|batch)[ _-]?\d+")
@@ -80,7 +79,7 @@ def _from_names(paths: Sequence[str]) -> Guess:
     elif _holds_two_facts(classes):
         doubt = f"names such as {paths[0]} say more than one thing"
     elif len(paths) > _MANY_FILES and 2 * sum(map(_has_digit, classes)) > len(paths):
-        doubt = f"nearly every name would be a class, such as {listed(sorted(classes)[:2])}"
+        doubt = "nearly every file would be a class of its own, and no subfolders sort them"
     else:
         has_rest = paths[0][len(labels[0]) :][:1] in _MARKS
         rest = paths[0][len(labels[0])] + "{}" if has_rest else ""
@@ -110,7 +109,11 @@ def _patterns_for(paths: Sequence[str]) -> list[str]:
     """Of the words that vary and recur, the first two are likely the label and the group."""
     stems = [path.partition(".")[0] for path in paths]
     usual = Counter(map(shape, stems)).most_common(1)[0][0]
-    columns = zip(*(re.findall(r"[^\W_]+", s) for s in stems if shape(s) == usual), strict=True)
+    columns = list(
+        zip(*(re.findall(r"[^\W_]+", s) for s in stems if shape(s) == usual), strict=True)
+    )
+    if sum(words[0].isdigit() for words in columns) > 3:  # They spell a date.
+        columns = [() if words[0].isdigit() else words for words in columns]
     recurring = [at for at, words in enumerate(columns) if 1 < len(set(words)) < len(words)][:2]
     patterns = []
     for places in (recurring, recurring[::-1])[: len(recurring)] or [[0]]:

@@ -59,6 +59,7 @@ class Folder:
     entries: list[Entry]
     hidden: list[str] = field(default_factory=list)
     is_lone_file: bool = False
+    is_chosen: bool = False  # whether the user gave several paths, none of which is to be left out
 
 
 def list_paths(paths: Sequence[Path]) -> Folder:
@@ -72,7 +73,7 @@ def list_paths(paths: Sequence[Path]) -> Folder:
         above = f"{folder.root}/"[len(root) :].lstrip("/")
         entries |= {above + e.path: replace(e, path=above + e.path) for e in folder.entries}
     hidden = [name for folder in folders for name in folder.hidden]
-    return Folder(spelled_paths(paths), root, list(entries.values()), hidden)
+    return Folder(spelled_paths(paths), root, list(entries.values()), hidden, is_chosen=True)
 
 
 def spelled_paths(paths: Sequence[object]) -> str:
@@ -86,14 +87,19 @@ def _list_path(path: Path) -> Folder:
             entries.append(entry)
             limits.check_files(len(entries), str(path))
         return Folder(str(path), _posix(path), sorted(entries, key=lambda e: e.path), hidden)
-    if not path.exists() and (header := Path(f"{path}.hea")).exists():
-        path = header  # WFDB names a record without a suffix.
+    # WFDB names a record without a suffix, and its samples need their header.
+    if (not path.exists() or path.suffix == ".dat") and (header := record_header(path)).exists():
+        path = header
     if not path.exists():
         raise FileNotFoundError(f"{path}: no such file.")
     if path.suffix.lower() == ".zip":
         return list_zip(open_file(path).data, _posix(path.with_suffix("")), str(path))
     entry = Entry(path.name, str(path), path.stat().st_size, suffix_of(path.name))
     return Folder(str(path), _posix(path.parent), [entry], is_lone_file=True)
+
+
+def record_header(path: Path) -> Path:
+    return Path(f"{str(path).removesuffix('.dat')}.hea")
 
 
 def _walk(folder: str, above: str, hidden: list[str], seen: set[str]) -> Iterator[Entry]:
@@ -143,6 +149,8 @@ def dataset_parts(folder: Folder) -> list[Entry]:
     for entry in named:
         if found := _PART.fullmatch(PurePosixPath(entry.path.removesuffix(".gz")).stem):
             parts.setdefault((found[1] or "", found[2].lower()), entry)
+    if folder.is_chosen and len(parts) < len(folder.entries):
+        return []
     if not (datasets := sorted((name for name, part in parts if part == "train"), key=len)):
         return []
     name = folder.root.rpartition("/")[2]

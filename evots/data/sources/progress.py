@@ -31,9 +31,10 @@ def _counting(files: Sequence[T]) -> Iterator[T]:
     """A terminal's line ends in a carriage return, so that whatever comes next replaces it."""
     end, pause = ("\r", _TERMINAL_SECONDS) if sys.stderr.isatty() else ("\n", _LOG_SECONDS)
     due, line = time.monotonic() + pause * (len(files) < _MANY_FILES), ""
-    for number, file in enumerate(files, 1):
+    for number, file in enumerate(files):
         if (now := time.monotonic()) >= due:
-            due, line = now + pause, f"Reading file {number:,} of {len(files):,}."
+            so_far = f": {number:,} done" if number else ""
+            due, line = now + pause, f"Reading {len(files):,} files{so_far}."
             print(line, end=end, file=sys.stderr, flush=True)
         yield file
     if line and end == "\r":

@@ -127,6 +127,17 @@ def test_a_folder_a_zip_and_paths_agree_and_say_what_they_pass_over(folder, tmp_
             assert sorted(part.X.tolist()) == sorted(expected.X.tolist())
 
 
+def test_no_path_that_was_given_is_left_out(folder):
+    path = folder(["train.csv", "walk.csv"])
+    assert read([path / "train.csv", path / "walk.csv"]).y.tolist() == ["train", "walk"]
+
+
+def test_the_split_may_lie_within_the_classes(folder):
+    path = folder([f"{c}/{part}/1.csv" for c in "uv" for part in ("train", "test")])
+    for load in (load_data, load_recordings):
+        assert [part.y.tolist() for part in load(path)] == [["u", "v"]] * 2
+
+
 def test_a_folder_with_a_capital_is_not_downloaded(folder, monkeypatch):
     monkeypatch.chdir(folder(["u/1.csv", "v/1.csv"], "Trials").parent)
     assert len(load_data("Trials")[0]) == 2
