@@ -6,7 +6,7 @@ Real datasets are read from $EVOTS_DATA, or downloaded. Run nothing else meanwhi
 import inspect
 import sys
 
-from benchmarks import c_export, engine, equations, folders, interfaces, serial, shapelets
+from benchmarks import c_export, engine, equations, folders, interfaces, prices, serial, shapelets
 
 TABLES = {
     "engine": engine.rates,
@@ -28,6 +28,10 @@ TABLES = {
     "scaling": interfaces.scaling,
     "folders": folders.many_files,
     "c": c_export.footprints,
+    "cost": c_export.costs,
+    "forest": c_export.forest,
+    "cost-errors": prices.errors,
+    "prices": prices.refit,
 }
 
 if __name__ == "__main__":

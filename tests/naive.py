@@ -15,7 +15,9 @@ def scale(series, channels):
     for c, channel in enumerate(channels):
         held = f32(0)
         for n, sample in enumerate(series[c]):
-            if not np.isnan(sample):
+            if not np.isnan(sample) and channel.is_single:
+                held = (f32(sample) - f32(channel.offset)) * f32(2.0**-channel.exponent)
+            elif not np.isnan(sample):
                 held = f32((sample - channel.offset) * 2.0**-channel.exponent)
             scaled[c, n] = held
     return scaled
@@ -125,12 +127,15 @@ def is_usable(definition, series):
     scaled = scale(series, definition.channels)
     for c in definition.channels_read():
         guard, factor = definition.channels[c].guard, 2.0 ** -definition.channels[c].exponent
-        still = np.sum(np.abs(np.diff(scaled[c], prepend=f32(0))) <= f32(guard.least_step * factor))
+        still = np.sum(
+            np.abs(np.diff(scaled[c, :: guard.stride], prepend=f32(0)))
+            <= f32(guard.least_step * factor)
+        )
         if guard.most_missing and np.isnan(series[c]).sum() >= f32(guard.most_missing) * n:
             return False
         if guard.farthest and np.abs(scaled[c]).max() > f32(guard.farthest * factor):
             return False
-        if guard.most_still and still >= f32(guard.most_still) * n + 2:
+        if guard.most_still and still >= f32(guard.most_still / guard.stride) * n + 2:
             return False
     return n >= definition.shortest_series()
 

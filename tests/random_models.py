@@ -117,15 +117,22 @@ def random_definition(rng, exact=True):
         if rng.random() < 0.4:
             features.append(Pair(pick(rng, PAIRINGS), pick(rng, features), pooled(name)))
     channels = [
-        Channel(f"x{c + 1}", pick(rng, [0.0, 0.0, 0.3]), int(rng.integers(-1, 2)))
+        Channel(
+            f"x{c + 1}",
+            pick(rng, [0.0, 0.0, 0.3]),
+            int(rng.integers(-1, 2)),
+            is_single=count % 2 > 0,
+        )
         for c in range(n_channels)
     ]
     readout = replace(
         random_readout(rng, kind, len(features), n_classes), labels=tuple(range(n_classes))
     )
     if rng.random() < 0.3:
+        stride = 1 << count % 3
         guards = (
-            Guard(0.06, pick(rng, [None, 2.5]), 0.7, pick(rng, [None, 0.3])) for _ in channels
+            Guard(0.06, pick(rng, [None, 2.5]), 0.7, pick(rng, [None, 0.3]), None, stride)
+            for _ in channels
         )
         channels = [replace(c, guard=guard) for c, guard in zip(channels, guards, strict=True)]
     system = tuple(name_loops(equations))

@@ -24,6 +24,7 @@ from evots.language.readouts import Sign, Tree
 from evots.model import Model
 from evots.model.decisions import Decision
 from evots.model.guarding import guarded
+from evots.model.integers import ranged
 from evots.model.scaling import choose_scaling
 from evots.model.verify import simplified
 
@@ -56,7 +57,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
                 found, training.series, training.threads, control.was_cut_short
             ).definition
             found = guarded(_with_doubt(found, training), training.series, training.y)
-            self.model_ = Model(found, given.layout)
+            self.model_ = Model(ranged(found, training.series), given.layout)
         self.classes_ = given.classes
         self.n_features_in_ = int(given.series.lengths.max())
         self.__dict__.pop("feature_names_in_", None)

@@ -29,11 +29,14 @@ def predict(arguments: Namespace) -> None:
 
 
 def export(arguments: Namespace) -> None:
-    text = load_model(arguments.model).export(arguments.to, arguments.name)
+    model = load_model(arguments.model)
+    text, ranges = model.export(arguments.to, arguments.name), model.definition.ranges
     if arguments.output is None:
         show([text.removesuffix("\n")])
     else:
         write_atomically(checked_output(arguments.output, arguments.to), text)
+    if arguments.to == "c-fixed" and ranges and ranges.tried:
+        say(ranges.fidelity())
 
 
 def stream(arguments: Namespace) -> None:

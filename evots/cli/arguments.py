@@ -83,7 +83,12 @@ def _predict(parser: argparse.ArgumentParser) -> None:
 def _export(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help=_MODEL)
-    add("--to", choices=("text", "latex", "python", "c"), default="text", help="default: text")
+    add(
+        "--to",
+        choices=("text", "latex", "python", "c", "c-fixed"),
+        default="text",
+        help="default: text",
+    )
     add("--name", default="model", help="the prefix of the names in C (default: model)")
     add("-o", "--output", metavar="FILE", help="write here, not to stdout")
 

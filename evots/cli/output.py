@@ -17,7 +17,7 @@ _KINDS = {
     "text": ("a text export", r"(Equations|Decision)[^\n]*\n  (?=.*\nInputs\n).*\nDefinitions\n"),
     "latex": ("a LaTeX export", r"\\documentclass.*\\newcommand\{\\modelline\}"),
     "python": ("a Python export", r'"""[^\n]*evolved by evots'),
-    "c": ("a C header", r"/\*[^\n]*evolved by evots"),
+    **dict.fromkeys(("c", "c-fixed"), ("a C header", r"/\*[^\n]*evolved by evots")),
 }
 _CHARACTERS_JUDGED = 2**22
 

@@ -28,7 +28,6 @@ from evots.engine.templates import (
 )
 from evots.engine.transcendental import FUNCTIONS
 from evots.engine.vector import (
-    DOUBLE,
     FLOAT,
     INT32,
     INT64,
@@ -106,8 +105,7 @@ class _Emitter:
                 newest = builder.add(source, at)
                 result = distance(builder, newest, taps, count, step, code)
             else:
-                wide = load(builder, builder.add(source, at), LINE).convert("fpext", DOUBLE)
-                result = FUNCTIONS[NODE_NAMES[code]](wide).convert("fptrunc", FLOAT)
+                result = FUNCTIONS[NODE_NAMES[code]](load(builder, builder.add(source, at), LINE))
             result.store(builder.add(target, at))
         # Nothing is kept in registers across a slow operation, which spares saving them.
         self.registers.set(zeros(builder, WIDTH))

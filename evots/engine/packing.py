@@ -19,11 +19,12 @@ OFFSET, STRIDE, LANES, FIRST, SIZE = range(5)
 
 
 def scaling_table(channels: Sequence[Channel]) -> NDArray[np.float64]:
-    return np.array([(channel.offset, math.ldexp(1, -channel.exponent)) for channel in channels])
+    """Each channel's offset, its factor, and whether it is read in float32."""
+    return np.array([(c.offset, math.ldexp(1, -c.exponent), c.is_single) for c in channels])
 
 
 def unscaled(n_channels: int) -> NDArray[np.float64]:
-    return np.tile([0.0, 1.0], (n_channels, 1))
+    return np.tile([0.0, 1.0, 0.0], (n_channels, 1))
 
 
 class Packed:
@@ -87,19 +88,27 @@ def _pack(
                     count = min(lengths[index] - begin, 4096 // lanes)
                     target = row + begin * lanes + lane
                     held = values[target - lanes] if begin else np.float32(0)
-                    offset, factor = scaling[channel, 0], scaling[channel, 1]
-                    scale(samples, source, count, offset, factor, held, values, target, lanes)
+                    scale(samples, source, count, scaling, channel, held, values, target, lanes)
 
 
 @subkernel
 def scale(
-    samples: NDArray[np.float64], source: int, count: int, offset: float, factor: float,
-    held: np.float32, values: NDArray[np.float32], target: int, step: int,
+    samples: NDArray[np.float64], source: int, count: int, scaling: NDArray[np.float64],
+    channel: int, held: np.float32, values: NDArray[np.float32], target: int, step: int,
 ) -> None:  # fmt: skip
     """Scale `count` samples into every `step`-th value. A gap repeats the value before it."""
+    offset, factor, is_single = scaling[channel, 0], scaling[channel, 1], scaling[channel, 2] != 0
     for n in range(count):
         # Unsigned indices spare numba's test for negative ones.
         sample = samples[np.uint64(source + n)]
         if sample == sample:
-            held = np.float32((sample - offset) * factor)
+            held = scaled_sample(sample, offset, factor, is_single)
         values[np.uint64(target + n * step)] = held
+
+
+@subkernel
+def scaled_sample(sample: float, offset: float, factor: float, is_single: bool) -> np.float32:
+    """As `Channel` says."""
+    if is_single:
+        return np.float32(np.float64(np.float32(sample) - np.float32(offset)) * factor)
+    return np.float32((sample - offset) * factor)

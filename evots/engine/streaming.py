@@ -84,9 +84,9 @@ def _advance(
 ) -> None:  # fmt: skip
     stride, one, end = rows.shape[1], whole(1), origin + filled + count
     for channel in range(len(scaling)):
-        offset, factor, at = scaling[channel, 0], scaling[channel, 1], history + filled
+        at = history + filled
         held = rows[channel, at - 1]
-        scale(samples, channel * count, count, offset, factor, held, rows[channel], at, one)
+        scale(samples, channel * count, count, scaling, channel, held, rows[channel], at, one)
     inputs = whole(rows.ctypes.data) + 4 * history
     output_row = len(scaling)
     for program in range(len(facts)):

@@ -8,17 +8,19 @@ from numpy.typing import NDArray
 from evots.data.series import SeriesSet
 from evots.engine.jit import kernel, subkernel
 from evots.engine.lowering import Table
-from evots.engine.packing import scaling_table
+from evots.engine.packing import scaled_sample, scaling_table
 from evots.language.definition import Channel
 from evots.language.guard import SLACK, in_scaled_units
 
 Tallies = NDArray[np.float64]
 Faults = NDArray[np.int8]
 # The columns of a channel's tallies. The fit chooses limits by TRAVEL, the sum of the steps' sizes.
-MISSING, LOWEST, HIGHEST, STILL, TRAVEL, LATEST = range(6)
+MISSING, LOWEST, HIGHEST, STILL, TRAVEL, LOOKED, LATEST = range(7)
 # What is wrong with a channel, the most telling first.
 FINE, IS_MISSING, IS_FAR, IS_STILL = range(4)
-_CHANNEL, _OFFSET, _FACTOR, _MOST_MISSING, _FARTHEST, _LEAST_STEP, _MOST_STILL = range(7)
+_CHANNEL, _OFFSET, _FACTOR, _SINGLE, _MOST_MISSING, _FARTHEST, _LEAST_STEP, _STRIDE, _MOST_STILL = (
+    range(9)
+)
 _ORIGIN = np.zeros(1, np.int64)
 
 
@@ -31,7 +33,10 @@ class Tally:
             guard, exponent = channels[index].guard, channels[index].exponent
             far = None if guard.farthest is None else in_scaled_units(guard.farthest, exponent)
             step = in_scaled_units(guard.least_step, exponent)
-            rows.append((index, *scaling[index], guard.most_missing, far, step, guard.most_still))
+            still = None if guard.most_still is None else guard.most_still / guard.stride
+            rows.append(
+                (index, *scaling[index], guard.most_missing, far, step, guard.stride, still)
+            )
         # None becomes NaN, which no tally reaches.
         self._limits = np.array(rows, np.float64).reshape(-1, _MOST_STILL + 1)
 
@@ -63,7 +68,7 @@ def _add(
         for row in range(len(limits)):
             limit, tally = limits[row], tallies[index, row]
             first = starts[index] + np.int64(limit[_CHANNEL]) * strides[index]
-            _count(samples, first, lengths[index], limit, before == 0, tally)
+            _count(samples, first, lengths[index], limit, before, tally)
             fault = FINE
             if tally[MISSING] >= np.float32(limit[_MOST_MISSING]) * n:
                 fault = IS_MISSING
@@ -78,23 +83,28 @@ def _add(
 @subkernel
 def _count(
     samples: NDArray[np.float64], first: int, count: int, limit: NDArray[np.float64],
-    is_fresh: bool, tally: Tallies,
+    before: int, tally: Tallies,
 ) -> None:  # fmt: skip
     offset, factor, least_step = limit[_OFFSET], limit[_FACTOR], np.float32(limit[_LEAST_STEP])
+    is_fresh, is_single, mask = before == 0, limit[_SINGLE] != 0, np.int64(limit[_STRIDE]) - 1
+    looked = np.float32(tally[LOOKED])
     lowest = np.float32(np.inf if is_fresh else tally[LOWEST])
     highest = np.float32(-np.inf if is_fresh else tally[HIGHEST])
     latest, travel, missing, still = np.float32(tally[LATEST]), 0.0, 0, 0
     for n in range(count):
         sample = samples[np.uint64(first + n)]
-        value = np.float32((sample - offset) * factor)
+        value = scaled_sample(sample, offset, factor, is_single)
         if sample != sample:
             value, missing = latest, missing + 1
-        step, latest = abs(value - latest), value
-        still += 1 if step <= least_step else 0
-        travel += float(step) if n or not is_fresh else 0
+        latest = value
+        if (before + n) & mask == 0:
+            step, looked = abs(value - looked), value
+            still += 1 if step <= least_step else 0
+            travel += float(step) if n or not is_fresh else 0
         lowest = value if value < lowest else lowest
         highest = value if value > highest else highest
     tally[MISSING] += missing
     tally[STILL] += still
     tally[TRAVEL] += travel
+    tally[LOOKED] = looked
     tally[LOWEST], tally[HIGHEST], tally[LATEST] = lowest, highest, latest

@@ -1,5 +1,6 @@
-"""exp, log, sin, cos and tanh of float32 values, on vectors of float64.
+"""exp, log, sin, cos and tanh of float32 values, on vectors.
 
+`log` is the language's own formula. The others work in float64.
 Each is good to about 1e-15, so that once rounded to float32 it differs from the C library's,
 which the exports call, in fewer than one value in ten million. Calling that library for each
 lane is ten times slower.
@@ -9,16 +10,20 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
-from evots.engine.vector import DOUBLE, INT32, INT64, Variable, Vector
+from evots.engine.vector import DOUBLE, FLOAT, INT32, INT64, Variable, Vector
+from evots.language.operations import LEAST_PART, log_of_parts
 
 # Constants in parts of few bits, so that multiplying a part by a whole number is exact.
 _LN2 = (6.93147180369123816490e-01, 1.90821492927058770002e-10)
 _PI = (3.1415926534682512, 1.2154201012607932e-10, 4.044532497591901e-21)
 # Adding this rounds to a whole number, and leaves that number in the lowest bits.
 _ROUNDER = 1.5 * 2**52
+# Added to the bits of `LEAST_PART` times a power of two, it gives that power.
+_TO_NEXT_POWER = int(np.float64(1).view(np.int64) - np.float64(LEAST_PART).view(np.int64))
 # Above this an angle needs more digits of pi than `_PI` has.
 _LARGEST_ANGLE = 1e6
 
@@ -62,13 +67,18 @@ def _tanh(x: Vector) -> Vector:
 
 
 def _log(x: Vector) -> Vector:
+    """`x` is float32. It is split exactly, in float64, where none of its values is subnormal."""
     x = x.call("fabs")
-    # x = 2^k * m, with m between the square roots of a half and of two.
-    power = _on_bits(x * math.sqrt(2), ("and_", 0x7FF << 52))
+    wide = x.convert("fpext", DOUBLE)
+    power = _on_bits(wide, ("add", _TO_NEXT_POWER), ("and_", 0x7FF << 52))
     k = _on_bits(power, ("lshr", 52), ("or_", 0x433 << 52)) - (2.0**52 + 1023)
-    s = (x - power) / (x + power)
-    value = k * math.log(2) + s * _polynomial(s * s, [2 / n for n in range(1, 22, 2)])
+    m = wide * _on_bits(power, ("xor", -1), ("add", (0x7FE << 52) + 1))
+    value = log_of_parts(m.convert("fptrunc", FLOAT), k.convert("fptrunc", FLOAT))
     return x.equals(0).choose(x, (x < math.inf).choose(value, x))
+
+
+def _in_float64(function: Callable[[Vector], Vector]) -> Callable[[Vector], Vector]:
+    return lambda x: function(x.convert("fpext", DOUBLE)).convert("fptrunc", FLOAT)
 
 
 def _wave(name: str) -> Callable[[Vector], Vector]:
@@ -102,4 +112,5 @@ def _from_library(name: str, x: Vector) -> Vector:
     return results.get()
 
 
-FUNCTIONS = {"exp": _exp, "log": _log, "sin": _wave("sin"), "cos": _wave("cos"), "tanh": _tanh}
+_WIDE = {"exp": _exp, "sin": _wave("sin"), "cos": _wave("cos"), "tanh": _tanh}
+FUNCTIONS = {"log": _log} | {name: _in_float64(function) for name, function in _WIDE.items()}

@@ -1,19 +1,20 @@
 """What a model costs on a microcontroller, worked out without a compiler.
 
-A model's cost is the sum of its parts' prices, each paid once however often it is used. So a search
-can price a candidate before it is a model.
+A model's cost is nearly all the sum of its parts' prices, each paid once however often it is used.
+So a search can price a candidate before it is a model.
 """
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from evots.language.definition import Channel, Definition
 from evots.language.expression import Expr, walk
+from evots.language.fixed.arithmetic import NARROW
+from evots.language.fixed.signals import input_of
 from evots.language.functions import Equation
-from evots.language.guard import stride_for
-from evots.language.operations import TRANSCENDENTAL
+from evots.language.operations import IN_FLOAT64
 from evots.language.pools import Feature, Pair, pooled, signals_read
 from evots.language.readouts import Linear, Split, Tree, tree_steps
 from evots.language.schedule import (
@@ -33,16 +34,20 @@ from evots.language.targets import target_named
 
 # Taken for a model that does not know how long its series are.
 _USUAL_LENGTH = 128
+# The statistics that an M0+ reaches in one instruction.
+_NEAR_WORDS = 28
 _ALIKE = {"sub": "add", "neg": "abs", "min": "max", "smallest": "largest"}
-_ALIKE |= {name: "exp" for name in TRANSCENDENTAL if name != "log"}
+_ALIKE |= dict.fromkeys(IN_FLOAT64, "exp")
 # Exact sums need no origin, so a deviation shares them with a mean and an energy.
 _IN_INTEGERS = {"drift": "total", "scatter": "squares"}
 # The routines that an operation or a pool brings in.
 _ROUTINES = {
-    "div": ("div",), "sqrt": ("sqrt",), "log": ("log",), "exp": ("exp",),
-    "distance": ("distance", "sqrt", "div"), "raw_distance": ("raw_distance", "sqrt"),
-    "mean": ("mean",), "share_above": ("mean",), "deviation": ("deviation", "sqrt", "mean"),
-    "log_energy": ("log_energy", "log"),
+    "div": ("div", "long"), "sqrt": ("sqrt",), "log": ("log",), "exp": ("exp",),
+    "distance": ("distance", "sqrt", "div", "long"),
+    "raw_distance": ("raw_distance", "sqrt", "long"),
+    "mean": ("mean", "long"), "share_above": ("mean", "long"), "pair_mul": ("long",),
+    "deviation": ("deviation", "sqrt", "mean", "long"), "log_energy": ("log_energy", "log", "long"),
+    "pair_div": ("div", "long"),
 }  # fmt: skip
 
 
@@ -68,10 +73,11 @@ class Cost:
     def __mul__(self, times: float) -> "Cost":
         return Cost(self.flash * times, self.ram * times, self.instructions * times)
 
-    def __str__(self) -> str:
+    def words(self, target: str) -> str:
+        work = "cycles" if target == "avr" else "instructions"
         return (
             f"{self.flash:,.0f} B of flash, {self.ram:,.0f} B of RAM, "
-            f"{self.instructions:,.0f} instructions a sample"
+            f"{self.instructions:,.0f} {work} a sample"
         )
 
 
@@ -87,23 +93,25 @@ class Prices:
 
     def of(self, definition: Definition) -> Cost:
         """The whole model, in whole numbers."""
-        total = sum(self._parts(definition), Cost())
+        total = sum(self.parts(definition), Cost())
         return Cost(*map(math.ceil, (total.flash, total.ram, total.instructions)))
 
     def fixed(self, n_classes: int) -> Cost:
         """What every model pays."""
-        total = self._item("step", self._load) + self._once("decision") + self._words(4)
+        total = self._item("step", self._load) + self._once("decision") + self._words(2)
+        if not self.pace.is_brief and not self.target.is_integer:
+            total += self._item("carry", self._load) + self._words(1)
         if self.pace.interval != self.pace.samples:
             total += self._item("windows", 1) + self._item("window", self.pace.overlap)
         return total + self._once("class") * n_classes
 
-    def channel(self, channel: Channel, is_guarded: bool = False) -> Cost:
-        """Reading and guarding a channel. Until it `is_guarded`, the dearest guard is assumed."""
-        total = self._item("channel", self._load) + self._words(3)
-        if not is_guarded or channel.guard.most_still is not None:
-            stride = channel.guard.stride if is_guarded else stride_for(self._length)
-            total += self._item("stillness", self._load / stride) + self._words(2)
-        if channel.offset and not channel.is_single and not self.target.is_integer:
+    def channel(self, channel: Channel) -> Cost:
+        """Reading a channel, and its guard. A search gives it `guard.lean_guard` first."""
+        total = self._item("channel", self._load) + self._words(0 if self.target.is_integer else 2)
+        total += self._item("gate", self._load)
+        if channel.guard.most_still is not None:
+            total += self._item("stillness", self._load / channel.guard.stride) + self._words(2)
+        if channel.needs_double and not self.target.is_integer:
             return total + self._item("double", self._load)
         return total + self._item("offset", self._load) * bool(channel.offset or channel.exponent)
 
@@ -150,24 +158,26 @@ class Prices:
         return self._once("weight")
 
     def routines(self, names: Iterable[str]) -> Cost:
-        """The flash and stack, paid once, for these operations and pools, such as "log"."""
+        """Paid once for these operations and pools, such as "log", "deviation" or "pair_div"."""
         needed = {routine for name in names for routine in _ROUTINES.get(name, ())}
         return sum((self._item(f"{routine}_routine", 0) for routine in sorted(needed)), Cost())
 
-    def _parts(self, definition: Definition) -> Iterable[Cost]:
+    def parts(self, definition: Definition) -> Iterable[Cost]:
         readout, parts = definition.readout, pooled(definition.features)
         fast, *slow = stages = stages_of(definition.equations, signals_read(parts))
         periods = {equation.name: stage.period for stage in stages for equation in stage.equations}
         kept = list(dict.fromkeys(one for part in parts for one in self.statistics(part)))
-        pairs = [feature.op for feature in definition.features if isinstance(feature, Pair)]
+        pairs = [f.op for f in definition.features if isinstance(f, Pair)]
         read = {e.params[0] for e in walk(q.expr for q in fast.equations) if e.op == "input"}
         channels = [definition.channels[index] for index in sorted(read)]
         nodes = walk(equation.expr for stage in stages for equation in stage.equations)
 
         yield self.fixed(len(readout.labels))
-        yield self.routines({*map(_kind, nodes), *pairs, *(part.pool for part in parts)})
-        yield from (self.channel(channel, is_guarded=True) for channel in channels)
-        if any(channel.offset and not channel.is_single for channel in channels):
+        yield self.routines(
+            {*map(_kind, nodes), *(f"pair_{op}" for op in pairs), *(p.pool for p in parts)}
+        )
+        yield from map(self.channel, channels)
+        if any(channel.needs_double for channel in channels):
             yield self._item("double_routine", 0)
         shared = shared_signals(fast.equations, kept, self.pace)
         wanted = [(one.signal, one.span) for one in kept if one.signal not in shared]
@@ -177,6 +187,10 @@ class Prices:
         if shared:
             yield self._stage(Stage(1, tuple(needed_for(fast.equations, shared))), None, True)
             yield self._item("shared", self._load) * len(shared)
+        if self.target.is_integer:
+            yield from self._integer_parts(definition, stages, kept, read)
+        if self.pace.overlap > 1:
+            yield self._item("indirect", self._load) * len(kept)
         yield from (self.statistic(one, periods[one.signal]) for one in kept)
         yield from (self.span(*s) for s in {(k.start, k.stop, periods[k.signal]) for k in kept})
         yield from (self.pool(part.pool) for part in parts)
@@ -187,6 +201,26 @@ class Prices:
             steps = tree_steps(readout) if isinstance(readout, Tree) else [(0, None)]
             splits = sum(isinstance(node, Split) for _, node in steps)
             yield self._once("choice") * (max(splits, 1) * len(readout.labels))
+
+    def _integer_parts(
+        self, definition: Definition, stages: Sequence[Stage], kept: Sequence[Kept], read: set[int]
+    ) -> Iterable[Cost]:
+        """What depends on the data's size and on the whole model, so that no part has its price."""
+        bounds: dict[int | str, float] = dict.fromkeys(read, NARROW / 16)
+        if definition.ranges:
+            for index in read:
+                channel = definition.channels[index]
+                bounds[index] = input_of(channel, *definition.ranges.channels[index]).limit
+        is_full = [bounds[i] == NARROW and not definition.channels[i].offset for i in read]
+        yield self._item("gate", self._load) * -sum(is_full)  # no int16 is too far for these
+        summed = {one.signal for one in kept if one.name in ("total", "squares")}
+        for stage in stages:
+            for equation in stage.equations:
+                bound = bounds[equation.name] = _rough_bound(equation.expr, bounds, stage.period)
+                if bound > NARROW and equation.name in summed:
+                    yield self._item("narrow", self._load / stage.period)
+        words = len(kept) + sum(one.name == "squares" for one in kept)
+        yield self._item("far", self._load) * max(words - _NEAR_WORDS, 0)
 
     def _stage(
         self, stage: Stage, wanted: Sequence[tuple[str, Span]] | None, is_shared: bool = False
@@ -239,6 +273,22 @@ class Prices:
     def _item(self, item: str, rate: float) -> Cost:
         flash, stack, instructions = self.target.prices[item]
         return Cost(flash, stack, instructions * rate)
+
+
+def _rough_bound(root: Expr, bounds: Mapping[int | str, float], period: int) -> float:
+    """About how large an integer signal can be. `language.fixed` knows, but takes longer."""
+    found: dict[Expr, float] = {}
+    for expr in walk([root]):
+        args, kind = [found[arg] for arg in expr.args], _kind(expr)
+        if kind == "ref" or (kind == "input" and period == 1):
+            found[expr] = bounds.get(expr.params[0], math.inf)
+        elif kind in ("add", "abs", "scale", "const"):
+            found[expr] = sum(args)
+        elif kind in ("max", "if4"):
+            found[expr] = max(*args[-2:], 1)
+        else:
+            found[expr] = {"mul": math.prod(args), "sqrt": 1, "distance": 1}.get(kind, math.inf)
+    return found[root]
 
 
 def _kind(expr: Expr) -> str:

@@ -12,12 +12,16 @@ from evots.language.signal import as_expr
 from evots.language.stages import equation_periods
 from evots.language.system import needed_for
 
+# Up to this exponent, a float32 holds raw samples with room to spare at both ends of its range.
+FARTHEST_SINGLE = 64
+
 
 @dataclass(frozen=True)
 class Channel:
     """An input. Equations see `float32((sample - offset) * 2**-exponent)`, worked out in float64.
 
-    A gap (NaN) repeats the value before it, or is 0 if there is none.
+    If it `is_single`, the sample and the offset are rounded to float32 first, and so is their
+    difference. A gap (NaN) repeats the value before it, or is 0 if there is none.
     """
 
     name: str
@@ -26,6 +30,29 @@ class Channel:
     unit: str = ""
     guard: Guard = field(default_factory=Guard)
     is_single: bool = False
+
+    @property
+    def needs_double(self) -> bool:
+        return (self.offset != 0 and not self.is_single) or abs(self.exponent) > FARTHEST_SINGLE
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """How large things got in training, from which `language.fixed` chooses its units.
+
+    A channel has its lowest and highest sample, and whether all were whole. `peaks` are those of
+    `fixed.signals.unbounded`. Of the training series that were `tried`, integers `changed` the
+    label of this many.
+    """
+
+    channels: tuple[tuple[float, float, bool], ...]
+    peaks: tuple[float, ...] = ()
+    changed: int = 0
+    tried: int = 0
+
+    def fidelity(self) -> str:
+        tried = f"Integers change {self.changed:,} of the {self.tried:,} training labels tried."
+        return tried if self.tried else ""
 
 
 def default_channel_names(count: int) -> list[str]:
@@ -65,6 +92,7 @@ class Definition(Measurements):
     convergence: tuple[float, ...] = ()  # the search's best fitness by generation, for reports
     rate: float | None = None  # Hz
     least_samples: int = 1
+    ranges: Ranges | None = field(default=None, kw_only=True)
 
     def shortest_series(self) -> int:
         """A series must be long enough for training's sake, and for every equation to start."""

@@ -4,6 +4,7 @@ All are defined for every finite argument. The engine and the exports repeat the
 exactly, NaN included: a comparison with NaN is false.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from evots.language.senses import Sense, at_same_level, ignores_level
 
 # The kinds of parameter that follow the arguments of an operation with memory.
 SPAN, TAPS, STEP = "span", "taps", "step"
+LEAST_PART = float(np.float32(math.sqrt(0.5)))
 
 
 @dataclass(frozen=True)
@@ -43,19 +45,31 @@ def _divide(a: Any, b: Any) -> Any:
     return np.where(b == 0, 0, np.divide(a, b))
 
 
+def log_of_parts(m: Any, k: Any) -> Any:
+    """ln(m * 2^k) for m from `LEAST_PART` to twice that, in float32 and within 3 of its steps."""
+    s = (m - 1) / (m + 1)
+    z = s * s
+    return k * math.log(2) + s * ((((z * (2 / 9) + 2 / 7) * z + 2 / 5) * z + 2 / 3) * z + 2)
+
+
 def _log(a: Any) -> Any:
-    return np.where(a == 0, 0, np.log(np.abs(a)))
+    """In float32 it is a fixed formula, so that a microcontroller needs no float64."""
+    size = np.abs(a)
+    if size.dtype != np.float32:
+        return np.where(a == 0, 0, np.log(size))
+    m, k = np.frexp(size)
+    is_low = m < LEAST_PART
+    found = log_of_parts(np.where(is_low, m + m, m), (k - is_low).astype(np.float32))
+    return np.where((size > 0) & (size < np.inf), found, size)
 
 
-def _transcendental(
-    name: str, function: Callable[[Any], Any], sense: Sense, meaning: str = ""
-) -> Operation:
+def _transcendental(name: str, function: Callable[[Any], Any], sense: Sense) -> Operation:
     """Maths libraries differ in float32, but agree once a float64 result is rounded."""
 
     def calculate(a: Any) -> Any:
         return function(np.asarray(a, np.float64)).astype(np.result_type(a, 1.0))
 
-    return Operation(name, 1, calculate, lambda: 20, meaning, sense=sense)
+    return Operation(name, 1, calculate, lambda: 20, sense=sense)
 
 
 def _distance(spelling: str, is_normalised: bool, meaning: str) -> Operation:
@@ -97,9 +111,10 @@ OPERATIONS = {
         "$sqrt(a)$ is the square root of $|a|$.", sense=Sense("the square root of {a}", 0.5),
     ),
     "exp": _transcendental("exp", np.exp, Sense("the exponential of {a}")),
-    "log": _transcendental(
-        "log", _log, Sense("the log of {a}", 1, is_logged=True),
+    "log": Operation(
+        "log", 1, _log, lambda: 20,
         "$log(a)$ is the natural logarithm of $|a|$, and 0 where $a$ is 0.",
+        sense=Sense("the log of {a}", 1, is_logged=True),
     ),
     "sin": _transcendental("sin", np.sin, Sense("the sine of {a}")),
     "cos": _transcendental("cos", np.cos, Sense("the cosine of {a}")),
@@ -134,7 +149,8 @@ OPERATIONS = {
 }  # fmt: skip
 # The operations without memory.
 ARITY = {op: record.arity for op, record in OPERATIONS.items() if record.calculate}
-TRANSCENDENTAL = ("exp", "log", "sin", "cos", "tanh")
+IN_FLOAT64 = ("exp", "sin", "cos", "tanh")
+TRANSCENDENTAL = ("log", *IN_FLOAT64)
 
 
 def record_of(expr: Expr) -> Operation | None:

@@ -184,6 +184,14 @@ def watched_by(features: Iterable[Feature | Pair]) -> list[Window]:
     return list(dict.fromkeys(_windows(features).values()))
 
 
+def pooled_value(feature: Feature, statistics: Statistics) -> Signal:
+    found = POOLS[feature.pool].value(statistics, feature)
+    if feature.pool != "last":
+        found = if_at_most(found, found, found, feature.fallback)
+    chosen: Signal = if_at_most(statistics.count, 0, feature.fallback, found)
+    return chosen
+
+
 def feature_values(features: Sequence[Feature | Pair]) -> list[Signal]:
     """Each feature as an expression of the running statistics."""
     windows = _windows(features)
@@ -192,12 +200,7 @@ def feature_values(features: Sequence[Feature | Pair]) -> list[Signal]:
     def value(feature: Feature | Pair) -> Signal:
         if isinstance(feature, Pair):
             return Signal(Expr(feature.op, tuple(value(part).expr for part in feature.parts)))
-        statistics = statistics_of(places[windows[feature]])
-        found = POOLS[feature.pool].value(statistics, feature)
-        if feature.pool != "last":
-            found = if_at_most(found, found, found, feature.fallback)
-        chosen: Signal = if_at_most(statistics.count, 0, feature.fallback, found)
-        return chosen
+        return pooled_value(feature, statistics_of(places[windows[feature]]))
 
     return list(map(value, features))
 
@@ -206,8 +209,3 @@ def statistic_at(leaf: Expr) -> tuple[int, str]:
     """The window and the statistic that a leaf of `feature_values` reads."""
     window, index = divmod(leaf.params[0], len(STATISTICS))
     return window, STATISTICS[index]
-
-
-def statistics_read(features: Sequence[Feature | Pair]) -> list[tuple[int, str]]:
-    leaves = walk(value.expr for value in feature_values(features))
-    return [statistic_at(leaf) for leaf in leaves if leaf.op == "input"]

@@ -25,6 +25,11 @@ def best_classes(scores: Scores) -> NDArray[np.intp]:
     return classes
 
 
+def standardised(feature: Signal, centre: Value, gain: Value) -> Signal:
+    z: Signal = minimum(maximum((feature - centre) * gain, -CLIP), CLIP)
+    return z
+
+
 def _shares(scores: Scores, doubt: float = 0.0) -> NDArray[np.float64]:
     shares: NDArray[np.float64] = scores / scores.sum(axis=1, keepdims=True, dtype=np.float64)
     shares += doubt * (1 / scores.shape[1] - shares)
@@ -84,13 +89,10 @@ class Linear(_OfClasses):
     temperature: float = 1.0
 
     def scores(self, features: Sequence[Signal]) -> list[Value]:
-        standardised = [
-            minimum(maximum((feature - centre) * gain, -CLIP), CLIP)
-            for feature, centre, gain in zip(features, self.centres, self.gains, strict=True)
-        ]
+        zs = list(map(standardised, features, self.centres, self.gains))
         scores: list[Value] = [0.0] if len(self.biases) == 1 else []
         for row, bias in zip(self.weights, self.biases, strict=True):
-            scores.append(sum((w * z for w, z in zip(row, standardised, strict=True)), bias))
+            scores.append(sum((w * z for w, z in zip(row, zs, strict=True)), bias))
         return scores
 
     def probabilities(self, scores: Scores) -> NDArray[np.float64]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from evots.language.expression import walk
+from evots.language.expression import Expr, walk
 from evots.language.functions import Equation
 from evots.language.operations import has_memory
 from evots.language.pools import POOLS, SUM_BLOCK, SUMS, Feature
@@ -72,6 +72,15 @@ def kept_for(feature: Feature) -> list[Kept]:
     span = feature.signal, feature.start, feature.stop
     names = POOLS[feature.pool].statistics
     return [Kept(name, *span, feature.threshold * (name == "above")) for name in names]
+
+
+def kept_leaf(kept: Kept) -> Expr:
+    """What stands for a statistic in an expression."""
+    return Expr("kept", (), (kept,))
+
+
+def kept_in(exprs: Iterable[Expr]) -> list[Kept]:
+    return [expr.params[0] for expr in walk(exprs) if expr.op == "kept"]
 
 
 class Store(NamedTuple):

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta
 
 from evots.data.layout import Layout
-from evots.language.definition import Channel, Definition
+from evots.language.definition import Channel, Definition, Ranges
 from evots.language.guard import Guard
 from evots.language.notation.parse import parse_equations
 from evots.language.notation.parse_expression import MAX_SAMPLE
@@ -109,6 +109,13 @@ class _Tree(_Record, tag="tree"):
     doubt: Chance = 0.0
 
 
+class _Ranges(_Record):
+    channels: tuple[tuple[float, float, bool], ...]
+    peaks: tuple[Annotated[float, Meta(ge=0)], ...] = ()
+    changed: Count = 0
+    tried: Count = 0
+
+
 class Content(_Record, kw_only=True):
     format: int
     checksum: str
@@ -121,6 +128,7 @@ class Content(_Record, kw_only=True):
     shapelets: list[str] = []
     features: list[_Feature]
     readout: _Sign | _Vote | _Linear | _Tree
+    ranges: _Ranges | None = None
     layout: Layout | None = None
     convergence: tuple[float, ...] = ()
 
@@ -139,6 +147,7 @@ def plain_content(definition: Definition, layout: Layout | None) -> dict[str, An
         "shapelets": list(map(unbroken, notation.shapelet_definitions())),
         "features": list(map(_plain_feature, definition.features)),
         "readout": _plain_readout(definition.readout),
+        "ranges": definition.ranges,
         "layout": layout,
         "convergence": definition.convergence,
     }
@@ -201,12 +210,14 @@ def definition_of(content: Content) -> Definition:
         content.convergence,
         content.rate,
         content.least_samples,
+        ranges=Ranges(**msgspec.structs.asdict(content.ranges)) if content.ranges else None,
     )
 
 
 def _channel(stored: _Channel) -> Channel:
     fields = msgspec.structs.asdict(stored)
     fields["guard"] = Guard(**msgspec.structs.asdict(stored.guard))
+    _require(not stored.is_single or abs(stored.offset) <= LARGEST, "an offset is beyond float32")
     return Channel(**fields)
 
 

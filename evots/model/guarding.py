@@ -11,28 +11,31 @@ from evots.data.series import SeriesSet
 from evots.engine import tallies as counts
 from evots.engine.tallies import HIGHEST, LOWEST, MISSING, STILL, TRAVEL, Tallies, Tally
 from evots.language.definition import Channel, Definition
-from evots.language.guard import Guard, span_of_values
+from evots.language.guard import FACTOR, Guard, span_of_values, stride_for
 
-# Other people and machines stay within this factor of training's largest value and smallest
-# step. Another unit seldom does: g and m/s² are the closest pair, at 9.8.
-_FACTOR = 4
 # Training data has its dead and garbled series too. They are at most this share of any class, and
 # this far from the rest.
 _RARE, _ABSURD = 0.02, 20
 
 
 def guarded(definition: Definition, series: SeriesSet, y: NDArray[np.intp]) -> Definition:
-    """`definition`, knowing what the series that it was trained on look like."""
-    channels, everything = definition.channels, range(series.n_channels)
+    """`definition`, knowing what the series that it was trained on look like.
+
+    It keeps the stride of a `lean_guard`.
+    """
+    stride, everything = stride_for(int(series.lengths.min())), range(series.n_channels)
+    stride = max(stride, *(channel.guard.stride for channel in definition.channels))
+    channels = tuple(replace(c, guard=Guard(stride=stride)) for c in definition.channels)
 
     first = Tally(channels, everything).of(series)[0]
     members = [np.flatnonzero(y == label) for label in np.unique(y)]
-    sound = [_sound(first[:, c], series.lengths, members) for c in everything]
+    sound = [_sound(first[:, c], series.lengths, stride, members) for c in everything]
     channels = tuple(
         replace(channel, guard=_guard(channel, first[rows, c], series.lengths[rows]))
         for c, (channel, rows) in enumerate(zip(channels, sound, strict=True))
     )
-    still = Tally(channels, everything).of(series)[0][:, :, STILL] / series.lengths[:, None]
+    looks = -(-series.lengths // stride)
+    still = Tally(channels, everything).of(series)[0][:, :, STILL] / looks[:, None]
     channels = tuple(
         replace(channel, guard=replace(channel.guard, most_still=_most_still(still[rows, c].max())))
         for c, (channel, rows) in enumerate(zip(channels, sound, strict=True))
@@ -40,22 +43,22 @@ def guarded(definition: Definition, series: SeriesSet, y: NDArray[np.intp]) -> D
     return replace(definition, channels=channels, least_samples=int(series.lengths.min() + 1) // 2)
 
 
-def _measures(tallies: Tallies, lengths: NDArray[np.int64]) -> tuple[Any, Any, Any]:
-    """Each series' share of gaps, largest size and mean step."""
+def _measures(tallies: Tallies, lengths: NDArray[np.int64], stride: int) -> tuple[Any, Any, Any]:
+    """Each series' share of gaps, largest size and mean step from look to look."""
     peaks = np.maximum(-tallies[:, LOWEST], tallies[:, HIGHEST])
-    steps = np.nan_to_num(tallies[:, TRAVEL], nan=np.inf) / np.maximum(lengths - 1, 1)
+    steps = np.nan_to_num(tallies[:, TRAVEL], nan=np.inf) / np.maximum((lengths - 1) // stride, 1)
     return tallies[:, MISSING] / lengths, peaks, steps
 
 
 def _sound(
-    tallies: Tallies, lengths: NDArray[np.int64], members: list[NDArray[np.intp]]
+    tallies: Tallies, lengths: NDArray[np.int64], stride: int, members: list[NDArray[np.intp]]
 ) -> NDArray[np.bool_]:
     """The series that set a channel's limits. A rare class may be as wild as it likes."""
 
     def usual_most(values: NDArray[np.float64]) -> Any:
         return max(np.quantile(values[rows], 1 - _RARE, method="higher") for rows in members)
 
-    missing, peaks, steps = _measures(tallies, lengths)
+    missing, peaks, steps = _measures(tallies, lengths, stride)
     is_sound: NDArray[np.bool_] = (
         (missing <= (1 + usual_most(missing)) / 2)
         & (peaks <= _ABSURD * usual_most(peaks))
@@ -65,13 +68,13 @@ def _sound(
 
 
 def _guard(channel: Channel, tallies: Tallies, lengths: NDArray[np.int64]) -> Guard:
-    missing, peaks, steps = _measures(tallies, lengths)
+    missing, peaks, steps = _measures(tallies, lengths, channel.guard.stride)
     unit = math.ldexp(1, min(channel.exponent, 1023))
     quietest, usual = float(steps.min()), float(np.median(steps))
     # Where loudness varies in training, the next series may be quieter by as much again.
-    least_step = quietest * (quietest / usual) / _FACTOR * unit if quietest else 0.0
+    least_step = quietest * (quietest / usual) / FACTOR * unit if quietest else 0.0
     # A channel that never moved says nothing of its range, so its scale stands in.
-    farthest = _FACTOR * max(float(peaks.max()), 1.0 if not steps.any() else 0.0) * unit
+    farthest = FACTOR * max(float(peaks.max()), 1.0 if not steps.any() else 0.0) * unit
     ends = (float(tallies[:, LOWEST].min()), float(tallies[:, HIGHEST].max()))
     low, high = (float(f"{channel.offset + end * unit:.7g}") for end in ends)
     return Guard(
@@ -79,6 +82,7 @@ def _guard(channel: Channel, tallies: Tallies, lengths: NDArray[np.int64]) -> Gu
         farthest=_rounded(farthest) if farthest < 1e308 else None,
         least_step=_rounded(least_step) if least_step < 1e308 else 0.0,
         seen=(low, high) if math.isfinite(high - low) else None,
+        stride=channel.guard.stride,
     )
 
 

@@ -1,6 +1,7 @@
 """`Model`: a fitted classifier that stands without the search that found it."""
 
 from collections.abc import Callable
+from dataclasses import astuple
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from evots.model.guarding import Inspector
 from evots.model.inputs import series_for
 from evots.model.stream import Stream, WindowedStream
 
-EXPORTS = ("text", "latex", "python", "c")
+EXPORTS = ("text", "latex", "python", "c", "c-fixed")
 
 
 class Model:
@@ -155,7 +156,7 @@ class Model:
         file.save(path, self.definition, self.layout)
 
     def export(self, to: str = "text", name: str = "model") -> str:
-        """The model as "text", "latex", "python" or "c". `name` prefixes the C identifiers."""
+        """The model as "text", "latex", "python", "c" or "c-fixed". `name` prefixes C's names."""
         if to == "text":
             from evots.export.prose.text import to_text
 
@@ -168,10 +169,11 @@ class Model:
             from evots.export.code.python import to_python
 
             return to_python(self.definition)
-        if to == "c":
+        if to in ("c", "c-fixed"):
             from evots.export.code.c import to_c
 
-            return to_c(self.definition, name, self.layout.window, self.layout.step)
+            window, step, length = astuple(self.pace)
+            return to_c(self.definition, name, window, step, length, is_integer=to == "c-fixed")
         raise ValueError(f"Cannot export to {to!r}: choose one of {', '.join(EXPORTS)}.")
 
     def to_sympy(self) -> list[Any]:

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from evots.data.series import SeriesSet
 from evots.engine.packing import OFFSET, STRIDE, Packed, scaling_table
-from evots.language.definition import Channel
+from evots.language.definition import FARTHEST_SINGLE, Channel
 
 # A mean this many deviations from zero is an offset: it would use up float32's few digits.
 _OFFSET_DEVIATIONS = 4
+# Up to this many, a float32 still tells a thousandth of a deviation.
+_SINGLE_DEVIATIONS = 2**13
 # Channels this few doublings apart share a scale. They probably share a unit, as EEG leads do,
 # and then their sums and differences mean most as recorded.
 _ALIKE = 2
@@ -52,10 +54,21 @@ def _channel(name: str, values: NDArray[np.float64]) -> Channel:
     peak = float(np.abs(values).max())  # dividing by it keeps the squares in range
     mean, deviation = peak * float((values / peak).mean()), peak * float((values / peak).std())
     if not deviation:
-        return Channel(name, mean, _exponent(peak))
+        return _with_offset(name, mean, peak, values)
     offset = round(mean, 1 - math.floor(math.log10(deviation)))
-    is_far = abs(mean) > _OFFSET_DEVIATIONS * deviation
-    return Channel(name, offset if is_far else 0.0, _exponent(deviation))
+    if abs(mean) > _OFFSET_DEVIATIONS * deviation:
+        return _with_offset(name, offset, deviation, values)
+    return Channel(name, 0.0, _exponent(deviation))
+
+
+def _with_offset(name: str, offset: float, size: float, values: NDArray[np.float64]) -> Channel:
+    """Whole samples keep a whole offset. Those that a float32 holds well need no float64."""
+    exponent = _exponent(size)
+    offset = float(round(offset)) if (values == values.round()).all() else offset
+    is_single = abs(exponent) + _ALIKE <= FARTHEST_SINGLE and abs(offset) < _LARGEST and (
+        abs(offset) <= _SINGLE_DEVIATIONS * size or (values == values.astype(np.float32)).all()
+    )  # fmt: skip
+    return Channel(name, offset, exponent, is_single=bool(is_single))
 
 
 def _exponent(size: float) -> int:

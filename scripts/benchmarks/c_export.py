@@ -1,100 +1,84 @@
-"""Speed and size of a model's C export."""
+"""What the C exports cost on emulated microcontrollers, beside the estimate and a small forest."""
 
-import shutil
-import subprocess
-import tempfile
-from pathlib import Path
-from typing import Any
+from dataclasses import astuple
 
 import numpy as np
+from sklearn.metrics import recall_score
 
-from benchmarks.common import print_head, print_row, short
-from evots import EquationClassifier, FastShapeletClassifier, SerialGPClassifier, load_dataset
+from benchmarks.common import SEEDS, print_head, print_row, short
+from benchmarks.emulators import run, run_model
+from benchmarks.forest import Forest
+from evots import FastShapeletClassifier, SerialGPClassifier, load_dataset, load_model
+from evots.cli.inputs import data_for
+from evots.language.targets import TARGETS
 
-CORTEX_M4 = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]
-
-TIMER = """
-#include <stdio.h>
-#include <time.h>
-#include "model.h"
-static double raw[LENGTH][MODEL_N_CHANNELS];
-static model_sample series[LENGTH][MODEL_N_CHANNELS];
-static model_state state;
-volatile int decision;
-int main(void) {
-    if (fread(raw, sizeof raw, 1, stdin) != 1) return 1;
-    for (int n = 0; n < LENGTH; n++)
-        for (int c = 0; c < MODEL_N_CHANNELS; c++) series[n][c] = (model_sample)raw[n][c];
-    double samples = 0;
-    clock_t start = clock();
-    while (clock() - start < CLOCKS_PER_SEC / 5) {
-        for (int repeat = 0; repeat <= 50000 / LENGTH; repeat++, samples += LENGTH) {
-            model_init(&state);
-            for (int n = 0; n < LENGTH; n++) model_step(&state, series[n]);
-            decision = model_class(&state);
-        }
-    }
-    printf("%f", 1e9 * (double)(clock() - start) / CLOCKS_PER_SEC / samples);
-}
-"""
-
-# With no start-up code, the image is the model and the library routines that it calls.
-FIRMWARE = """
-#include "model.h"
-static model_state state;
-int classify(const model_sample *samples, int length) {
-    model_init(&state);
-    for (int n = 0; n < length; n++) model_step(&state, samples + n * MODEL_N_CHANNELS);
-    return model_class(&state);
-}
-"""
+_MEASURES = "Flash, B", "RAM, B", "Instructions a sample"
+# An ATmega328P, less the room that the measuring takes.
+_AVR_FLASH, _AVR_RAM = 24_000, 1800
 
 
-def footprints() -> None:
-    """Real models' time on this machine, and their flash and RAM on a Cortex-M4."""
-    print_head("Model", "ns per sample", "Flash, B", "RAM, B")
+def costs(model_path, data):
+    """Any model's measured cost beside its estimate: cost MODEL DATA."""
+    model = load_model(model_path)
+    print_head("Target", *(f"{name}: measured (estimated)" for name in _MEASURES))
+    for target, cells in _beside(model, data_for(model, data, scoring=False)[0].X):
+        print_row(target, *cells)
+
+
+def footprints():
+    """The measured and estimated cost of a serial model and a shapelet tree."""
+    print_head("Model", "Target", *_MEASURES)
     for title, name, classifier in (
         ("serial", "psd-3", SerialGPClassifier(random_state=0)),
         ("shapelets", "GunPoint", FastShapeletClassifier(random_state=0)),
-        ("8 equations", "GunPoint", EquationClassifier(8, random_state=0)),
-        ("64 equations", "GunPoint", EquationClassifier(random_state=0)),
-        ("8 equations", "Epilepsy", EquationClassifier(8, random_state=0)),
     ):
         train, _ = load_dataset(name)
-        figures = measure(classifier.fit(train.X, train.y).model_, train.X[0]).values()
-        print_row(f"{name}, {title}", *("" if value is None else short(value) for value in figures))
+        for target, cells in _beside(classifier.fit(train).model_, train.X):
+            print_row(f"{name}, {title}", target, *cells)
 
 
-def measure(model: Any, series: Any) -> dict[str, float | None]:
-    """Figures for a fitted `Model`, timed on one typical series, `(channels, time)` or 1-D.
-
-    The time includes one init and one decision for each series. RAM is static data, without the
-    stack. The Cortex-M4 figures are None if arm-none-eabi-gcc is not installed.
-    """
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "model.h").write_text(model.export("c"), encoding="ascii")
-        has_arm = shutil.which("arm-none-eabi-gcc")
-        flash, ram = _cortex_m4_bytes(folder) if has_arm else (None, None)
-        nanoseconds = _nanoseconds(folder, np.atleast_2d(np.asarray(series, np.float64)))
-    return {"nanoseconds_per_sample": nanoseconds, "flash_bytes": flash, "ram_bytes": ram}
+def measure(model, target, X):
+    """The `Cost` of a model on a few of the series in `X`, joined into one signal."""
+    count, pace = 1 if target == "avr" else 8, model.pace
+    picked = [np.atleast_2d(X[index]) for index in np.linspace(0, len(X) - 1, count, dtype=int)]
+    joined = np.nan_to_num(np.hstack(picked))
+    steps = np.arange(pace.samples + (count - 1) * pace.interval) % joined.shape[1]
+    return run_model(model, target, joined[:, steps]).cost
 
 
-def _nanoseconds(folder: Path, series: Any) -> float:
-    (folder / "timer.c").write_text(TIMER)
-    _run(folder, "gcc", "-O2", f"-DLENGTH={series.shape[1]}", "timer.c", "-o", "timer", "-lm")
-    return float(_run(folder, str(folder / "timer"), stdin=series.T.tobytes()))
+def _beside(model, X):
+    for target in TARGETS:
+        estimate = model.cost(target)
+        try:
+            if target == "avr" and (estimate.flash > _AVR_FLASH or estimate.ram > _AVR_RAM):
+                raise ValueError("too large for an ATmega328P")
+            real = [f"{value:,.0f}" for value in astuple(measure(model, target, X))]
+        except ValueError as error:
+            real = [str(error), "", ""]
+        yield target, [f"{a} ({b:,})" for a, b in zip(real, astuple(estimate), strict=True)]
 
 
-def _cortex_m4_bytes(folder: Path) -> tuple[int, int]:
-    (folder / "firmware.c").write_text(FIRMWARE)
-    linking = ["-nostartfiles", "--specs=nano.specs", "-Wl,--gc-sections,--entry=classify", "-lm"]
-    _run(folder, "arm-none-eabi-gcc", *CORTEX_M4, "-Os", "firmware.c", "-o", "image", *linking)
-    sizes = _run(folder, "arm-none-eabi-size", "image").splitlines()[1]
-    text, data, bss = map(int, sizes.split()[:3])
-    return text + data, data + bss
+def forest(*names):
+    """A forest of 10 trees of 40 leaves through emlearn: means over three seeds."""
+    print_head("Dataset", "Balanced accuracy, %", "By shares, %", "Target", *_MEASURES)
+    for name in names or ("UCIHAR", "WHARF", "MyoEMG"):
+        train, test = load_dataset(name)
+        forests = [Forest(np.asarray(train.X), train.y, seed) for seed in SEEDS]
+        accuracies = [
+            np.mean([_balanced_accuracy(test.y, predict(one, test.X)) for one in forests])
+            for predict in (Forest.predict, Forest.predict_by_shares)
+        ]
+        picked = np.asarray(test.X)[np.linspace(0, len(test) - 1, 8, dtype=int)]
+        samples = np.ascontiguousarray(np.hstack(picked).T, np.int16)
+        for target in ("cortex-m4f", "cortex-m0"):
+            found = [astuple(run(f.source, target, samples, flags=f.flags).cost) for f in forests]
+            print_row(
+                name,
+                *(f"{100 * a:.1f}" for a in accuracies),
+                target,
+                *map(short, np.mean(found, axis=0)),
+            )
 
 
-def _run(folder: Path, *command: str, stdin: bytes = b"") -> bytes:
-    done = subprocess.run(command, cwd=folder, input=stdin, stdout=subprocess.PIPE, check=True)
-    return done.stdout
+def _balanced_accuracy(y, predicted):
+    return recall_score(y, predicted, labels=np.unique(y), average="macro")

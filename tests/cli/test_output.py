@@ -6,8 +6,10 @@ import pytest
 from evots import load_model
 from evots.cli.output import checked_output
 from evots.data import read
+from evots.data.series import as_series
 from evots.experiments.report import report
-from evots.model.model import EXPORTS
+from evots.model.integers import ranged
+from evots.model.model import EXPORTS, Model
 from evots.model.typed import typed_model
 from tests.commands import SMALL, refusal, succeeds, waves, write_series
 
@@ -53,7 +55,9 @@ def test_a_file_is_replaced_by_its_own_kind_and_by_no_other(tmp_path, data):
         model.save(tmp_path / "saved")
         sorted_keys = json.dumps(json.loads(text), sort_keys=True)
         files += [("model", one) for one in (text, sorted_keys, (tmp_path / "saved").read_text())]
-        files += [(to, model.export(to)) for to in EXPORTS]
+        files += [(to, model.export(to)) for to in EXPORTS if to != "c-fixed"]
+    in_integers = ranged(typed_model("x[n]", [1, 2]).definition, as_series(read(data).X))
+    files.append(("c-fixed", Model(in_integers).export("c-fixed")))
     contents = [(kind, text.encode()) for kind, text in files]
     contents += [(kind, text.replace("\n", "\r\n").encode("utf-8-sig")) for kind, text in files]
     path = tmp_path / "file"

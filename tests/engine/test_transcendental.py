@@ -8,7 +8,7 @@ from tests import naive
 
 
 @pytest.mark.parametrize("name", TRANSCENDENTAL)
-def test_it_equals_the_rounded_float64_function(name):
+def test_it_equals_the_language_s_definition(name):
     rng = np.random.default_rng(0)
     values = np.concatenate(
         [
@@ -21,3 +21,11 @@ def test_it_equals_the_rounded_float64_function(name):
     ours = Formulas([Expr(name, (channel(0),))])(values[None, None])[0, 0]
     with np.errstate(all="ignore"):
         assert naive.same_bits(ours, calculate(name, values))
+
+
+def test_the_logarithm_is_within_three_steps_of_the_truth():
+    rng = np.random.default_rng(0)
+    anywhere = rng.integers(1, 0x7F800000, size=300_000, dtype=np.uint32).view(np.float32)
+    values = np.concatenate([anywhere, rng.uniform(0.3, 3, 300_000).astype(np.float32)])
+    truth = np.log(values.astype(np.float64))
+    assert (abs(calculate("log", values) - truth) <= 3 * np.spacing(np.float32(abs(truth)))).all()

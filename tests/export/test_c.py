@@ -5,12 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from evots.data.series import as_series
 from evots.export.code.c import to_c
-from evots.language import Signal, distance, sin, time
+from evots.language import Signal, distance, log, sin, time
 from evots.language.costs import cost
 from evots.language.definition import Channel
 from evots.language.expression import channel
 from evots.language.pools import Feature
+from evots.model.scaling import choose_scaling
+from tests.commands import waves
 from tests.exported import CORTEX_M4, STRICT, c_program, compile_c, one_equation
 from tests.random_models import random_definition
 
@@ -65,7 +68,7 @@ def test_the_sample_counter_runs_past_32_bits(tmp_path):
         float features[2];
         model_init(&state);
         for (int i = 0; i < 5; i++) model_step(&state, &(float){1});
-        state.n = 4294967294;
+        state.open[0].ticks[0] = 4294967294;
         for (int i = 0; i < 5; i++) model_step(&state, &(float){1});
         model_features(&state, features);
         printf("%.0f %.0f", features[0], features[1]);
@@ -77,8 +80,8 @@ def test_the_sample_counter_runs_past_32_bits(tmp_path):
 
 def test_the_header_states_its_state_and_work():
     header = to_c(SIMPLE)
-    # A counter and an index; x[n] to x[n-3]; the last y; the count of gaps, and padding.
-    assert macro(header, "STATE_BYTES") == 12 + 4 * 4 + 4 + 4 + 4
+    # A counter and its laps; x[n-1] to x[n-3]; the last y; the count of gaps.
+    assert macro(header, "STATE_BYTES") == 8 + 3 * 4 + 4 + 4
     assert macro(header, "OPERATIONS_PER_SAMPLE") == cost(SIMPLE).instructions
 
 
@@ -88,6 +91,19 @@ def test_the_header_states_its_state_and_work():
 def test_samples_are_double_only_where_needed(offset, exponent, kind):
     header = to_c(replace(SIMPLE, channels=(Channel("x", offset, exponent),)))
     assert f"typedef {kind} model_sample;" in header
+
+
+def test_an_offset_and_a_logarithm_need_no_double(tmp_path):
+    samples, _ = waves([1, 2])
+    channels = choose_scaling(as_series(samples.round(1) + 40.3), ["x"])
+    definition = replace(one_equation(log(X), "log_energy"), channels=channels)
+    assert channels[0].offset and "typedef float model_sample" in to_c(definition)
+    source = (
+        to_c(definition)
+        + "int push(model_state *s, float *x) { model_step(s, x); return model_class(s); }"
+    )
+    built = compile_c(source, tmp_path, [*CORTEX_M4, "-Os", "-S"], "arm-none-eabi-gcc")
+    assert not re.search(r"\bbl?\s+(?!model_|\.L)", built.read_text())  # no library routine at all
 
 
 def test_windows_are_stated_only_if_the_model_has_them():

@@ -20,7 +20,7 @@ def test_all_series_at_once_equal_the_export_on_one_at_a_time(seed):
     module = load_python(definition)
     module.F = np.float64
     for name, taps in list(vars(module).items()):
-        if name.startswith("shapelet"):
+        if isinstance(taps, np.ndarray):
             setattr(module, name, taps.astype(str).astype(np.float64))
     series = as_series(collection)
     expected = [module.scores(one) for one in collection]

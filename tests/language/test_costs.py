@@ -25,13 +25,16 @@ def test_a_model_costs_the_sum_of_its_parts(target):
     equations = tuple(Equation(name, signal.expr) for name, signal in signals.items())
     prices = Prices(target, Pace(length=100))
     parts = [prices.fixed(3), prices.span(0, None), prices.routines(f.pool for f in features)]
-    parts += [prices.channel(one, is_guarded=True) for one in channels]
+    parts += map(prices.channel, channels)
     parts += [prices.signal(signal.expr) for signal in signals.values()]
     for feature in features:
         parts += [prices.pool(feature.pool), prices.feature(3)]
         parts += map(prices.statistic, prices.statistics(feature))
+    is_integer = TARGETS[target].is_integer  # then a little depends on the data's size
     whole = prices.of(Definition(channels, equations, features, readout))
-    assert astuple(whole) == pytest.approx(astuple(sum(parts, Cost())), abs=1)
+    assert astuple(whole) == pytest.approx(
+        astuple(sum(parts, Cost())), rel=0.15 if is_integer else 0, abs=1
+    )
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -1,11 +1,16 @@
 """Input that a model cannot judge gets no class, in every form of the model."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from evots import EquationClassifier, SerialGPClassifier, load_model
+from evots.data.series import as_series
+from evots.language.guard import lean_guard
+from evots.model import Model
+from evots.model.guarding import guarded
 from tests.commands import succeeds
 from tests.exported import load_c, load_python
 
@@ -110,3 +115,13 @@ def test_what_is_usual_in_training_is_no_fault_but_a_rare_fault_there_still_is()
 def test_a_decision_still_unpacks_as_three(clf):
     start, stop, label = clf.decide(pump(3, 2)[0])[1]
     assert (start, stop, label) == (0, 100, 1)
+
+
+def test_a_lean_guard_looks_less_often_and_still_finds_a_dead_sensor(clf):
+    (X, y), definition = pump(90, 0), clf.model_.definition
+    channels = tuple(replace(channel, guard=lean_guard(100)) for channel in definition.channels)
+    model = Model(guarded(replace(definition, channels=channels), as_series(X), y))
+    assert [channel.guard.stride for channel in model.definition.channels] == [4, 4]
+    assert (model.decide_index(pump(300, 5)[0]) >= 0).all()
+    faults = [series for name, (series, _) in FAULTS.items() if name != "g for m/s2"]
+    assert (model.decide_index(faults) == -1).all()

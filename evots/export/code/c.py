@@ -1,150 +1,181 @@
-"""A model as one C99 header that needs no heap."""
+"""A model as one C99 header that needs no heap, in floats or in integers.
+
+In the templates, `@_` and `#_` stand for the model's name in small letters and in capitals,
+`NUMBER` for the type that it calculates in, and `$$` for the labels and then the channels' names.
+"""
 
 import hashlib
 import re
 import textwrap
 from collections.abc import Iterable
+from functools import cache
 from importlib.resources import files
-from string import Template
+from typing import Any
 
 from evots.export.code.program import Program
-from evots.export.code.writer import Routine, Syntax
+from evots.export.code.writer import Routine, Syntax, Table, float32_text
 from evots.language.costs import cost
 from evots.language.definition import Definition
-from evots.language.operations import TRANSCENDENTAL
+from evots.language.fixed.lowering import IntegerModel, in_integers
+from evots.language.operations import IN_FLOAT64
+from evots.language.schedule import MOST_SAMPLES, Pace
+from evots.language.targets import TARGETS
 
-# Up to here, a float holds raw samples with room to spare at both ends of its range.
-_LARGEST_FLOAT_EXPONENT = 64
-
-_HELPERS = {
-    "divide": ("float a, float b", "b == 0.0f ? 0.0f : a / b"),
-    "minimum": ("float a, float b", "a < b ? a : b"),
-    "maximum": ("float a, float b", "a > b ? a : b"),
-    "if_at_most": ("float a, float b, float c, float d", "a <= b ? c : d"),
-    "absolute": ("float a", "fabsf(a)"),
-    "sqrt": ("float a", "sqrtf(fabsf(a))"),
-    **{name: ("float a", f"(float){name}((double)a)") for name in TRANSCENDENTAL},
-    "log": ("float a", "a == 0.0f ? 0.0f : (float)log((double)fabsf(a))"),
-    "count": (
-        "int64_t n, int64_t start, int64_t stop",
-        "n <= start ? 0.0f : (float)((n < stop ? n : stop) - start)",
-    ),
+# The header's own macros, which get its name in front.
+_MACROS = re.compile(r"\b(SMALL|LARGE|RARELY|ROM|READ|UNFUSED)\b")
+_TYPES = {
+    **dict.fromkeys(("mask", "oldest", "dilation", "length"), "uint32_t "),
+    **dict.fromkeys(("ring", "taps", "shared"), "const NUMBER *"),
+    **dict.fromkeys(("past", "pools", "features", "scores", "results"), "NUMBER *"),
+    "ticks": "uint32_t *",
+    "sample": "const @_sample *",
 }
-_SIGNATURES = {
-    "reset": "void {0}_reset(float *pools)",
-    "advance": "void {0}_advance(int64_t n, int32_t now, const {0}_sample *sample,\n"
-    "    float *past, float *pools)",
-    "slow": "void {0}_{1}(int64_t n, int32_t now, const float *sample,\n"
-    "    float *past, float *pools)",
-    "take": "void {0}_take(int64_t n, int32_t *ticks, const {0}_sample *sample,\n"
-    "    float *past, float *pools)",
-    "read_features": "void {0}_read_features(int64_t n, const float *pools, float *features)",
-    "read_scores": "void {0}_read_scores(const float *features, float *scores)",
-    "unusable": "float {0}_unusable(int64_t n, const float *pools)",
-    "distance": "float {0}_distance(const float *past, int32_t size, int32_t newest,\n"
-    "    int32_t dilation, const float *taps, int32_t length, float share)",
-    "normalised_distance": "float {0}_normalised_distance(const float *past, int32_t size,\n"
-    "    int32_t newest, int32_t dilation, const float *taps, int32_t length, float share,\n"
-    "    float power)",
-}
-_WINDOWS = """
-/* The model was trained on windows of {0}_WINDOW samples, one every {0}_STEP.
- * Give each window a state of its own: init, {0}_WINDOW steps, then class. */
-#define {0}_WINDOW {1:d}
-#define {0}_STEP {2:d}
-"""
-_WIDE_DOUBLE = """#if DBL_MANT_DIG < 53
-#error "This model needs a 64-bit double: with avr-gcc 10 or later, add -mdouble=64."
-#endif
-"""
+_LEAVE_THE_STATE = ("read_features", "unusable")
 
 
 def to_c(
-    definition: Definition, name: str = "model", window: int | None = None, step: int | None = None
-) -> str:
+    definition: Definition, name: str = "model", window: int | None = None, step: int | None = None,
+    length: int | None = None, is_integer: bool = False,
+) -> str:  # fmt: skip
     """The header, in which every name starts with `name`."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
         raise ValueError(
             f"The name {name!r} cannot be used in C: start with a letter, "
             "and use only A-Z, a-z, 0-9 and _."
         )
-    needs_double = any(
-        channel.offset or abs(channel.exponent) > _LARGEST_FLOAT_EXPONENT
-        for channel in definition.channels
+    pace = Pace(window, step, length)
+    if is_integer and (pace.samples or 0) > MOST_SAMPLES:
+        raise ValueError(
+            f"In integers a series has at most {MOST_SAMPLES:,} samples, not {pace.samples:,}: "
+            "export the model as c, or fit on shorter windows."
+        )
+    integers = in_integers(definition) if is_integer else None
+    program = Program(definition, _syntax(is_integer), pace, integers)
+    is_wide = not is_integer and any(channel.needs_double for channel in definition.channels)
+    costs = {t: cost(definition, t, pace) for t in TARGETS if TARGETS[t].is_integer == is_integer}
+    is_staggered = pace.interval != pace.samples
+    words = program.ticks.size + (program.pools.size or 1) + (program.past.size or 1)
+    words = pace.overlap * words + 2 * is_staggered
+    words += 1 + (program.shared_past.size or 1) if program.n_shared else 0
+    text = _template().render(
+        program=program,
+        pace=pace,
+        is_integer=is_integer,
+        is_staggered=is_staggered,
+        sample_type="int16_t" if is_integer else "double" if is_wide else "float",
+        needs_double=is_wide or program.helpers & {*IN_FLOAT64},
+        n_features=len(definition.features),
+        n_channels=len(definition.channels),
+        n_classes=len(definition.readout.labels),
+        state_bytes=4 * words,
+        costs=[f"{target}: {own.words(target)}" for target, own in costs.items()],
+        instructions=next(iter(costs.values())).instructions,
+        parts=_parts(program, is_integer),
+        **(_scales(definition, integers) if integers else {}),
     )
-    program = Program(definition, _syntax(name, needs_double))
-    # An even number of 4-byte members leaves no padding, so the size is the same everywhere.
-    pools_size = (
-        program.pools_size + (program.ticks_size + program.past_size + program.pools_size) % 2
-    )
-    parts = [
-        *(_helper(name, helper) for helper in _HELPERS if helper in program.helpers),
-        *(_shapelet(f"{name}_{table}", taps) for table, taps in program.tables.items()),
-        *(_function(name, function) for function in program.functions),
-    ]
-    fields = {
-        "name": name,
-        "NAME": name.upper(),
-        "sample_type": "double" if needs_double else "float",
-        "n_channels": len(definition.channels),
-        "n_features": len(definition.features),
-        "n_classes": len(definition.readout.labels),
-        "channel_names": _strings(channel.name for channel in definition.channels),
-        "labels": _strings(map(str, definition.readout.labels)),
-        "windows": _WINDOWS.format(name.upper(), window, step or window) if window else "",
-        "wide_double": _WIDE_DOUBLE * bool(needs_double or program.helpers & {*TRANSCENDENTAL}),
-        "past_size": program.past_size,
-        "pools_size": pools_size,
-        "state_bytes": 8 + 4 * (program.ticks_size + program.past_size + pools_size),
-        "operations": cost(definition).instructions,
-        "ticks_size": program.ticks_size,
-        "functions": "\n\n".join(parts),
-    }
+    labels = _strings(map(str, definition.readout.labels))
+    channels = _strings(channel.name for channel in definition.channels)
     # A second model of the same name must clash, not vanish behind the first one's guard.
-    digest = hashlib.sha256(repr(fields).encode()).hexdigest()[:8].upper()
-    template = files(__package__).joinpath("c_header.template").read_text(encoding="ascii")
-    return Template(template).substitute(fields, digest=digest)
+    digest = hashlib.sha256(repr((name, text, labels, channels)).encode()).hexdigest()[:8].upper()
+    text = _MACROS.sub(r"#_\1", text).replace("NUMBER", "int32_t" if is_integer else "float")
+    text = text.replace("H_DIGEST", f"H_{digest}")
+    text = text.replace("#_", f"{name.upper()}_").replace("@_", f"{name}_")
+    # Users' text comes last, so that nothing in it is replaced.
+    before, between, after = text.split("$$")
+    return before + labels + between + channels + after
 
 
-def _syntax(name: str, needs_double: bool) -> Syntax:
+def _syntax(is_integer: bool) -> Syntax:
     return Syntax(
-        number="{}f",
+        number=(lambda value: str(int(value))) if is_integer else lambda v: f"{float32_text(v)}f",
+        is_integer=is_integer,
         infinity="INFINITY",
-        to_float="(float)({})",
-        scale="{} * {!r}" if needs_double else "{} * {!r}f",
-        global_name=f"{name}_{{}}",
-        ring=f"past[{name}_wrap({{}}, {{}})]",
+        cast="(NUMBER)({})",
+        global_name="@_{}",
         stretch="{0} + {1}",
-        quotient="{} / {}",
-        declaration="float {} = {};",
+        look_up="READ({}[{}])",
+        copy="{}",
+        declaration="NUMBER {} = {};",
+        counter="uint32_t {} = {};",
+        row=f"const {'int16_t' if is_integer else 'float'} *{{}} = {{}};",
         statement="{};",
+        update="if ({test}) {target} = {value};",
         comment="/* {} */",
         condition="if ({}) {{",
+        rare_condition="if (RARELY({})) {{",
         conjunction=" && ",
-        loop="for (int32_t i = 0; i < {}; i++) {{",
+        loop="for (uint32_t i = 0; i < {}; i++) {{",
         block_end="}",
     )
 
 
-def _helper(name: str, helper: str) -> str:
-    parameters, result = _HELPERS[helper]
-    return f"static inline float {name}_{helper}({parameters}) {{\n    return {result};\n}}"
+def _scales(definition: Definition, integers: IntegerModel) -> dict[str, Any]:
+    assert definition.ranges
+    scales = (read.scale for read in integers.inputs)
+    features = ", ".join(f"{1 / unit:.9g}" for unit in integers.feature_units) or "0"
+    return {
+        "input_scales": [int(scale) if 1 <= scale < 2**31 else repr(scale) for scale in scales],
+        "score_scale": f"{1 / integers.score_unit:.9g}",
+        "feature_scales": _wrapped(features).replace("\n", " \\\n"),
+        "fidelity": definition.ranges.fidelity(),
+    }
 
 
-def _shapelet(table: str, taps: list[str]) -> str:
-    values = ", ".join(f"{tap}f" for tap in taps)
-    rows = textwrap.indent(textwrap.fill(values, 96, break_on_hyphens=False), "    ")
-    return f"static const float {table}[{len(taps)}] = {{\n{rows}\n}};"
+def _text(name: str) -> str:
+    return files(__package__).joinpath(f"{name}.template").read_text(encoding="ascii")
 
 
-def _function(name: str, function: Routine) -> str:
-    signature = _SIGNATURES.get(function.name, _SIGNATURES["slow"])
+@cache
+def _template() -> Any:
+    import jinja2
+
+    settings = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)
+    return settings.from_string(_text("c_header"))
+
+
+def _parts(program: Program, is_integer: bool) -> list[str]:
+    """The helpers that are called, the tables and the functions, each before its callers."""
+    library = _text("c_common") + "\n" + _text("c_integers" if is_integer else "c_floats")
+    texts = [*library.strip().split("\n\n"), *(_function(f, is_integer) for f in program.functions)]
+    named = {re.findall(r"@_(\w+)\(", text)[0]: text for text in texts}
+    parts = {table.name: _table(table, is_integer) for table in program.tables}
+
+    def add(name: str) -> None:
+        if name not in parts:
+            for callee in re.findall(r"@_(\w+)\(", named[name])[1:]:
+                add(callee)
+            parts[name] = named[name]
+
+    for function in program.functions:
+        add(function.name)
+    return list(parts.values())
+
+
+def _table(table: Table, is_integer: bool) -> str:
+    kind = "int16_t" if is_integer and table.is_short else "NUMBER"
+    rows = _wrapped(", ".join(map(_syntax(is_integer).number, table.values)))
+    return f"static const {kind} @_{table.name}[{len(table.values)}] ROM = {{\n{rows}\n}};"
+
+
+def _wrapped(values: str) -> str:
+    return textwrap.indent(textwrap.fill(values, 94, break_on_hyphens=False), "    ")
+
+
+def _function(function: Routine, is_integer: bool) -> str:
+    def typed(parameter: str) -> str:
+        is_read = function.name in _LEAVE_THE_STATE and parameter in ("ticks", "pools")
+        return "const " * is_read + _TYPES.get(parameter, "NUMBER ") + parameter
+
+    result = "NUMBER" if function.returns else "void"
+    opening = (
+        f"static inline {result} @_{function.name}({', '.join(map(typed, function.parameters))}) {{"
+    )
     words = set(re.findall(r"\w+", re.sub(r"/\*.*", "", "\n".join(function.body))))
     return "\n".join(
         [
             f"/* {function.summary} */",
-            f"static inline {signature.format(name, function.name)} {{",
-            f"    {name.upper()}_UNFUSED",
+            textwrap.fill(opening, 110, subsequent_indent="    "),
+            *["    UNFUSED"] * (not is_integer),
             *(f"    (void){p};" for p in function.parameters if p not in words),
             *function.body,
             "}",

@@ -1,81 +1,188 @@
-"""A model as functions of plain statements.
+"""A model as functions of plain statements, in floats or in integers.
 
-They keep three arrays. `pools` holds the running statistics. `past` holds a ring of past values
-for each stage. `ticks` holds each ring's position, and how far each slow stage's frame has come.
+A series keeps three arrays, which start at 0. `ticks` counts each stage's steps, and how far each
+slow stage's frame has come. `pools` holds the running statistics. `past` holds past values.
 """
 
-from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 
-from evots.export.code.advance import Advance
-from evots.export.code.distance import write_distance
+from evots.export.code.advance import Advance, Reader
+from evots.export.code.distance import Shapelets
 from evots.export.code.guarding import Guarding
+from evots.export.code.memory import Array
 from evots.export.code.pooling import Pooling
-from evots.export.code.writer import Syntax, Writer, code, float32_text
+from evots.export.code.readout import float_features, write_scores
+from evots.export.code.writer import Syntax, Writer, code
 from evots.language.definition import Definition
-from evots.language.expression import walk
+from evots.language.expression import TIME, Expr, reference, rewrite, walk
+from evots.language.fixed.lowering import IntegerModel
+from evots.language.functions import Equation
+from evots.language.operations import log_of_parts
 from evots.language.pools import signals_read
-from evots.language.stages import stages_of
+from evots.language.schedule import ALWAYS, MOST_SAMPLES, Pace, kept_in, shared_signals
+from evots.language.signal import Signal
+from evots.language.stages import Stage, stages_of
+from evots.language.system import needed_for
+
+# A 32-bit count of steps that wraps goes back this far, which is past every window's ends.
+_LAP = 2**31
 
 
 class Program:
-    """The functions `reset`, `take`, `read_features`, `read_scores` and `unusable`."""
+    """The functions `reset`, `take`, `read_features`, `read_scores` and `unusable`.
 
-    def __init__(self, definition: Definition, syntax: Syntax) -> None:
+    If windows overlap, `share` may work out `n_shared` signals for them all.
+    """
+
+    def __init__(
+        self, definition: Definition, syntax: Syntax, pace: Pace | None = None,
+        integers: IntegerModel | None = None,
+    ) -> None:  # fmt: skip
         out = self._out = Writer(syntax)
-        _, *slow = stages = stages_of(definition.equations, signals_read(definition.features))
-        periods = {equation.name: stage.period for stage in stages for equation in stage.equations}
-        pooling = Pooling(definition.features, periods, out)
-        guarding = Guarding(definition, pooling.reserve, out)
-        frames = {stage.period: pooling.reserve(len(stage.sources)) for stage in slow}
+        self._definition, self._integers, pace = definition, integers, pace or Pace()
+        self.ticks, self.pools, self.past = Array("ticks"), Array("pools"), Array("past")
+        self.shared_past = Array("past")
+        if integers:
+            stages, features = integers.stages, integers.features
+        else:
+            stages = stages_of(definition.equations, signals_read(definition.features))
+            features = float_features(definition.features, out)
+        kept = kept_in(features)
+        self._periods = {eq.name: stage.period for stage in stages for eq in stage.equations}
+        self._pooling = Pooling(kept, self._periods, pace, self.pools, out)
+        self._shapelets = Shapelets(walk(e.expr for s in stages for e in s.equations), out)
+        self.longest = MOST_SAMPLES if integers or pace.is_brief else None
+        # Each stage's place in `ticks`, and the steps that it has taken beyond those.
+        self.clocks = {stage.period: self.ticks.reserve() for stage in stages}
+        self._laps = {} if self.longest else {period: self.pools.new() for period in self.clocks}
+        guarding = self._guarding(definition.channels_read(), self.pools)
 
-        nodes = walk(equation.expr for stage in stages for equation in stage.equations)
-        distances = [expr for expr in nodes if expr.op == "distance"]
-        shapelets = dict.fromkeys(expr.params[0] for expr in distances)
-        tables = {taps: f"shapelet{i + 1}" for i, taps in enumerate(shapelets)}
-        calls = {
-            kind: write_distance(out, kind) for kind in sorted({e.params[2] for e in distances})
-        }
+        self._pooling.write_reset()
+        fast, *slow = stages
+        shared = shared_signals(fast.equations, [k for k in kept if k.name != "count"], pace)
+        self.n_shared = len(shared)
+        if shared:
+            self._write_share(needed_for(fast.equations, shared), shared)
+        sums = [reader for stage in slow for reader in self._write_slow(stage)]
+        self._write_take(stages, shared, sums, guarding)
+        values = [Signal(expr) for expr in rewrite(features, self._from_state)]
+        out.fill("read_features", "ticks pools features", "The features so far.", values)
+        write_scores(integers.scores if integers else definition.readout, len(features), out)
+        guarding.write_verdict(definition.shortest_series(), self.longest, self._steps(1))
+        if "log" in out.helpers:
+            value = log_of_parts(code("m"), code("k"))
+            with out.function("log_of_parts", "m k", "ln(m * 2^k).", [value.expr], returns=True):
+                out.give(value)
+        self.functions, self.helpers, self.tables = out.functions, out.helpers, out.tables
 
-        pooling.write_reset()
-        advances = [Advance(stage, pooling, tables, calls, out) for stage in stages]
-        for stage in slow:
-            for slot, name in enumerate(stage.sources, frames[stage.period]):
-                advances[0].add_up(name, code(f"pools[{slot}]"))
-        advances[0].write(definition.channels, guarding)
-        for advance in advances[1:]:
-            advance.write()
-        self._write_take(advances, frames)
-        pooling.write_features()
-        features = [code(f"features[{index}]") for index in range(len(definition.features))]
-        scores = definition.readout.scores(features)
-        out.fill("read_scores", "features scores", "A score for each class.", scores)
-        guarding.write_verdict()
+    def _guarding(self, read: set[int], pools: Array | None) -> Guarding:
+        inputs = self._integers.inputs if self._integers else None
+        return Guarding(self._definition.channels, read, inputs, pools, self._out)
 
-        self.functions, self.helpers = out.functions, out.helpers
-        self.tables = {name: list(map(float32_text, taps)) for taps, name in tables.items()}
-        self.past_size = sum(advance.size for advance in advances)
-        self.pools_size, self.ticks_size = max(pooling.size, 1), 2 * len(stages) - 1
+    def _advance(self, equations: Sequence[Equation], guarding: Guarding, past: Array) -> Advance:
+        count = len(self._definition.channels)
+        return Advance(equations, count, guarding.held, past, self._shapelets, self._out)
 
-    def _write_take(self, advances: Sequence[Advance], frames: Mapping[int, int]) -> None:
-        out, syntax, first = self._out, self._out.syntax, 0
+    def _readers(self, period: int) -> list[Reader]:
+        return [one for one in self._pooling.readers() if self._periods[one[0]] == period]
 
-        def call(advance: Advance, n: str, tick: int, sample: str) -> None:
-            past = syntax.stretch.format("past", first, first + advance.size)
-            arguments = f"{n}, ticks[{tick}], {sample}, {past}, pools"
-            out.line(
-                syntax.statement.format(f"{syntax.global_name.format(advance.name)}({arguments})")
+    @contextmanager
+    def _step(self, name: str, parameters: str, advance: Advance, period: int) -> Iterator[None]:
+        out, clock = self._out, f"ticks[{self.clocks[period]}]"
+        summary = f"Take the next {'sample' if period == 1 else 'frame'}. y_3 stands for y[n-3]."
+        laps = None if name == "share" else self._laps.get(period)
+        with out.function(name, parameters, summary, advance.roots):
+            out.line(out.syntax.counter.format("n", clock))
+            if TIME in walk(advance.roots):
+                out.name(TIME, out.spell(self._steps(period)))
+            yield
+            out.line("")
+            out.statement(f"{clock} = n + 1")
+            if name == "share" or laps is not None:
+                with out.when(f"{clock} == 0"):
+                    out.statement(f"{clock} = {hex(_LAP)}")
+                    if laps is not None:
+                        out.assign(laps, laps + _LAP)
+
+    def _write_share(self, equations: Sequence[Equation], shared: Sequence[str]) -> None:
+        read = {e.params[0] for e in walk(q.expr for q in equations) if e.op == "input"}
+        guarding, results = self._guarding(read, None), Array("results")
+        advance = self._advance(equations, guarding, self.shared_past)
+        with self._step("share", "ticks sample past results", advance, 1):
+            guarding.write(advance)
+            advance.write([(n, ALWAYS, partial(self._out.assign, results.new())) for n in shared])
+
+    def _write_slow(self, stage: Stage) -> list[Reader]:
+        """Gives what adds the fast signals to its frames."""
+        out, period, count = self._out, stage.period, len(stage.sources)
+        held = () if self._integers else range(count)
+        advance = Advance(stage.equations, count, held, self.past, self._shapelets, out)
+        readers: list[Reader] = []
+        with self._step(f"advance_{period}", "ticks past pools", advance, period):
+            self._pooling.write_carry(period)
+            out.paragraph("The frames.")
+            for index, source in enumerate(stage.sources):
+                shift = (
+                    self._integers.frame_shifts.get((period, source)) if self._integers else None
+                )
+                first = self.pools.reserve(1 if shift is None else 2)
+                total, name = self.pools.at(first), advance.names[index]
+                if shift is not None:
+                    out.declare(name, code(out.call("take_long", f"pools + {first}", shift)))
+                else:
+                    x = out.declare(name, total if self._integers else total * (1 / period))
+                    out.assign(total, 0)
+                    if held:
+                        out.assign_if(x, advance.past.at(index, 1), x, "!=", x)
+                advance.keep_channel(index)
+                readers.append((source, ALWAYS, partial(self._add, first, shift is not None)))
+            advance.write(self._readers(period))
+        return readers
+
+    def _add(self, slot: int, is_long: bool, value: Signal) -> None:
+        if is_long:
+            call = self._out.call("add_long", f"pools + {slot}", self._out.spell(value))
+            self._out.statement(call)
+        else:
+            self._out.assign(self.pools.at(slot), self.pools.at(slot) + value)
+
+    def _write_take(
+        self, stages: Sequence[Stage], shared: Sequence[str], sums: list[Reader], guarding: Guarding
+    ) -> None:
+        out, readers = self._out, self._readers(1)
+        own = [name for name, _, _ in readers if name not in shared] + [one[0] for one in sums]
+        equations = needed_for(stages[0].equations, own)
+        advance = self._advance(equations, guarding, self.past)
+        parameters = "ticks sample past pools" + " shared" * bool(shared)
+        with self._step("take", parameters, advance, 1):
+            self._pooling.write_carry(1)
+            guarding.write(advance)
+            for index, name in enumerate(shared):
+                if name not in advance.names:
+                    out.name(reference(name), f"shared[{index}]")
+            advance.write(readers + sums)
+            for period in (stage.period for stage in stages[1:]):
+                with out.counting(f"ticks[{self.ticks.reserve()}]", period):
+                    name = out.syntax.global_name.format(f"advance_{period}")
+                    out.statement(f"{name}(ticks, past, pools)")
+
+    def _steps(self, period: int, start: int = 0, stop: int | None = None) -> Signal:
+        """How many of those from `start` to `stop` a stage has taken."""
+        clock = f"ticks[{self.clocks[period]}]"
+        if start or stop is not None:
+            steps = Signal(
+                Expr("helper", (), ("steps_within", clock, start, clock if stop is None else stop))
             )
-            with out.counting(f"ticks[{tick}]", advance.size):
-                pass
+        else:
+            steps = code(self._out.syntax.cast.format(clock))
+        return steps + self._laps[period] if stop is None and self._laps else steps
 
-        with out.function("take", "n ticks sample past pools", "Take sample n."):
-            call(advances[0], "n", 0, "sample")
-            for index, (before, advance) in enumerate(pairwise(advances), 1):
-                first += before.size
-                period, count = advance.stage.period, len(advance.stage.sources)
-                with out.counting(f"ticks[{2 * index - 1}]", period):
-                    sums = syntax.stretch.format("pools", frames[period], frames[period] + count)
-                    call(advance, syntax.quotient.format("n", period), 2 * index, sums)
-                    with out.block(syntax.loop.format(count)):
-                        out.assign(code(f"pools[{frames[period]} + i]"), 0)
+    def _from_state(self, expr: Expr) -> Expr:
+        if expr.op != "kept":
+            return expr
+        kept = expr.params[0]
+        if kept.name == "count":
+            return self._steps(self._periods[kept.signal], kept.start, kept.stop).expr
+        return self._pooling.value(kept).expr

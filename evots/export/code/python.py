@@ -10,37 +10,46 @@ from typing import Any
 import numpy as np
 
 from evots.export.code.program import Program
-from evots.export.code.writer import Routine, Syntax
+from evots.export.code.writer import Routine, Syntax, Table, float32_text
 from evots.language.definition import Definition
-from evots.language.operations import TRANSCENDENTAL
+from evots.language.operations import IN_FLOAT64, LEAST_PART
 
 SYNTAX = Syntax(
-    number="F({})",
+    number=lambda value: f"F({float32_text(value)})",
+    is_integer=False,
     infinity="F(np.inf)",
-    to_float="F({})",
-    scale="{} * {!r}",
+    cast="F({})",
     global_name="{}",
-    ring="past[{0}]",  # a negative index wraps round by itself
     stretch="{}[{}:{}]",
-    quotient="{} // {}",
+    look_up="{}[{}]",
+    copy="{}",
     declaration="{} = {}",
+    counter="{} = {}",
+    row="{} = {}",
     statement="{}",
+    update="{target} = {value} if {test} else {target}",
     comment="# {}",
     condition="if {}:",
+    rare_condition="",
     conjunction=" and ",
     loop="for i in range({}):",
     block_end="",
 )
+_LOG = f"""if a == 0 or not np.isfinite(a):
+        return abs(a)
+    size = np.float64(abs(a))
+    k = np.floor(np.log2(size / {LEAST_PART!r}))
+    return log_of_parts(F(size / 2.0**k), F(k))"""
 _HELPERS = {
-    "divide": ("a, b", "F(0) if b == 0 else a / b"),
-    "minimum": ("a, b", "a if a < b else b"),
-    "maximum": ("a, b", "a if a > b else b"),
-    "if_at_most": ("a, b, c, d", "c if a <= b else d"),
-    "absolute": ("a", "abs(a)"),
-    "sqrt": ("a", "np.sqrt(abs(a))"),
-    **{name: ("a", f"F(np.{name}(np.float64(a)))") for name in TRANSCENDENTAL},
-    "log": ("a", "F(0) if a == 0 else F(np.log(np.float64(abs(a))))"),
-    "count": ("n, start, stop", "F(max(min(n, stop) - start, 0))"),
+    "divide": ("a, b", "return F(0) if b == 0 else a / b"),
+    "minimum": ("a, b", "return a if a < b else b"),
+    "maximum": ("a, b", "return a if a > b else b"),
+    "if_at_most": ("a, b, c, d", "return c if a <= b else d"),
+    "absolute": ("a", "return abs(a)"),
+    "sqrt": ("a", "return np.sqrt(abs(a))"),
+    **{name: ("a", f"return F(np.{name}(np.float64(a)))") for name in IN_FLOAT64},
+    "log": ("a", _LOG),
+    "steps_within": ("n, start, stop", "return F(max(min(n, stop) - start, 0))"),
 }
 
 
@@ -81,11 +90,11 @@ def _compiled(definition: Definition) -> dict[str, Any]:
                 no_cpython_wrapper=True,  # only numba calls these
                 no_rewrites=True,
                 _nrt=name not in written,  # what allocates nothing needs no reference counts
-                forceinline=name in program.helpers,
+                forceinline=name in program.helpers & _HELPERS.keys(),
             )
     # Left open, a helper would be compiled again for each literal that it is called with.
-    # The distances call the other helpers, so they come last.
-    for name in sorted(program.helpers, key=lambda name: name not in _HELPERS):
+    # Those that call other helpers come last.
+    for name in sorted(program.helpers, key=lambda name: (name not in _HELPERS, name == "log")):
         module[name].compile(_argument_types(module[name].py_func))
         module[name].disable_compile()
     return module
@@ -95,9 +104,9 @@ def _argument_types(helper: Callable[..., Any]) -> tuple[Any, ...]:
     from numba import types
 
     kinds = dict.fromkeys(
-        ("n", "start", "stop", "size", "newest", "dilation", "length"), types.int64
+        ("n", "start", "stop", "mask", "oldest", "dilation", "length"), types.int64
     )
-    kinds |= dict.fromkeys(("past", "taps"), types.Array(types.float32, 1, "C", readonly=True))
+    kinds |= dict.fromkeys(("ring", "taps"), types.Array(types.float32, 1, "C", readonly=True))
     return tuple(kinds.get(name, types.float32) for name in inspect.signature(helper).parameters)
 
 
@@ -121,7 +130,7 @@ def _source(definition: Definition, program: Program) -> str:
     parts = [
         *map(_function, program.functions),
         *(_helper(name) for name in _HELPERS if name in program.helpers),
-        *(_shapelet(table, taps) for table, taps in program.tables.items()),
+        *(_table(table) for table in program.tables),
     ]
     template = files(__package__).joinpath("python_module.template").read_text(encoding="ascii")
     # ASCII, so that the source survives being saved in any encoding.
@@ -131,23 +140,24 @@ def _source(definition: Definition, program: Program) -> str:
         n_channels=len(definition.channels),
         n_features=len(definition.features),
         n_classes=len(definition.readout.labels),
-        past_size=program.past_size,
-        ticks_size=program.ticks_size,
-        pools_size=program.pools_size,
+        past_size=program.past.size,
+        ticks_size=program.ticks.size,
+        pools_size=program.pools.size,
         functions="\n\n\n".join(parts),
     )
 
 
 def _function(function: Routine) -> str:
     header = f"def {function.name}({', '.join(function.parameters)}):"
-    return "\n".join([header, f'    """{function.summary}"""', *function.body])
+    return "\n".join([header, f'    """{function.summary}"""', *(function.body or ["    return"])])
 
 
 def _helper(name: str) -> str:
-    parameters, result = _HELPERS[name]
-    return f"def {name}({parameters}):\n    return {result}"
+    parameters, body = _HELPERS[name]
+    return f"def {name}({parameters}):\n    {body}"
 
 
-def _shapelet(table: str, taps: list[str]) -> str:
-    rows = textwrap.indent(textwrap.fill(", ".join(taps), 96, break_on_hyphens=False), "    ")
-    return f"{table} = np.array([\n{rows}\n], F)"
+def _table(table: Table) -> str:
+    values = ", ".join(map(float32_text, table.values))
+    rows = textwrap.indent(textwrap.fill(values, 96, break_on_hyphens=False), "    ")
+    return f"{table.name} = np.array([\n{rows}\n], F)"

@@ -3,13 +3,14 @@
 import itertools
 import math
 from collections import ChainMap, Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 
 from evots.language.expression import Expr, walk
+from evots.language.schedule import Span
 from evots.language.signal import Signal, Value, as_expr
 
 # The operations that are not operators are calls to helpers, which each target defines.
@@ -19,30 +20,39 @@ _SUM, _PRODUCT, _SIGNED, _ATOM = range(4)
 _OPERATORS = {"add": ("+", _SUM), "sub": ("-", _SUM), "mul": ("*", _PRODUCT)}
 _LONGEST_TERM = 60
 
-# The samples `start <= n < stop`.
-Span = tuple[int, float]
-ALWAYS: Span = (0, math.inf)
-
 
 @dataclass(frozen=True)
 class Syntax:
-    """How a target spells each construct, as format strings."""
+    """How a target spells each construct, mostly as format strings."""
 
-    number: str
+    number: Callable[[float], str]
+    is_integer: bool
     infinity: str
-    to_float: str
-    scale: str
+    cast: str  # to the type that is calculated in
     global_name: str
-    ring: str  # an index, which may be negative, and the size
     stretch: str  # an array, a start and a stop
-    quotient: str
+    look_up: str  # a table and an index
+    copy: str  # an element that is about to be overwritten
     declaration: str
+    counter: str  # declares a count of steps
+    row: str  # declares a stretch of the weights
     statement: str
+    update: str  # gives a `target` a `value` if a `test` holds
     comment: str
     condition: str
+    rare_condition: str  # of a block that does no harm when it fails, or empty to leave it out
     conjunction: str
     loop: str
     block_end: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """In integers, one that `is_short` has 16 bits."""
+
+    name: str
+    values: Sequence[float]
+    is_short: bool
 
 
 @dataclass(frozen=True)
@@ -51,6 +61,7 @@ class Routine:
     summary: str
     parameters: list[str]
     body: list[str]
+    returns: bool
 
 
 def float32_text(value: float) -> str:
@@ -71,19 +82,21 @@ class Writer:
     def __init__(self, syntax: Syntax) -> None:
         self.syntax = syntax
         self.functions: list[Routine] = []
+        self.tables: list[Table] = []
         self.helpers: set[str] = set()
         self.temporaries = (f"v{number}" for number in itertools.count(1))
 
     @contextmanager
     def function(
-        self, name: str, parameters: str, summary: str, roots: Sequence[Expr] = ()
-    ) -> Iterator[None]:
+        self, name: str, parameters: str, summary: str, roots: Sequence[Expr] = (),
+        returns: bool = False,
+    ) -> Iterator[None]:  # fmt: skip
         self._lines: list[str] = []
         self._depth = 1
         self._known: ChainMap[Expr, tuple[str, int]] = ChainMap()
         self._uses = Counter(arg for expr in walk(roots) for arg in expr.args)
         yield
-        self.functions.append(Routine(name, summary, parameters.split(), self._lines))
+        self.functions.append(Routine(name, summary, parameters.split(), self._lines, returns))
 
     @contextmanager
     def block(self, opening: str) -> Iterator[None]:
@@ -94,22 +107,41 @@ class Writer:
         if self.syntax.block_end:
             self.line(self.syntax.block_end)
 
-    @contextmanager
-    def during(self, span: Span) -> Iterator[None]:
-        tests = [f"n >= {span[0]}"] * (span[0] > 0) + [f"n < {span[1]}"] * (span[1] < math.inf)
-        if not tests:
-            yield
-            return
-        with self.block(self.syntax.condition.format(self.syntax.conjunction.join(tests))):
-            yield
+    def loop(self, count: int | str) -> AbstractContextManager[None]:
+        return self.block(self.syntax.loop.format(count))
+
+    def when(self, *tests: str) -> AbstractContextManager[None]:
+        opening = self.syntax.condition.format(self.syntax.conjunction.join(tests))
+        return self.block(opening) if tests else nullcontext()
+
+    def during(self, span: Span) -> AbstractContextManager[None]:
+        start, stop = span
+        if stop == start + 1:
+            return self.when(f"n == {start}")
+        return self.when(*[f"n >= {start}"] * (start > 0), *[f"n < {stop}"] * (stop < math.inf))
+
+    def rarely(self, test: str, *values: Value) -> AbstractContextManager[None]:
+        """`test` is in C, with a `{}` for each of `values`."""
+        if not self.syntax.rare_condition:
+            return nullcontext()
+        known, self._known = self._known, self._known.new_child()
+        test, self._known = test.format(*map(self.spell, values)), known
+        return self.block(self.syntax.rare_condition.format(test))
 
     @contextmanager
     def counting(self, counter: str, size: int) -> Iterator[None]:
         """Count round and round. What is written inside runs once in each `size` times."""
-        self.line(self.syntax.statement.format(f"{counter} += 1"))
-        with self.block(self.syntax.condition.format(f"{counter} == {size}")):
-            self.line(self.syntax.statement.format(f"{counter} = 0"))
+        self.statement(f"{counter} += 1")
+        with self.when(f"{counter} == {size}"):
+            self.statement(f"{counter} = 0")
             yield
+
+    def table(self, name: str, values: Sequence[float], is_short: bool) -> str:
+        self.tables.append(Table(name, values, is_short))
+        return self.syntax.global_name.format(name)
+
+    def look_up(self, table: str, index: int | str) -> Signal:
+        return code(self.syntax.look_up.format(table, index))
 
     def fill(self, name: str, parameters: str, summary: str, values: Sequence[Value]) -> None:
         """Write a function that puts `values` in the array that is its last parameter."""
@@ -129,8 +161,19 @@ class Writer:
         self.line(self.syntax.declaration.format(name, self.spell(value)))
         return code(name)
 
+    def statement(self, text: str) -> None:
+        self.line(self.syntax.statement.format(text))
+
     def assign(self, target: Signal, value: Value) -> None:
-        self.line(self.syntax.statement.format(f"{self.spell(target)} = {self.spell(value)}"))
+        self.statement(f"{self.spell(target)} = {self.spell(value)}")
+
+    def assign_if(self, target: Signal, value: Value, a: Value, relation: str, b: Value) -> None:
+        test = f"{self.spell(a)} {relation} {self.spell(b)}"
+        update = self.syntax.update
+        self.line(update.format(test=test, target=self.spell(target), value=self.spell(value)))
+
+    def give(self, value: Value) -> None:
+        self.statement(f"return {self.spell(value)}")
 
     def call(self, helper: str, *arguments: object) -> str:
         self.helpers.add(helper)
@@ -149,7 +192,9 @@ class Writer:
         return expr in self._known
 
     def spell(self, value: Value) -> str:
-        root = as_expr(value)
+        if not isinstance(value, Signal):  # an integer may have more digits than a constant
+            return self.syntax.number(value)
+        root = value.expr
         for expr in walk([root]):
             if expr not in self._known:
                 text, _ = self._known[expr] = self._spell_operation(expr)
@@ -166,9 +211,7 @@ class Writer:
         if expr.op == "code":
             return expr.params[0], _ATOM
         if expr.op == "const":
-            return self.syntax.number.format(float32_text(expr.params[0])), _SIGNED
-        if expr.op == "time":
-            return self.syntax.to_float.format("n"), _ATOM
+            return self.syntax.number(expr.params[0]), _SIGNED
         if expr.op == "helper":
             return self.call(*expr.params), _ATOM
         if expr.op == "neg":
