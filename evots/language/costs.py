@@ -160,6 +160,8 @@ class Prices:
     def routines(self, names: Iterable[str]) -> Cost:
         """Paid once for these operations and pools, such as "log", "deviation" or "pair_div"."""
         needed = {routine for name in names for routine in _ROUTINES.get(name, ())}
+        if self.target.is_integer and "exp" in needed:
+            raise ValueError(f"{', '.join(IN_FLOAT64)} have no integer form: choose cortex-m4f.")
         return sum((self._item(f"{routine}_routine", 0) for routine in sorted(needed)), Cost())
 
     def parts(self, definition: Definition) -> Iterable[Cost]:
@@ -255,6 +257,8 @@ class Prices:
         if stage.sources:
             frame = self._item("frame_sum", self._load) + self._item("frame", rate)
             total += self._item("stage", self._load) + frame * len(stage.sources)
+            if self.target.is_integer and (powers := counts["log", rate]):
+                total += self._item("quiet", self._load) * powers + self._words(2 * powers)
             words += 3 + 2 * len(stage.sources)
         return total + (Cost(ram=4 * words) if is_shared else self._words(words))
 

@@ -40,12 +40,13 @@ class Channel:
 class Ranges:
     """How large things got in training, from which `language.fixed` chooses its units.
 
-    A channel has its lowest and highest sample, and whether all were whole. `peaks` are those of
-    `fixed.signals.unbounded`. Of the training series that were `tried`, integers `changed` the
-    label of this many.
+    A channel has its lowest and highest sample, and whether all were whole. `length` is the longest
+    series'. `peaks` are those of `fixed.signals.unbounded`. Of the training series that were
+    `tried`, integers `changed` the label of this many.
     """
 
     channels: tuple[tuple[float, float, bool], ...]
+    length: int
     peaks: tuple[float, ...] = ()
     changed: int = 0
     tried: int = 0

@@ -111,6 +111,7 @@ class _Tree(_Record, tag="tree"):
 
 class _Ranges(_Record):
     channels: tuple[tuple[float, float, bool], ...]
+    length: Count
     peaks: tuple[Annotated[float, Meta(ge=0)], ...] = ()
     changed: Count = 0
     tried: Count = 0

@@ -127,11 +127,11 @@ def _ranges(definition: Definition, series: SeriesSet) -> Ranges:
     some = series.take(np.arange(0, len(series), max(int(series.lengths.sum()) // 2**17, 1)))
     joined = np.hstack(list(some))
     channels = tuple(map(_extent, definition.channels, joined))
-    core = core_of(definition)
+    core, length = core_of(definition), int(series.lengths.max())
     fresh_name = name_supply(core, "size")
     sizes = [Equation(fresh_name(), abs(Signal(expr)).expr) for expr in unbounded(core)]
     if not sizes:
-        return Ranges(channels)
+        return Ranges(channels, length)
     features = tuple(Feature(equation.name, "max") for equation in sizes)
     peaks = Compiled(Measurements(definition.channels, (*core, *sizes), features)).outputs(series)[
         0
@@ -139,7 +139,7 @@ def _ranges(definition: Definition, series: SeriesSet) -> Ranges:
     # A garbled series or two must not coarsen the rest.
     usual = np.quantile(peaks.clip(0, _LARGEST), 0.99, axis=0, method="higher")
     peaks = np.minimum(peaks.max(axis=0).clip(0, _LARGEST), 4.0 * usual.astype(float))
-    return Ranges(channels, tuple(float(f"{peak:.3g}") for peak in peaks))
+    return Ranges(channels, length, tuple(float(f"{peak:.3g}") for peak in peaks))
 
 
 def _extent(details: Channel, values: NDArray[np.float64]) -> tuple[float, float, bool]:

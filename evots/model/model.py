@@ -54,7 +54,10 @@ class Model:
 
     @property
     def pace(self) -> Pace:
-        return Pace(self.layout.window, self.layout.step, self.layout.length)
+        layout, ranges = self.layout, self.definition.ranges
+        return Pace(
+            layout.window, layout.step, layout.length or (ranges.length if ranges else None)
+        )
 
     def cost(self, target: str = "cortex-m4f") -> Cost:
         """An estimate of the C export's `flash`, `ram` and `instructions` a sample.

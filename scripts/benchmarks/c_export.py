@@ -48,14 +48,14 @@ def measure(model, target, X):
 
 def _beside(model, X):
     for target in TARGETS:
-        estimate = model.cost(target)
         try:
+            estimate = model.cost(target)
             if target == "avr" and (estimate.flash > _AVR_FLASH or estimate.ram > _AVR_RAM):
                 raise ValueError("too large for an ATmega328P")
-            real = [f"{value:,.0f}" for value in astuple(measure(model, target, X))]
+            pairs = zip(astuple(measure(model, target, X)), astuple(estimate), strict=True)
+            yield target, [f"{real:,.0f} ({guess:,})" for real, guess in pairs]
         except ValueError as error:
-            real = [str(error), "", ""]
-        yield target, [f"{a} ({b:,})" for a, b in zip(real, astuple(estimate), strict=True)]
+            yield target, [error, "", ""]
 
 
 def forest(*names):

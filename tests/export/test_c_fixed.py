@@ -13,7 +13,7 @@ from benchmarks.varied_models import varied_model
 from evots import EquationClassifier, FastShapeletClassifier, load_model
 from evots.data.series import as_series
 from evots.export.code.c import to_c
-from evots.language import Signal, recurrence, sin
+from evots.language import Signal, band_power, log, recurrence, sin
 from evots.language.definition import Channel
 from evots.language.expression import channel
 from evots.language.fixed.lowering import in_integers
@@ -126,6 +126,7 @@ def test_a_fit_is_ready_for_integers_and_the_export_says_how_well(classifier, tm
     assert load_model(tmp_path / "m.json").definition.ranges == model.definition.ranges
     header = succeeds("export", tmp_path / "m.json", "--to", "c-fixed")
     assert f"Integers change 0 of the {len(y)} training labels" in header
+    assert f"#define MODEL_LENGTH {series.shape[-1]}\n" in header
     assert not re.search(r"\b(float|double|math)\b", header)
 
 
@@ -150,3 +151,12 @@ def test_what_integers_cannot_express_is_refused_by_name():
             to_c(definition, is_integer=True)
     with pytest.raises(ValueError, match="at most 65,535 samples"):
         to_c(one_equation(X), length=70_000, is_integer=True)
+
+
+def test_a_bands_log_power_is_right_from_full_scale_to_a_few_counts():
+    rng = np.random.default_rng(0)
+    series = as_series([(rng.normal(size=640) * size).round() for size in (8000, 300, 40, 8, 2)])
+    level = log(1 + band_power(X, 0.05, 0.01, 64) * 10)
+    definition = ranged(one_equation(level, "mean"), series)
+    found = fixed_scores(definition, series)[:, 1] * in_integers(definition).score_unit
+    assert found == pytest.approx(Model(definition).transform(series)[:, 0], abs=0.03)

@@ -71,6 +71,8 @@ def doublings(size: float, room: float) -> int:
 class Arithmetic:
     def __init__(self) -> None:
         self.bounds: dict[Expr, int] = {}
+        # Whether to pay for products that keep a quiet signal's digits beside a loud one's range.
+        self.is_fine = False
 
     def bounded(self, expr: Expr, bound: float) -> Expr:
         if not bound < 2**31:
@@ -141,6 +143,7 @@ class Arithmetic:
         So a filter's state keeps its low bits, without a 64-bit product.
         """
         wholes, parts = defaultdict[Expr, int](int), defaultdict[Expr, float](float)
+        rests = defaultdict[Expr, float](float)
         for term, coefficient in value.terms.items():
             ratio, excess = coefficient / unit, doublings(self.bounds[term], NARROW)
             power = -math.log2(abs(ratio))
@@ -153,11 +156,17 @@ class Arithmetic:
             else:
                 wholes[term] += round(ratio)
                 parts[self.shifted(term, excess)] += math.ldexp(ratio - round(ratio), excess)
-        if reach := sum(abs(ratio) * self.bounds[term] for term, ratio in parts.items()):
-            k = min(max(-doublings(reach, 2 * ROOM), 0), 29)
-            fine = self._sum({term: round(ratio * 2**k) for term, ratio in parts.items()})
-            wholes[self.shifted(fine, k)] += 1
+                if self.is_fine:
+                    rests[self._low_bits(term, excess)] += ratio - round(ratio)
+        for small in (parts, rests):
+            if reach := sum(abs(ratio) * self.bounds[term] for term, ratio in small.items()):
+                k = min(max(-doublings(reach, 2 * ROOM), 0), 29)
+                raised = self._sum({term: round(ratio * 2**k) for term, ratio in small.items()})
+                wholes[self.shifted(raised, k)] += 1
         return self._sum(wholes, round(value.constant / unit))
+
+    def _low_bits(self, expr: Expr, k: int) -> Expr:
+        return self.make("sub", expr, self.shifted(self.shifted(expr, k), -k), bound=1 << k)
 
     def _sum(self, terms: Mapping[Expr, int], constant: int = 0) -> Expr:
         """Terms with the same size of factor share one multiplication."""

@@ -30,7 +30,7 @@ class Operations(Arithmetic):
             case "neg", [a]:
                 return a * -1
             case "mul", [a, b]:
-                return self._times(a, b)
+                return self.times(a, b)
             case "abs", [a]:
                 expr, unit = self.integer(a)
                 return self.value(self.make(op, expr, bound=self.bounds[expr]), unit, a.peak)
@@ -41,7 +41,7 @@ class Operations(Arithmetic):
             case "sqrt", [a]:
                 return self._root(a)
             case "log", [a]:
-                return self._logarithm(a)
+                return self.logarithm(a)
         raise ValueError(f"it uses {op}, which has no integer form")
 
     def one_of(self, op: str, choices: Sequence[Value], test: Value | None = None) -> Value:
@@ -72,7 +72,7 @@ class Operations(Arithmetic):
         product = self.make("product", first, second, k, bound=bound / 2**k)
         return self.value(product, math.ldexp(first_unit * second_unit, k))
 
-    def _times(self, a: Value, b: Value) -> Value:
+    def times(self, a: Value, b: Value) -> Value:
         if not (a.terms and b.terms):
             return a * b.constant if a.terms else b * a.constant
         (first, first_unit), (second, second_unit) = self.narrowed(a), self.narrowed(b)
@@ -86,7 +86,7 @@ class Operations(Arithmetic):
         root = self.make("root", size, bound=math.isqrt(self.bounds[size]))
         return self.value(root, math.sqrt(math.ldexp(unit, k)), math.sqrt(a.peak))
 
-    def _logarithm(self, a: Value) -> Value:
+    def logarithm(self, a: Value) -> Value:
         expr, unit = self.integer(a)
         size = self.make("abs", expr, bound=self.bounds[expr])
         found = self.value(self.make("logarithm", size, bound=LOG_BOUND / 2), LOG_UNIT)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from evots.language.definition import Channel, Measurements, Ranges
@@ -17,6 +18,8 @@ from evots.language.system import core_form, name_supply, needed_for
 
 # Feedback is held within this many bits, so that a filter's terms can be added.
 _STATE_BITS = 27
+# A signal that is magnified this much seldom saturates while its mean square is below the next.
+_MAGNIFIED, _QUIET = 2**8, 2**9
 # A channel must span this many steps of an int16.
 _LEAST_LEVELS = 16
 
@@ -59,7 +62,7 @@ def input_of(channel: Channel, low: float, high: float, is_whole: bool) -> Input
     if is_whole and low >= -NARROW and high < NARROW:
         scale = 1.0
     else:
-        scale = math.ldexp(1, -doublings(size + peak, NARROW - 1))
+        scale = math.ldexp(1, -doublings(min(max(size + peak, 1e-300), 1e308), NARROW - 1))
     farthest = channel.guard.farthest or HEADROOM * peak
     limit = max(math.floor(min(farthest * scale, NARROW)), 1)
     return Input(scale, round(channel.offset * scale), limit)
@@ -83,6 +86,9 @@ class Signals(Operations):
         self._fresh_name, self._names = name_supply(core, "u"), dict[Expr, Expr]()
         self._exprs: dict[Expr, Expr] = {}
         self._values: dict[Expr, Value] = {}
+        # For each integer square, the value that was squared and its unit once narrowed.
+        self._squared: dict[Expr, tuple[Value, float]] = {}
+        self.is_fine = {"frames", "log"} <= {expr.op for expr in walk(e.expr for e in core)}
         for state in (expr for expr in measured if expr.op == "ref"):
             peak = self._peaks[state] or 1.0
             unit = math.ldexp(1, doublings(HEADROOM * peak, 1 << _STATE_BITS))
@@ -100,9 +106,33 @@ class Signals(Operations):
             self._names[expr] = self._define(Equation(self._fresh_name(), expr))
         return self._names[expr]
 
+    def times(self, a: Value, b: Value) -> Value:
+        product = super().times(a, b)
+        if a is b and a.terms:
+            self._squared |= {term: (a, self.narrowed(a)[1]) for term in product.terms}
+        return product
+
+    def logarithm(self, a: Value) -> Value:
+        """A power's log must tell quiet frames apart, so it is summed again, magnified."""
+        loud, term = super().logarithm(a), next(iter(a.terms))
+        frames = self._exprs.get(term, term)
+        source = self._exprs.get(frames.args[0]) if frames.op == "frames" else None
+        if len(a.terms) > 1 or source not in self._squared:
+            return loud
+        signal, unit = self._squared[source]
+        faint = replace(signal, peak=unit * NARROW / HEADROOM / _MAGNIFIED)
+        if self.narrowed(faint)[1] >= unit:
+            return loud
+        width = frames.params[0]
+        power = self._frames(self.times(faint, faint), width)
+        factor = a.terms[term] / (math.ldexp(unit**2, doublings(width, 1)) / width)
+        quiet = super().logarithm(power * factor + number(a.constant))
+        return self.one_of("if4", [quiet, loud], self.value(term, 1) - number(_QUIET))
+
     def _define(self, equation: Equation) -> Expr:
         self.equations.append(equation)
-        self._exprs[reference(equation.name)] = equation.expr
+        if not equation.start:
+            self._exprs[reference(equation.name)] = equation.expr
         return self.bounded(reference(equation.name), self.bounds[equation.expr])
 
     def _add(self, equation: Equation) -> None:
