@@ -27,9 +27,10 @@ class Chunk:
     """Consecutive samples of one series, as `(channels, time)`.
 
     `start` is the data row of the first, counted from 0. `restarts` says that they do not follow
-    on from the last chunk: it is true at the start, after a break in time, and for a new id or
-    group. `times(indices)` spells the times of these samples, if the input has times. The samples
-    at `lost` had no row: they are NaN, and go by the row that follows them.
+    on from the last chunk: it is true at the start, after a break in time, and for a new id,
+    group or capture; a chunk without samples says so as soon as a capture ends. `times(indices)`
+    spells the times of these samples, if the input has times. The samples at `lost` had no row:
+    they are NaN, and go by the row that follows them.
     """
 
     samples: Floats
@@ -57,25 +58,32 @@ def stream_samples(
     layout = layout or Layout()
     layout = layout.replace(length=layout.length or layout.window)
     needs_clock = bool(layout.window or layout.interval or layout.rate)
-    keeper, waiting, n_rows = None, [], 0
+    keeper, n_rows, nothing = None, 0, np.empty((len(channel_names), 0))
+    waiting: list[Arrival | Chunk] = []
     last_notes: list[str] = []
-    for rows in arrivals(file, layout, tuple(channel_names), last_notes):
-        waiting.append(rows)
-        n_rows = rows.start + len(rows.table)
-        if needs_clock and rows.roles.time is not None and rows.intervals is not None:
-            if keeper is None:
-                column = time_column(rows.table, rows.roles.time)
-                keeper = Timekeeper(layout, column, rows.table.input_name)
-            if not keeper.take(rows.intervals):
-                continue
+
+    def released() -> Iterator[Chunk]:
         while waiting:
-            yield from _chunks(waiting.pop(0), keeper, layout.window)
+            one = waiting.pop(0)
+            yield from [one] if isinstance(one, Chunk) else _chunks(one, keeper, layout.window)
+
+    is_measured = True
+    for rows in arrivals(file, layout, tuple(channel_names), last_notes):
+        waiting.append(rows or Chunk(nothing, n_rows, True))
+        if rows is not None:
+            n_rows = rows.start + len(rows.table)
+            if needs_clock and rows.roles.time is not None and rows.intervals is not None:
+                if keeper is None:
+                    column = time_column(rows.table, rows.roles.time)
+                    keeper = Timekeeper(layout, column, rows.table.input_name)
+                is_measured = keeper.take(rows.intervals)
+        if is_measured:
+            yield from released()
     if keeper is not None:
         keeper.take(np.empty(0), is_last=True)
-    for rows in waiting:
-        yield from _chunks(rows, keeper, layout.window)
+    yield from released()
     if last_notes:
-        yield Chunk(np.empty((len(channel_names), 0)), n_rows, False, notes=tuple(last_notes))
+        yield Chunk(nothing, n_rows, False, notes=tuple(last_notes))
 
 
 def _chunks(rows: "Arrival", keeper: "Timekeeper | None", window: int | None) -> Iterator[Chunk]:
@@ -145,7 +153,7 @@ class _Cutter:
     def __init__(self, layout: Layout, names: tuple[str, ...], window: int, step: int) -> None:
         self.layout, self.names, self.window, self.step = layout, names, window, step
         self.buffer = WindowBuffer(len(names), window, step)
-        self.recording, self.n_lost = -1, 0
+        self.recording = self.n_lost = 0
         # The row and position of the first held sample; and the held ones' times and losses.
         self.row = self.position = 0
         self.held_times = np.empty(0, np.str_)
@@ -158,8 +166,9 @@ class _Cutter:
         self._advance(self.buffer.count - self.buffer.first)
         notes = [f"No decision on rows {self.decided + 1}-{self.row}: they fill no window."]
         notes = notes if self.decided < self.row else []
+        self.recording += bool(self.buffer.count)
         self.buffer = WindowBuffer(len(self.names), self.window, self.step)
-        self.recording, self.held_times = self.recording + 1, self.held_times[:0]
+        self.held_times = self.held_times[:0]
         self.row = self.decided = row
         return notes
 

@@ -48,3 +48,18 @@ def test_a_problem_file_and_whole_files(tmp_path):
     assert lines[0].split("\t")[1] == "new/hum-e-0.wav"
     assert "--names '{label}-{group}-{}.wav'" in refusal("fit", "old")
     assert "give DATA" in refusal("fit")
+
+
+@pytest.mark.parametrize("between", ["\n", ""], ids=["captures", "a file each"])
+def test_stream_and_predict_label_each_capture(tmp_path, between):
+    (tmp_path / "gestures").mkdir()
+    X, y = waves(["flex", "punch"], 8)
+    runs = ["".join(f"{value},{-value}\n" for value in series) for series in X]
+    for n, label in enumerate(y[:2] if between else y):
+        rows = between.join(runs[n::2]) if between else runs[n]
+        (tmp_path / f"gestures/{label}_{n}.csv").write_text("a,b\n" + rows)
+    succeeds("fit", "gestures", *SMALL, "--jobs", 1, "-o", "m.json")
+    (path := tmp_path / "new.csv").write_text("a,b\n" + "\n".join(runs))
+    labels = [line.split("\t")[0] for line in succeeds("predict", "m.json", path).splitlines()]
+    assert len(labels) == 8
+    assert succeeds("stream", "m.json", stdin=path.read_bytes()).splitlines() == labels

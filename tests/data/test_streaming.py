@@ -177,3 +177,36 @@ def test_a_real_pipe_that_stays_open_does_not_stall():
 def test_decimal_commas_may_follow_whole_numbers():
     chunks = stream_samples(Pipe("0;0\n1,116;2,250\n", 4), None, ["a", "b"])
     assert np.hstack([chunk.samples for chunk in chunks]).tolist() == [[0, 1.116], [0, 2.25]]
+
+
+def captures(*lengths, has_time=False):
+    rows = iter(np.random.default_rng(0).integers(-99, 99, (sum(lengths), 2)))
+    runs = (
+        "".join(f"{n / 50}," * has_time + "{},{}\n".format(*next(rows)) for n in range(length))
+        for length in lengths
+    )
+    return "time," * has_time + "a,b\n" + "\n".join(runs)
+
+
+@pytest.mark.parametrize(("size", "end"), [(1, "\r\n"), (41, "\n"), (9999, "\r"), (9999, "\r\r\n")])
+def test_captures_stream_like_their_file(write, size, end):
+    train = read(write(captures(20, 20, 20)), window=7, step=3)
+    path = write((captures(20, 5, 31, 12) + "\n\n").replace("\n", end).encode())
+    notes = assert_streams_like_the_file(path, train, size)
+    assert "No decision on rows 21-25: they fill no window." in notes
+
+
+@pytest.mark.parametrize(("lengths", "count"), [((20, 20, 20), 3), ((3, 50, 11), 1)])
+def test_a_model_without_captures_heeds_only_regular_ones(write, lengths, count):
+    train = read(write(captures(60)), window=7)
+    assert_streams_like_the_file(path := write(captures(*lengths)), train, size=9999)
+    assert len(set(read_like(path, train.layout, train.channel_names).spans.recordings)) == count
+
+
+def test_a_capture_ends_at_its_empty_line_and_its_clock_may_start_again(write):
+    train = read(write(captures(20, 20, 20, has_time=True)))
+    pipe = Pipe(content := captures(20, 20, has_time=True), 1)
+    chunks = stream_samples(pipe, train.layout, train.channel_names)
+    assert next(chunk for chunk in chunks if chunk.restarts and chunk.start).start == 20
+    assert pipe.tell() == content.index("\n\n") + 2
+    assert sum(chunk.samples.shape[1] for chunk in chunks) == 20

@@ -16,15 +16,20 @@ from evots.data.formats.opening import open_table, spread
 from evots.data.limits import check_values
 from evots.data.options import Request
 from evots.data.rates import check_same_units
+from evots.data.recordings.captures import (
+    EMPTY_LINES,
+    FEWEST_ROWS,
+    are_captures,
+    heeds_captures,
+    mended,
+    with_line_feeds,
+)
 from evots.data.sources.files import File
 from evots.data.tables.pieces import Pieces
 from evots.data.tables.table import Table, as_text
 from evots.data.text import listed
 
-_EMPTY_LINES = re.compile(rb"\n(?:[ \t,;]*\r?\n)+")
-_OPENS_WITH_NUMBERS = re.compile(rb"[-+.,;|\d \teE]*\d[-+.,;|\d \teE]*\r?\n")
-# Captures are regular if a file has so many, of so many rows, and most are near their median.
-_FEWEST_CAPTURES, _FEWEST_ROWS, _MOST, _NEAR = 3, 8, 0.75, 0.25
+_OPENS_WITH_NUMBERS = re.compile(rb"[-+.,;|\d \teE]*\d[-+.,;|\d \teE]*\n")
 _PROBED_BYTES, _BATCH_BYTES = 2**20, 2**24
 
 
@@ -42,14 +47,14 @@ class _Batch:
 
 def has_captures(file: File, request: Request) -> bool:
     """Whether empty lines part a lone text's samples into series, to judge by its start."""
-    head = file.data[:_PROBED_BYTES]
-    if not _are_regular([[part.count(b"\n") + 1 for part in _EMPTY_LINES.split(head.strip())]]):
+    runs = EMPTY_LINES.split(with_line_feeds(file.data[:_PROBED_BYTES]).strip())
+    if not are_captures([[run.count(b"\n") + 1 for run in runs]], request):
         return False
     header = header_of(file.data, file.input_name)
-    is_narrow = len(header.names) < _FEWEST_ROWS + 2
-    runs = names.numbered_runs(dict(enumerate(header.names))).values()
-    holds_samples = is_narrow or (header.is_named and all(len(run) < _FEWEST_ROWS for run in runs))
-    return bool(holds_samples or request.given.window) and _heeds_captures(header.names, request)
+    is_narrow = len(header.names) < FEWEST_ROWS + 2
+    numbered = names.numbered_runs(dict(enumerate(header.names))).values()
+    holds_samples = is_narrow or (header.is_named and all(len(r) < FEWEST_ROWS for r in numbered))
+    return bool(holds_samples or request.given.window) and heeds_captures(header.names, request)
 
 
 def joined_table(files: Sequence[File], request: Request, input_name: str) -> Table:
@@ -64,8 +69,10 @@ def joined_table(files: Sequence[File], request: Request, input_name: str) -> Ta
         raise ValueError(f"{files[sizes.index(0)].input_name} has no rows of data: remove it.")
     bounds = file_bounds = np.cumsum([0, *sizes])
     table = _stacked(tables, request)
-    if any(len(one) > 1 for one in counts) and _heeds_captures(table.names, request):
-        if (request.layout and request.layout.captures) or _are_regular(counts):
+    if any(len(one) > 1 for one in counts) and heeds_captures(table.names, request):
+        if are_captures(counts, request):
+            if request.needs_labels:  # Predictions are a stream's, which cannot look ahead.
+                counts = mended(counts)
             bounds = np.unique(np.cumsum([0, *(count for one in counts for count in one)]))
             notes.append(f"Empty lines part the rows into {len(bounds) - 1:,} captures.")
         else:
@@ -80,27 +87,6 @@ def joined_table(files: Sequence[File], request: Request, input_name: str) -> Ta
     return replace(table, input_name=input_name, where=where, pieces=pieces, notes=notes)
 
 
-def _heeds_captures(columns: Sequence[str], request: Request) -> bool:
-    """An id column parts series better, and so does a time column a recording."""
-    given, layout = request.given, request.layout
-    if layout is not None and (layout.by_file or layout.id or layout.kind in ("series", "wide")):
-        return layout.captures
-    roles = {names.role(name)[0] for name in columns}
-    has_id, has_time = (
-        role in roles if name is None else name.lower() != "none"
-        for role, name in (("id", given.id), ("time", given.time))
-    )
-    return not (has_id or (has_time and given.window) or given.channel_count)
-
-
-def _are_regular(counts: list[list[int]]) -> bool:
-    if max(map(len, counts)) < _FEWEST_CAPTURES:
-        return False
-    lengths = np.array([count for one in counts for count in one])
-    usual = np.median(lengths)
-    return bool(usual >= _FEWEST_ROWS and np.mean(abs(lengths - usual) <= _NEAR * usual) >= _MOST)
-
-
 def _alone(file: File, request: Request) -> Table:
     return open_table(file, request, may_be_ragged=False)
 
@@ -113,8 +99,8 @@ def _batches(
         notes += file.notes
         if file.form in ("ts", "arff"):
             raise whole_series_error(file.input_name)
-        data = file.data[:]
-        is_text = file.form == "text" and (b"\n" in data or b"\r" not in data)
+        is_text = file.form == "text"
+        data = with_line_feeds(file.data[:]) if is_text else b""
         if batch and not (is_text and batch.size < _BATCH_BYTES and _goes_on(batch, data)):
             yield batch
             batch = None
@@ -126,7 +112,7 @@ def _batches(
             batch = _Batch(header, data[: header.size])
         end, said = end_of_whole_rows(data, batch.header, file.input_name)
         notes += [f"{file.input_name}: {note}" for note in said]
-        captures = _EMPTY_LINES.split(data[len(batch.top) : end].strip(b"\r\n"))
+        captures = EMPTY_LINES.split(data[len(batch.top) : end].strip(b"\n"))
         if not captures[-1].strip():
             captures.pop()
         batch.files.append(file)
@@ -172,7 +158,7 @@ def _parsed(batch: _Batch, request: Request) -> Iterator[tuple[Table, list[list[
 def _recounted(file: File, table: Table, counts: list[int]) -> list[int]:
     """The rows in each capture of a file that also has comments."""
     if len(counts) > 1:
-        captures = _EMPTY_LINES.split(file.data[:].strip())
+        captures = EMPTY_LINES.split(with_line_feeds(file.data[:]).strip())
         counts = [len(re.findall(rb"(?m)^[^#\n]*\d", capture)) for capture in captures]
         counts[0] -= sum(counts) - len(table)  # The header may hold digits.
         counts = [count for count in counts if count]

@@ -11,6 +11,8 @@ from evots.data.dataset import Floats
 from evots.data.formats.delimited import end_of_whole_rows, is_filler, parse_rows
 from evots.data.formats.header import Header, noting_decimal_commas, read_header
 from evots.data.layout import Layout
+from evots.data.options import Request
+from evots.data.recordings.captures import heeds_captures, parted
 from evots.data.sources.pipes import STREAM_NAME, Binary, complete_lines
 from evots.data.tables.matching import match_samples, named_columns
 from evots.data.tables.roles import Roles, changes, take_turns
@@ -42,15 +44,23 @@ class Arrival:
 
 def arrivals(
     file: Binary, layout: Layout, channel_names: tuple[str, ...], last_notes: list[str]
-) -> Iterator[Arrival]:
-    """The rows, each as soon as its line is complete. `last_notes` gets a note on a cut line."""
+) -> Iterator[Arrival | None]:
+    """The rows, each as soon as its line is complete, and None where a capture ends.
+
+    `last_notes` gets a note on a cut line.
+    """
     blocks = complete_lines(file)
     if not (opening := _opening(blocks, layout, channel_names)):
         return
     header, roles, first = opening
     named = named_columns(layout) + [header.names[at] for at in roles.taken()]
     last_row, recent, n_rows, n_changes = b"", b"", 0, 0
-    for block in chain([first], blocks):
+    body, request = chain([first], blocks), Request(layout=layout)
+    for block in parted(body, request) if heeds_captures(header.names, request) else body:
+        if block is None:
+            last_row = b""
+            yield None
+            continue
         if not block.endswith((b"\n", b"\r")):
             end, notes = end_of_whole_rows(recent + block, replace(header, size=0), STREAM_NAME)
             block = block[: end - len(recent)] + b"\n"

@@ -223,6 +223,9 @@ def test_regular_captures_are_series_and_stray_empty_lines_are_not(folder):
     two = folder({"x.csv": captures(20, 30)}, "new")
     assert len(read_like(two, data.layout, data.channel_names)) == 2
     assert len(read(folder({"u.csv": captures(3, 50, 11), "v.csv": captures(64)}, "stray"))) == 2
+    for end in ("\r", "\r\r\n", "\r\n"):
+        (path / "flex.csv").write_bytes(captures(20, 1, 19, 20, 20).replace("\n", end).encode())
+        assert [x.shape[1] for x in read(path).X] == [20] * 5 + [19, 21, 20]
 
 
 def test_a_label_column_wins_and_subfolders_are_then_the_groups(folder):
