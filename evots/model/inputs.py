@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from evots.data import frames
 from evots.data.dataset import Dataset, channel_order
 from evots.data.layout import Layout
-from evots.data.rates import check_same_rate
+from evots.data.names import without_units
+from evots.data.rates import check_same_rate, check_same_units
 from evots.data.series import SeriesSet, as_numbers, as_series
 from evots.language.definition import Channel, Definition
 
@@ -24,8 +25,9 @@ def series_for(definition: Definition, layout: Layout, X: Any) -> SeriesSet:
         rows = frames.as_rows(X, layout.columns)
         series = as_series(rows.reshape(len(rows), expected, -1), may_be_empty=True)
     elif (columns := frames.channel_columns(X)) is not None:
-        series = _by_name(as_series(X, may_be_empty=True), frames.names_of(columns) or (), channels)
-    elif frames.is_frame(X) and set(layout.columns) & set(map(str, X.columns)):
+        names = frames.names_of(columns) or ()
+        series = _by_name(as_series(X, may_be_empty=True), names, channels, without_units(names)[1])
+    elif frames.is_frame(X) and _has_any(X, layout.columns):
         from evots.data.reading import read_like
 
         return series_for(definition, layout, read_like(X, layout, [c.name for c in channels]))
@@ -58,11 +60,30 @@ def _by_name(
     return series
 
 
-def as_chunk(samples: Any, names: Sequence[str]) -> NDArray[np.float64]:
-    """A stream's samples as `(channels, time)`. A frame or its row is matched by name."""
-    if hasattr(samples, "iloc") and set(names) & set(map(str, samples.keys())):
+def _has_any(frame: Any, names: Sequence[str]) -> bool:
+    """Whether a frame, or its row, has any of these columns, with or without a unit."""
+    columns = list(map(str, frame.keys()))
+    return bool(set(names) & set(columns)) or bool(
+        set(without_units(names)[0]) & set(without_units(columns)[0])
+    )
+
+
+def _columns(frame: Any, names: Sequence[str], units: Sequence[str]) -> Any:
+    """The frame's columns for these channels, which may differ from them in naming a unit."""
+    columns = list(map(str, frame.columns))
+    if not set(names) <= set(columns):
+        (names, named_units), (bare, own) = without_units(names), without_units(columns)
+        found = [dict(zip(bare, own, strict=True)).get(name, "") for name in names]
+        check_same_units(names, found, units if any(units) else named_units, "The DataFrame")
+        frame = frame.set_axis(bare, axis=1)
+    return frames.in_order_of(frame, names)
+
+
+def as_chunk(samples: Any, names: Sequence[str], units: Sequence[str] = ()) -> NDArray[np.float64]:
+    """A stream's samples as `(channels, time)`. A frame or its row is matched by name and unit."""
+    if hasattr(samples, "iloc") and _has_any(samples, names):
         frame = samples if frames.is_frame(samples) else samples.to_frame().T
-        samples = frames.in_order_of(frame, names).to_numpy(na_value=np.nan).T
+        samples = _columns(frame, names, units).to_numpy(na_value=np.nan).T
     chunk, n_channels = as_numbers(samples), len(names)
     if chunk.ndim < 2 and (n_channels == 1 or chunk.size in (0, n_channels)):
         return chunk.reshape(n_channels, -1)

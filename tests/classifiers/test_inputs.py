@@ -19,6 +19,7 @@ from evots import (
 from evots.data import Dataset
 from evots.data.phases import at_any_phase
 from evots.data.series import as_series
+from evots.model.inputs import as_chunk
 from tests.commands import succeeds, waves, write_recording
 
 QUICK = EquationClassifier(4, population_size=32, generations=3, random_state=0)
@@ -166,3 +167,22 @@ def test_the_default_classifier_stays_accurate_and_calibrated_on_real_data(name,
     clf = EquationClassifier(random_state=0).fit(train)
     assert (accuracy := clf.score(test, test.y)) >= least
     assert clf.predict_proba(test).max(axis=1).mean() == pytest.approx(accuracy, abs=0.05)
+
+
+def test_a_pushed_frame_may_name_its_units():
+    frame = pd.DataFrame({"t": [0, 1, 2], "right [A]": [4, 5, 6], "left (g)": [1, 2, 3]})
+    names = ("left", "right")
+    assert as_chunk(frame, names, ("g", "A")).tolist() == [[1, 2, 3], [4, 5, 6]]
+    assert as_chunk(frame.iloc[0], names).tolist() == [[1], [4]]
+    assert as_chunk(pd.DataFrame({"b": [2], "a": [1]}), ("a (g)", "b (g)")).tolist() == [[1], [2]]
+    with pytest.raises(ValueError, match="'left' in 'g', but it is in 'mg'"):
+        as_chunk(frame, names, ("mg", "A"))
+
+
+def test_frames_to_predict_may_name_their_units(tmp_path):
+    path = write_recording(tmp_path / "log.csv")
+    clf = fitted(read(path, window=20, units="g"))
+    frame = pd.read_csv(path).rename(columns={"left": "left (g)", "right": "right (g)"})
+    assert np.array_equal(clf.transform(frame), clf.transform(pd.read_csv(path)))
+    with pytest.raises(ValueError, match="'left' is in 'mg'"):
+        clf.predict([pd.DataFrame(TWO[0].T, columns=["left (mg)", "right (g)"])])
