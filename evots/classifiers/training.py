@@ -84,9 +84,10 @@ def checked(
         )
     if rate is not None and not (isinstance(rate, numbers.Real) and 0 < float(rate) < math.inf):
         raise ValueError(f"rate must be the samples a second, such as 50, not {rate!r}.")
+    units = _units(units, len(names))
+    layout = layout.replace(units=units if any(units) else ())
     return Given(
-        series, *encode_labels(y, len(series)), names, _units(units, len(names)),
-        _groups(groups, len(series)), spans,
+        series, *encode_labels(y, len(series)), names, units, _groups(groups, len(series)), spans,
         layout.replace(rate=None if rate is None else float(rate)),
     )  # fmt: skip
 

@@ -186,3 +186,11 @@ def test_frames_to_predict_may_name_their_units(tmp_path):
     assert np.array_equal(clf.transform(frame), clf.transform(pd.read_csv(path)))
     with pytest.raises(ValueError, match="'left' is in 'mg'"):
         clf.predict([pd.DataFrame(TWO[0].T, columns=["left (mg)", "right (g)"])])
+
+
+def test_units_given_to_fit_replace_those_that_were_read(tmp_path):
+    path = write_recording(tmp_path / "log.csv")
+    clf = fitted(read(path, window=20, units="g"), units=["mg", "mg"])
+    assert len(clf.predict(pd.read_csv(path).rename(columns={"left": "left (mg)"}))) == 20
+    with pytest.raises(ValueError, match="'left' in 'g', but it is in 'mg'"):
+        clf.predict(pd.read_csv(path).rename(columns={"left": "left (g)"}))
