@@ -84,6 +84,9 @@ def _alike(part: Part) -> Iterator[Recording]:
     layout, count = part.request.layout, 0
     wanted = part.request.channel_names or part.request.options.channels
     first: Recording | None = None
+    # The first rate and units that a file states, each with that file.
+    rated: tuple[float, str] | None = None
+    measured: tuple[tuple[str, ...], str] | None = None
     with ExitStack() as stack:
         readers = _readers(part.members, wanted, stack)
         for member in counted(part.members):
@@ -101,10 +104,18 @@ def _alike(part: Part) -> Iterator[Recording]:
                 first, first_name = one, name
                 if len(set(one.channel_names)) < len(one.channel_names):
                     raise ValueError(f"{name} repeats a channel's name: choose with --channels.")
-            elif (one.channel_names, one.rate, one.units) != (
-                first.channel_names, first.rate, first.units,
-            ):  # fmt: skip
+            elif one.channel_names != first.channel_names:
                 one = _like(one, name, first, first_name)
+            if one.rate:
+                rate, source = rated = rated or (one.rate, name)
+                if differ(one.rate, rate):
+                    raise ValueError(
+                        f"{name} is sampled at {one.rate:,.5g} Hz, but {source} at {rate:,.5g} Hz: "
+                        "resample one of them, or remove it."
+                    )
+            if any(one.units):
+                units, source = measured = measured or (one.units, name)
+                check_same_units(one.channel_names, one.units, units, name, source)
             yield one
 
 
@@ -146,14 +157,7 @@ def _like(one: Recording, name: str, first: Recording, first_name: str) -> Recor
             f"{name} has the channels {listed(one.channel_names)}, but {first_name} has "
             f"{listed(channels)}: choose some that all have with --channels, or remove one."
         )
-    if one.rate and first.rate and differ(one.rate, first.rate):
-        raise ValueError(
-            f"{name} is sampled at {one.rate:,.5g} Hz, but {first_name} at {first.rate:,.5g} Hz: "
-            "resample one of them, or remove it."
-        )
-    one = _chosen(one, channels, name, is_for_model=False)
-    check_same_units(channels, one.units, first.units, name, first_name)
-    return one
+    return _chosen(one, channels, name, is_for_model=False)
 
 
 def _annotations(

@@ -171,7 +171,7 @@ def _stacked(tables: list[Table], request: Request) -> Table:
     if len(tables) == 1:
         return first
     needed = request.layout.columns if request.layout else request.options.channel_names
-    kept = list(range(len(first.names)))
+    kept = _filled(first)
     is_strict = not (needed and first.has_header and first.find(needed[0]) is not None)
     for table in () if is_strict else tables:  # Then columns that are not needed may be missing.
         for name in needed:
@@ -183,8 +183,18 @@ def _stacked(tables: list[Table], request: Request) -> Table:
         for at in range(len(kept))
     ]
     decimal_comma = any(table.decimal_comma for table in tables)
-    titles = [first.names[at] for at in kept]
+    units = [table.units(order) for table, order in zip(tables, orders, strict=True)]
+    usual = next((at for at, own in enumerate(units) if any(own)), 0)
+    titles = [tables[usual].names[at] for at in orders[usual]]
+    bare = names.without_units(titles)[0]
+    for table, own in zip(tables, units, strict=True):
+        check_same_units(bare, own, units[usual], table.input_name, tables[usual].input_name)
     return replace(first, names=titles, columns=columns, decimal_comma=decimal_comma)
+
+
+def _filled(table: Table) -> list[int]:
+    """The columns, but for one that is only a separator at the rows' end."""
+    return [at for at, name in enumerate(table.names) if name or table.content(at) != "nothing"]
 
 
 def _order(table: Table, first: Table, kept: list[int], is_strict: bool) -> list[int]:
@@ -192,7 +202,7 @@ def _order(table: Table, first: Table, kept: list[int], is_strict: bool) -> list
         return kept
     order = [table.find(first.unique_name(at)) for at in kept]
     found = [at for at in order if at is not None]
-    if len(found) < len(kept) or (is_strict and len(found) < len(table.names)):
+    if len(found) < len(kept) or (is_strict and len(found) < len(_filled(table))):
         one, other = (
             f"the columns {listed(t.names)}" if t.has_header else f"{len(t.names)} unnamed columns"
             for t in (table, first)
@@ -201,10 +211,6 @@ def _order(table: Table, first: Table, kept: list[int], is_strict: bool) -> list
             f"{table.input_name} has {one}, but {first.input_name} has {other}: make them alike, "
             "or name the signals with --channels."
         )
-    titles = names.without_units([first.names[at] for at in kept])[0]
-    check_same_units(
-        titles, table.units(found), first.units(kept), table.input_name, first.input_name
-    )
     return found
 
 

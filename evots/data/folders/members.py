@@ -21,10 +21,11 @@ from evots.data.sources.progress import counted
 from evots.data.tables.time_units import TimeColumn
 
 _README = re.compile(
-    r"(?i)read[ _-]?me|(licen[cs]e|copying|manual|citation|changelog|notes?|info|description"
-    r"|(sha\d+|md5)sums|annotators|records)(\.txt)?$"
+    r"(?i)read[ _-]?me(?![a-z])|(licen[cs]e|copying|manual|citation|changelog|notes?|info"
+    r"|description|(sha\d+|md5)sums|annotators|records)(\.txt)?$"
 )
 _PART = re.compile(r"(?i)(?<![^/])(train|test)(ing)?/")
+_NAMED_PART = re.compile(r"(?i)(?<![^/_-])(train|test)(ing)?\.[^/]*$")
 _IS_TEST = {"training": False, "testing": True}
 _SAYS_SPANS = re.compile(r"(?i)[ ._-]*(label|annotation|event|span|segment)s?[ ._-]*")
 _NAMED_IN_A_NOTE = 3
@@ -108,6 +109,10 @@ def find_members(folder: Folder, request: Request) -> Members:
         _apply_listing(members, listing)
     for entry, spans in tables:
         _attach(members, entry, spans)
+    if tables and request.needs_labels and not request.keeps_whole:
+        sides = {member.is_test for member in members.all if member.spans}
+        bare = [m for m in members.all if not (m.spans or "label" in m.facts)]
+        members.pass_over([m.entry.path for m in bare if m.is_test in sides], "no spans")
     if request.given.names is not None:
         _apply_pattern(members, Pattern(request.given.names, folder.root), request)
     return members
@@ -132,7 +137,9 @@ def _take_out_span_tables(members: Members) -> list[tuple[Entry, SpanList]]:
 
 
 def _keep_one_family(members: Members) -> None:
-    """A few tables among sound files, or the reverse, describe them."""
+    """A few tables among sound files, or the reverse, describe them. So does other JSON."""
+    if {m.entry.suffix for m in members.all} & set(RECORDINGS) - {".json"}:
+        members.keep([m for m in members.all if not _is_other_json(m.entry)], "no recordings")
     binary = [m for m in members.all if m.entry.suffix in RECORDINGS]
     tables = [m for m in members.all if m.entry.suffix not in RECORDINGS]
     if not (binary and tables):
@@ -149,6 +156,11 @@ def _keep_one_family(members: Members) -> None:
     members.keep(most, f"not of the kind of {most[0].path}")
 
 
+def _is_other_json(entry: Entry) -> bool:
+    """Such as a model, or what BIDS keeps beside each recording."""
+    return entry.suffix == ".json" and entry.open().data.find(b'"payload"') < 0
+
+
 def _shared(members: Sequence[Member]) -> str:
     """The folders that all paths begin with."""
     start = posixpath.commonprefix([member.path for member in members])
@@ -158,13 +170,26 @@ def _shared(members: Sequence[Member]) -> str:
 def _split(members: Members) -> None:
     _strip_shared(members.all)
     parts = [_PART.search(member.path) for member in members.all]
-    if len({part[1].lower() for part in parts if part}) == 2:
+    if _has_both(parts):
         for member, part in zip(members.all, parts, strict=True):
             member.path = _PART.sub("", member.path, count=1)
-            member.is_test = part is not None and part[1].lower() == "test"
+            member.is_test = _is_test(part)
         kept = [m for m, part in zip(members.all, parts, strict=True) if part is not None]
         members.keep(kept, "in neither the training nor the test folder")
         _strip_shared(kept)
+    elif all(_NAMED_PART.search(member.path) for member in members.all):
+        parts = [_NAMED_PART.search(member.path) for member in members.all]
+        has_both = _has_both(parts)
+        for member, part in zip(members.all, parts, strict=True):
+            member.is_test = has_both and _is_test(part)
+
+
+def _has_both(parts: Sequence[re.Match[str] | None]) -> bool:
+    return len({_is_test(part) for part in parts if part}) == 2
+
+
+def _is_test(part: re.Match[str] | None) -> bool:
+    return part is not None and part[1].lower() == "test"
 
 
 def _strip_shared(members: Sequence[Member]) -> None:
@@ -201,10 +226,10 @@ def _attach(members: Members, entry: Entry, spans: SpanList) -> None:
         rows[stem] = list(range(len(spans.labels)))
     for row, file in enumerate(() if spans.files is None else spans.files.tolist()):
         rows[file.replace("\\", "/").removeprefix("./")].append(row)
-    known, count = members.by_name, 0
+    known, absent = members.by_name, []
     for file, chosen in rows.items():
         tries = [posixpath.join(above, file), file]
-        if spans.files is None:
+        if spans.files is None and not _is_numbered_like(file, members.all[0]):
             tries += [posixpath.join(above, "*"), "*"]
         found = next((known[key] for key in tries if key in known), [])
         if len(found) > 1 or (found and found[0].spans):
@@ -213,9 +238,17 @@ def _attach(members: Members, entry: Entry, spans: SpanList) -> None:
                 "recording one table, named like it, or add a column 'file' with its path."
             )
         for member in found:
-            member.spans, count = spans.take(np.array(chosen)), count + 1
-    if not count:
+            member.spans = spans.take(np.array(chosen))
+        absent += [] if found else [file]
+    if len(absent) == len(rows):
         raise ValueError(f"{entry.input_name} names none of the recordings: check its files.")
+    members.pass_over([f"the spans of {file}" for file in absent], "no such recording")
+
+
+def _is_numbered_like(stem: str, member: Member) -> bool:
+    """The spans of night2 are not those of night1, even if that is the only recording."""
+    own = posixpath.basename(member.path).partition(".")[0]
+    return re.sub(r"\d+", "0", stem) == re.sub(r"\d+", "0", own)
 
 
 def _apply_pattern(members: Members, pattern: Pattern, request: Request) -> None:

@@ -10,6 +10,8 @@ from evots.data.folders.patterns import Pattern, shape
 
 _MARKS = " _-"
 _SITTING = re.compile(r"(?i)(s|p|sub|ses|session|day|trial|run|take|rec|part|fold|batch)[ _-]?\d+")
+# What Windows, macOS and browsers add to a name that is taken.
+_COPY = re.compile(r"( - Copy| copy( \d+)?| \(\d+\))+$")
 # So many files, nearly each with a label of its own, are numbered rather than labelled.
 _MANY_FILES = 8
 
@@ -64,10 +66,11 @@ def recognise_labels(paths: Sequence[str], classes: Sequence[str]) -> list[str]:
 
 
 def _start_of(name: str) -> str:
-    """A name up to its first dot or trailing number."""
-    stem = name.partition(".")[0].rstrip(")")
-    bare = stem.rstrip("0123456789")
-    return bare.rstrip(_MARKS + "(") if bare != stem else name.partition(".")[0]
+    """A name up to its first dot or trailing number, without what marks a copy."""
+    whole = name.partition(".")[0]
+    whole = _COPY.sub("", whole) if " " in whole else whole
+    bare = (stem := whole.rstrip(")")).rstrip("0123456789")
+    return bare.rstrip(_MARKS + "(") if bare != stem else whole
 
 
 def _from_names(paths: Sequence[str]) -> Guess:

@@ -51,7 +51,7 @@ def mended(counts: Sequence[Sequence[int]]) -> list[list[int]]:
     usual = np.median([count for one in counts for count in one])
     files: list[list[int]] = []
     for one in counts:
-        files.append(joined := [])
+        files.append(joined := list[int]())
         for count in one:
             joined.append(count + joined.pop() if joined and joined[-1] + count == usual else count)
     return files

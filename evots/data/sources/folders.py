@@ -165,4 +165,12 @@ def dataset_parts(folder: Folder) -> list[Entry]:
             f"{folder.input_name} holds several datasets ({listed(datasets)}): name one of them, "
             "or pass --names if each file is a recording."
         )
+    if any(_are_twins(entry, parts[chosen, "train"]) for entry in named):
+        return []
     return [parts[chosen, part] for part in ("train", "test") if (chosen, part) in parts]
+
+
+def _are_twins(one: Entry, other: Entry) -> bool:
+    """Such as ann/train.csv and bo/train.csv, neither of which is the whole training set."""
+    first, second = one.path.split("/"), other.path.split("/")
+    return first != second and (len(first), first[-1]) == (len(second), second[-1])

@@ -295,3 +295,55 @@ def test_spans_go_with_the_recording_of_their_name(folder):
     assert load_recordings(path)[0].annotations[0].is_marker.tolist() == [False, True]
     with pytest.raises(ValueError, match=r"p_labels\.csv, line 3: the span lies outside"):
         read(folder({"p_labels.csv": "start,end,label\n0,20,u\n50,60,v\n"}), window=20)
+
+
+def test_each_subfolder_may_have_its_own_training_and_test_file(folder):
+    train, test = load_data(folder([f"{c}/{part}.csv" for c in "uv" for part in ("train", "test")]))
+    assert (train.y.tolist(), test.y.tolist()) == (["u", "v"], ["u", "v"])
+    assert all(file.endswith("test.csv") for file in test.files)
+
+
+def test_names_of_copies_and_names_like_readme(folder):
+    names = ["read_meter_1", "walk_1 (1)", "walk_1 - Copy (2)", "walk_1 copy", "walk_1"]
+    data = read(folder([f"{name}.csv" for name in names]))
+    assert data.y.tolist() == ["read_meter"] + ["walk"] * 4
+
+
+def test_json_beside_other_recordings_is_passed_over(folder):
+    path = folder({"model.json": "{}"})
+    for name in "uv":
+        wavfile.write(path / f"{name}.wav", 8000, samples().astype(np.int16))
+    assert "Passed over model.json: no recordings." in read(path).notes
+
+
+def test_rates_and_units_are_compared_even_if_the_first_file_has_none(folder):
+    headers = {"u.csv": "a,b", "v.csv": "a (g),b (g)", "w.csv": "a (mg),b (g)"}
+    path = folder({name: text(samples(), header) for name, header in headers.items()})
+    with pytest.raises(ValueError, match=r"w.csv has 'a' in 'mg', but it is in 'g' in .*v.csv"):
+        read(path)
+    assert read([path / "u.csv", path / "v.csv"]).units == ("g", "g")
+    for fact, values in (("rate", (50, 100)), ("units", ("g", "mg"))):
+        files = [path / f"{name}.npz" for name in "uvw"]
+        for file, facts in zip(files, [{}, *({fact: one} for one in values)], strict=True):
+            np.savez(file, X=samples(), **facts)
+        with pytest.raises(ValueError, match=r"w.npz .*v.npz"):
+            read(files)
+
+
+@pytest.mark.parametrize("ends", [(",\n", "\n"), ("\n", ",\n")])
+def test_only_some_files_may_end_their_rows_in_a_separator(folder, ends):
+    rows = samples()
+    path = folder({f"{c}.csv": text(rows, end=end) for c, end in zip("uv", ends, strict=True)})
+    assert_array_equal(read(path).X, [rows.T, rows.T])
+
+
+def test_spans_and_recordings_that_miss_each_other_are_named(folder):
+    spans = "file,start,end,label\nr1.csv,0,20,x\nr1.csv,20,40,y\nr22.csv,0,20,x\n"
+    notes = read(
+        folder({"r1.csv": text(samples()), "r2.csv": text(samples()), "s.csv": spans})
+    ).notes
+    assert "Passed over the spans of r22.csv: no such recording." in notes
+    assert "Passed over r2.csv: no spans." in notes
+    files = {"night1.csv": text(samples()), "night2_labels.csv": "start,end,label\n0,20,x\n"}
+    with pytest.raises(ValueError, match="names none of the recordings"):
+        read(folder(files, "nights"))
