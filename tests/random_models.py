@@ -37,7 +37,11 @@ def ringing(a, b, pitch=Frequency(0.01, 0.4), lag=Lag(1, 5), gain=Real(-1, 1)):
     return recurrence(lambda s: gain * s.delay(1) + echo * distance(b, [-1, 1], lag))
 
 
-NAMED = [softsign, ringing, *(item for item in VOCABULARY.values() if item.name != "band_power")]
+NAMED = [
+    softsign,
+    ringing,
+    *(item for item in VOCABULARY.values() if not item.name.startswith("band_")),
+]
 
 
 def random_call(rng, item, grow):

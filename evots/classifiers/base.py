@@ -12,15 +12,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from evots.classifiers.control import SearchControl
 from evots.classifiers.curves import fitness_curve
-from evots.classifiers.training import Given, Training, blocks_of, checked
+from evots.classifiers.training import Given, blocks_of, checked, is_grouped
+from evots.data.dataset import Dataset
 from evots.data.phases import at_any_phase
 from evots.data.series import SeriesSet
 from evots.engine.jit import count_threads
 from evots.gp.checks import as_labels, as_seed, check_real
+from evots.gp.training import Training
 from evots.language.definition import Definition
 from evots.language.notation.writing import SYMBOLS, number
 from evots.language.pools import POOLS, Feature, Pair
 from evots.language.readouts import Sign, Tree
+from evots.language.schedule import Pace
 from evots.model import Model
 from evots.model.decisions import Decision
 from evots.model.guarding import guarded
@@ -82,8 +85,9 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         return Training(
             series, tuple(replace(channel, unit=unit) for channel, unit in channels),
             given.y[sources], as_labels(given.classes), weights, blocks_of(given)[sources],
-            given.spans is not None, given.layout.rate, as_seed(self.random_state),
-            count_threads(self.n_jobs),
+            is_grouped(given), given.spans is not None, given.layout.rate,
+            Pace(given.layout.window, given.layout.step, given.layout.length),
+            as_seed(self.random_state), count_threads(self.n_jobs),
         )  # fmt: skip
 
     def _weigh(
@@ -102,6 +106,12 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         indices = self._fitted_model().predict_index(X, self.n_jobs)
         labels: NDArray[Any] = self.classes_[indices]
         return labels
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The share of series that get their label. A Dataset brings its own."""
+        return float(
+            super().score(X, X.y if y is None and isinstance(X, Dataset) else y, sample_weight)
+        )
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """`(series, class)` probabilities, in the order of `classes_`."""

@@ -11,12 +11,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from evots.classifiers.training import Training
 from evots.data.atomic import write_atomically
 from evots.data.series import SeriesSet
 from evots.gp.nodes import Individual
 from evots.gp.primitive_set import SignalSet
 from evots.gp.serial.evolution import Evolution
+from evots.gp.training import Training
 from evots.language.expression import Expr, walk
 from evots.language.primitives import primitive, trace
 

@@ -12,7 +12,7 @@ import numpy as np
 from evots.classifiers.base import Classifier
 from evots.classifiers.checkpoint import Checkpoint, is_checkpoint_of
 from evots.classifiers.control import SearchControl
-from evots.classifiers.training import Given, Training
+from evots.classifiers.training import Given
 from evots.engine.templates import OUTPUT
 from evots.gp.checks import check_real, check_whole
 from evots.gp.nodes import Individual
@@ -21,6 +21,7 @@ from evots.gp.selection import elite
 from evots.gp.serial.evolution import Breeding, Evolution
 from evots.gp.serial.fitness import Evaluator, choose_measure
 from evots.gp.serial.problem import SerialProblem
+from evots.gp.training import Training
 from evots.language.definition import Definition
 from evots.language.readouts import Sign, Vote
 from evots.model import Model

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from evots.classifiers.base import Classifier
 from evots.classifiers.control import SearchControl
-from evots.classifiers.training import Training
 from evots.classifiers.weights import weigh_classes
 from evots.data.series import MAX_LENGTH, SeriesSet
 from evots.gp.checks import check_whole
+from evots.gp.training import Training
 from evots.language.definition import Definition, by_name
 from evots.shapelets.equations import as_definition
 from evots.shapelets.search import made_exact, plan_trials

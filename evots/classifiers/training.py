@@ -15,8 +15,6 @@ from evots.data.dataset import Dataset, Spans, default_channel_names
 from evots.data.layout import Layout
 from evots.data.series import SeriesSet, as_series, check_axes
 from evots.gp.checks import encode_labels
-from evots.language.definition import Channel
-from evots.language.readouts import Label
 
 # Each class of a recording is held out in this many stretches.
 _STRETCHES = 8
@@ -32,23 +30,6 @@ class Given:
     groups: NDArray[np.intp] | None
     spans: Spans | None
     layout: Layout
-
-
-@dataclass(frozen=True)
-class Training:
-    """What a search gets. `series` are raw; `model.scaling.scaled` applies `channels`."""
-
-    series: SeriesSet
-    channels: tuple[Channel, ...]
-    y: NDArray[np.intp]  # positions in `labels`
-    labels: tuple[Label, ...]
-    weights: NDArray[np.float64]
-    # Series with one number are held out together: a group, or neighbours in a recording.
-    blocks: NDArray[np.intp]
-    is_recording: bool
-    rate: float | None
-    seed: int
-    threads: int
 
 
 def checked(
@@ -110,13 +91,20 @@ def _groups(groups: Any, count: int) -> NDArray[np.intp] | None:
     return np.unique(np.asarray(groups).astype(str), return_inverse=True)[1]
 
 
+def is_grouped(given: Given) -> bool:
+    """Whether at least half of the classes have one group to learn from and one to hold out."""
+    if given.groups is None:
+        return False
+    return bool(np.mean(np.bincount(np.unique([given.y, given.groups], axis=1)[0]) > 1) >= 0.5)
+
+
 def blocks_of(given: Given) -> NDArray[np.intp]:
     """What to hold out together, so that held-out scores are those of new data.
 
-    Groups serve if every class has two. Neighbouring windows share samples and drift.
+    Neighbouring windows share samples and drift.
     """
     y, groups, spans = given.y, given.groups, given.spans
-    if groups is not None and np.bincount(np.unique([y, groups], axis=1)[0]).min() > 1:
+    if groups is not None and is_grouped(given):
         return groups
     blocks = np.arange(len(y))
     if spans is not None:

@@ -70,6 +70,12 @@ def _fit(parser: argparse.ArgumentParser) -> None:
         help="a parameter of the classifier, such as n_equations=8; may be repeated")  # fmt: skip
     add("--checkpoint", metavar="FILE", help="keep a serial run's state here, and resume from it")
     add("--equation", metavar="TEXT", help="score this equation as it is, with no search")
+    about = "The model is the most accurate that fits. What is left out is unlimited."
+    add = parser.add_argument_group("budget", about).add_argument
+    add("--target", choices=("cortex-m4f", "cortex-m0", "avr"), help="default: cortex-m4f")
+    add("--flash", type=_count, metavar="BYTES", help="for the model's code and tables")
+    add("--ram", type=_count, metavar="BYTES", help="for its state and stack")
+    add("--instructions", type=_count, metavar="N", help="for each sample; cycles on an AVR")
     _seed(parser)
     _jobs_and_json(parser)
 

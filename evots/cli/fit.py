@@ -10,7 +10,7 @@ import numpy as np
 
 from evots.cli.inputs import training_and_test
 from evots.cli.output import checked_output, one_line, say, show
-from evots.cli.summary import LEADING, Figure, Fitted, as_json, summary
+from evots.cli.summary import Figure, Fitted, as_json, summary
 from evots.data import Dataset
 from evots.data.atomic import is_stream
 from evots.data.splitting import hold_out
@@ -18,6 +18,7 @@ from evots.experiments.datasets import HELD_OUT
 from evots.experiments.methods import equal_weights, load_packs, make_classifier
 from evots.experiments.release_0_1 import counted_hits, split_of_checkpoint
 from evots.experiments.scoring import describe_test, score
+from evots.gp.pooled.budget import RESOURCES, Budget
 from evots.model import Model
 from evots.model.guarding import guarded
 from evots.model.inputs import series_for
@@ -50,6 +51,12 @@ def _search(arguments: Namespace, output: Path | None) -> None:
     }
     if arguments.checkpoint is not None:
         settings["checkpoint"] = arguments.checkpoint
+    if budget := _budget(arguments):
+        if method != "equations":
+            raise ValueError(
+                f"A budget steers the default method only: leave out --method {method}."
+            )
+        settings["budget"] = budget
     settings |= dict(arguments.settings)
     classifier = make_classifier(method, settings, load_packs(arguments.primitives))
     train, test = training_and_test(arguments)
@@ -94,10 +101,20 @@ def _search(arguments: Namespace, output: Path | None) -> None:
         cause = "An interrupt" if is_interrupted else "The time limit"
         notes.append(f"{cause} ended the search: this is the best model so far.")
     fair = figures.get("test") or figures.get("estimated")
-    fitted = Fitted(method, model, train, figures, fair, seconds, notes, is_cut, arguments.output)
+    target = Budget.of(settings.get("budget") or {"target": arguments.target}).target
+    fitted = Fitted(
+        method, model, train, figures, fair, seconds, notes, is_cut, arguments.output, target
+    )
     _print(fitted, arguments.json)
     if is_interrupted:
         raise KeyboardInterrupt
+
+
+def _budget(arguments: Namespace) -> dict[str, Any]:
+    """For the other methods, a target alone only says which cost to show."""
+    limits = {name: limit for name in RESOURCES if (limit := getattr(arguments, name))}
+    is_searched = limits or (arguments.target and arguments.method in (None, "equations"))
+    return {"target": arguments.target, **limits} if is_searched else {}
 
 
 def _beside(checkpoint: Any) -> str | None:
@@ -127,15 +144,11 @@ def _fit(classifier: Any, data: Dataset, deadline: float | None, share: float) -
 
 
 def _figure(classifier: Any, data: Dataset, words: str) -> Figure:
-    figure = Figure(score(classifier.model_, data, classifier.n_jobs), data, words)
-    if hasattr(classifier, "first") and len(classifier.model_.definition.features) > LEADING:
-        leading = classifier.first(LEADING).model_
-        return figure._replace(leading=score(leading, data, classifier.n_jobs).accuracy)
-    return figure
+    return Figure(score(classifier.model_, data, classifier.n_jobs), data, words)
 
 
 def _score_equation(arguments: Namespace, output: Path | None) -> None:
-    for option in ("method", "settings", "checkpoint"):
+    for option in ("method", "settings", "checkpoint", *RESOURCES):
         if getattr(arguments, option):
             name = option.replace("settings", "set")
             raise ValueError(f"--equation is scored as it is, with no search: leave out --{name}.")
@@ -155,7 +168,18 @@ def _score_equation(arguments: Namespace, output: Path | None) -> None:
     if output is not None:
         model.save(output)
     seconds = time.monotonic() - began
-    fitted = Fitted("typed", model, train, figures, fair, seconds, [], False, arguments.output)
+    fitted = Fitted(
+        "typed",
+        model,
+        train,
+        figures,
+        fair,
+        seconds,
+        [],
+        False,
+        arguments.output,
+        arguments.target or Budget.target,
+    )
     _print(fitted, arguments.json)
 
 

@@ -1,6 +1,6 @@
 """What `evots fit` prints: the data, the leading equations and the accuracy, on one screen."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from evots.data import Dataset
@@ -10,24 +10,21 @@ from evots.experiments.scoring import Score, caveats, class_counts, count_nodes
 from evots.export.prose.text import summary_lines
 from evots.language.definition import Definition
 from evots.language.pools import signals_read
-from evots.language.readouts import Linear
-from evots.language.system import needed_for
 from evots.model import Model
 
 MOST_LINES = 36
-LEADING = 8
+_MOST_SIZES = 9
 # However much else there is to say, the model gets this many lines.
 _FEWEST_MODEL_LINES = 8
 _TITLES = {"train": "Training", "test": "Test", "estimated": "Estimated"}
 
 
 class Figure(NamedTuple):
-    """`words` say what was scored. `leading` is the accuracy of the first equations alone."""
+    """`words` say what was scored."""
 
     score: Score
     data: Dataset
     words: str
-    leading: float | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +40,7 @@ class Fitted:
     notes: list[str]
     stopped_early: bool
     saved_as: str | None
+    target: str
 
     def all_notes(self) -> list[str]:
         judged = self.fair or self.figures["train"]
@@ -54,10 +52,10 @@ class Fitted:
 
 def summary(fitted: Fitted) -> list[str]:
     definition, saved_as = fitted.model.definition, fitted.saved_as
-    shown, total = _leading_part(definition), len(definition.features)
     classes = f"{len(definition.readout.labels)} classes"
     head = [f"{_describe(fitted.train)}, {classes}. Fitted in {fitted.seconds:.1f} s.", ""]
-    tail = [f"These are the first {LEADING} of {total} equations."] * (shown is not definition)
+    spent = fitted.model.cost(fitted.target)
+    tail = [f"Cost on {fitted.target}: about {spent.words(fitted.target)}"]
     tail += ["", *_accuracies(fitted), ""]
     tail += class_table(class_counts(fitted.train.y), fitted.fair.score if fitted.fair else None)
     tail += ["", *fitted.all_notes()]
@@ -65,8 +63,11 @@ def summary(fitted: Fitted) -> list[str]:
         tail.append("Not saved: pass -o model.json to keep the model.")
     else:
         tail.append(f"Saved as {saved_as}. 'evots export {saved_as}' prints all of it.")
+    sizes = _front_table(definition)
+    if len(head) + _FEWEST_MODEL_LINES + len(sizes) + len(tail) <= MOST_LINES:
+        tail[1:1] = sizes
     room = max(MOST_LINES - len(head) - len(tail), _FEWEST_MODEL_LINES)
-    return [*head, *summary_lines(shown, room), *tail]
+    return [*head, *summary_lines(definition, room), *tail]
 
 
 def as_json(fitted: Fitted) -> dict[str, Any]:
@@ -83,6 +84,7 @@ def as_json(fitted: Fitted) -> dict[str, Any]:
         "class_counts": class_counts(fitted.train.y),
         "equations": len(signals_read(features)),
         "features": len(features),
+        "cost": {"target": fitted.target, **asdict(fitted.model.cost(fitted.target))},
         "fit_seconds": fitted.seconds,
         "nodes": count_nodes(fitted.model),
         "stopped_early": fitted.stopped_early,
@@ -91,10 +93,10 @@ def as_json(fitted: Fitted) -> dict[str, Any]:
 
 
 def _accuracies(fitted: Fitted) -> list[str]:
-    rows = []
-    for name, (score, _, words, leading) in fitted.figures.items():
-        alone = "" if leading is None else f"; the first {LEADING} alone {leading:.1%}"
-        rows.append((f"{_TITLES[name]} accuracy", score.accuracy, words + alone))
+    rows = [
+        (f"{_TITLES[name]} accuracy", figure.score.accuracy, figure.words)
+        for name, figure in fitted.figures.items()
+    ]
     score = (fitted.fair or fitted.figures["train"]).score
     if fitted.fair:
         rows.append(("Balanced accuracy", score.balanced_accuracy, "the mean of the recalls below"))
@@ -111,20 +113,24 @@ def _describe(data: Dataset) -> str:
     return f"{len(data)} {'windows' if data.spans else 'series'} of {length} samples{channels}"
 
 
-def _leading_part(definition: Definition) -> Definition:
-    """The first equations, with the weights that they have in the whole model."""
-    readout, features = definition.readout, definition.features[:LEADING]
-    if not isinstance(readout, Linear) or len(definition.features) <= LEADING:
-        return definition
-    weights = tuple(row[:LEADING] for row in readout.weights)
-    return replace(
-        definition,
-        equations=tuple(needed_for(definition.equations, signals_read(features))),
-        features=features,
-        readout=replace(
-            readout,
-            centres=readout.centres[:LEADING],
-            gains=readout.gains[:LEADING],
-            weights=weights,
-        ),
-    )
+def _front_table(definition: Definition) -> list[str]:
+    """Some of the models that the fit found, side by side."""
+    front = [size for size in definition.front if size.estimated_accuracy is not None]
+    if len(front) < 2:
+        return []
+    own = [size for size in front if size.features == len(definition.features)]
+    spread = front[:: -(-len(front) // (_MOST_SIZES - 1))][: _MOST_SIZES - 2]
+    shown = sorted({*spread, *own, front[-1]}, key=lambda size: size.features)
+    rows = {
+        "equations": [f"{size.equations}{'*' if size in own else ' '}" for size in shown],
+        "features": [f"{size.features} " for size in shown],
+        "estimate": [f"{size.estimated_accuracy:.1%} " for size in shown],
+    }
+    lines = [
+        f"  {name:<9}{''.join(f'{cell:>8}' for cell in row)}".rstrip() for name, row in rows.items()
+    ]
+    return [
+        "",
+        "Sizes found, as the search judged them. * is this one; --set n_equations=N limits it.",
+        *lines,
+    ]

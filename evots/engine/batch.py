@@ -17,8 +17,8 @@ from evots.engine.lowering import (
     REACH,
     START,
     WARM_UP,
+    Integers,
     Programs,
-    Table,
 )
 from evots.engine.packing import FIRST, LANES, OFFSET, SIZE, STRIDE, Packed
 from evots.engine.vector import LINE, WIDTH
@@ -34,12 +34,12 @@ _WORTH_A_THREAD = 10_000_000
 class Windows(NamedTuple):
     """Program p is pooled over each start and stop in `spans[bounds[p] : bounds[p + 1]]`."""
 
-    bounds: Table
-    spans: Table
+    bounds: Integers
+    spans: Integers
     thresholds: NDArray[np.float64]
 
     @classmethod
-    def regular(cls, spans: Table, thresholds: NDArray[np.float64]) -> "Windows":
+    def regular(cls, spans: Integers, thresholds: NDArray[np.float64]) -> "Windows":
         """From `(program, window, 2)` and `(program, window)`."""
         bounds = np.arange(len(spans) + 1) * spans.shape[1]
         return cls(bounds, np.ascontiguousarray(spans.reshape(-1, 2)), thresholds.ravel())
@@ -56,7 +56,7 @@ class Runner:
         # Feedback takes one sample at a time, so it needs a full width of series.
         self.lanes = WIDTH if most[FEEDBACK_LAG] else LINE
 
-    def part(self, share: slice) -> "Runner":
+    def part(self, share: slice | Integers) -> "Runner":
         return Runner(self.programs._replace(facts=self.programs.facts[share]))
 
     def whole_series(self) -> Windows:
@@ -114,7 +114,7 @@ class Runner:
         in_threads(run, range(0, count, size), min(threads, count))
 
     def _run_share(
-        self, packed: Packed, blocks: Table, first: int, last: int, windows: Windows, frame: int,
+        self, packed: Packed, blocks: Integers, first: int, last: int, windows: Windows, frame: int,
         out: Singles,
     ) -> Singles:  # fmt: skip
         size = self.n_buffers * packed.stride
@@ -129,10 +129,11 @@ class Runner:
 
 @kernel
 def _run_blocks(
-    instructions: NDArray[np.int32], facts: Table, taps: Singles, first_program: int,
-    end_program: int, bounds: Table, spans: Table, thresholds: NDArray[np.float64], frame: int,
-    values: Singles, blocks: Table, order: Table, lengths: Table,
-    history: int, memory: Singles, n_buffers: int, buffers_size: int, linked: Table, out: Singles,
+    instructions: NDArray[np.int32], facts: Integers, taps: Singles, first_program: int,
+    end_program: int, bounds: Integers, spans: Integers, thresholds: NDArray[np.float64],
+    frame: int, values: Singles, blocks: Integers, order: Integers, lengths: Integers,
+    history: int, memory: Singles, n_buffers: int, buffers_size: int, linked: Integers,
+    out: Singles,
 ) -> None:  # fmt: skip
     """Blocks are the outer loop, so that every program finds the block's samples in cache."""
     state = memory[buffers_size : buffers_size + pooling.STATE_SIZE]
@@ -197,7 +198,13 @@ def _run_blocks(
 
 @subkernel
 def _write_frames(
-    state: Singles, output: int, lanes: int, members: Table, frame: int, before: Table, out: Singles
+    state: Singles,
+    output: int,
+    lanes: int,
+    members: Integers,
+    frame: int,
+    before: Integers,
+    out: Singles,
 ) -> None:
     share = np.float32(1 / frame)
     for line in range(0, len(members), LINE):

@@ -9,7 +9,7 @@ from evots.engine.batch import Singles
 from evots.engine.interpreter import SLOTS
 from evots.engine.jit import kernel, whole
 from evots.engine.linking import aligned_zeros, link, room_to_link, run_rows
-from evots.engine.lowering import Table, lower_systems
+from evots.engine.lowering import Integers, lower_systems
 from evots.engine.vector import WIDTH
 from evots.language.expression import Expr, walk
 from evots.language.functions import Equation
@@ -37,8 +37,8 @@ class Formulas:
 
 @kernel
 def _apply(
-    instructions: NDArray[np.int32], facts: Table, taps: Singles, tables: Singles, used: Table,
-    memory: Singles, linked: Table, out: Singles,
+    instructions: NDArray[np.int32], facts: Integers, taps: Singles, tables: Singles,
+    used: Integers, memory: Singles, linked: Integers, out: Singles,
 ) -> None:  # fmt: skip
     """The columns take the place of time, and are copied in and out a `WIDTH` at a time."""
     n_tables, n_rows, n_columns = tables.shape

@@ -14,7 +14,7 @@ from evots.engine.lowering import (
     TAPS,
     TEMPORARIES,
     TEMPORARY,
-    Table,
+    Integers,
 )
 from evots.engine.templates import CONST, INPUT, PAST
 from evots.engine.vector import LINE, WIDTH
@@ -27,7 +27,7 @@ def aligned_zeros(size: int) -> NDArray[np.float32]:
     return room[skip : skip + size]
 
 
-def room_to_link(facts: Table) -> tuple[int, int]:
+def room_to_link(facts: Integers) -> tuple[int, int]:
     """The most instructions, and floats of temporaries and constants, that any program needs."""
     lengths = facts[:, END_INSTRUCTION] - facts[:, FIRST_INSTRUCTION]
     return int(lengths.max()), int((facts[:, TEMPORARIES] + facts[:, CONSTANTS]).max()) * WIDTH
@@ -35,7 +35,7 @@ def room_to_link(facts: Table) -> tuple[int, int]:
 
 @subkernel
 def link(
-    instructions: NDArray[np.int32], facts: Table, taps: NDArray[np.float32], linked: Table,
+    instructions: NDArray[np.int32], facts: Integers, taps: NDArray[np.float32], linked: Integers,
     fixed: NDArray[np.float32], inputs: int, buffers: int, stride: int, lanes: int,
 ) -> None:  # fmt: skip
     """Fill `linked`. `inputs` and `buffers` are the addresses of row 0 of the first of each.
@@ -69,13 +69,13 @@ def link(
 
 
 @subkernel
-def rows_at_once(facts: Table, lanes: int) -> int:
+def rows_at_once(facts: Integers, lanes: int) -> int:
     """How many samples one pass over the instructions gets right."""
     rows = WIDTH // lanes
     return int(min(rows, facts[FEEDBACK_LAG]) if facts[FEEDBACK_LAG] else rows)
 
 
 @subkernel
-def run_rows(linked: Table, begin: int, end: int, step: int, lanes: int, origin: int) -> None:
+def run_rows(linked: Integers, begin: int, end: int, step: int, lanes: int, origin: int) -> None:
     size = 4 * lanes
     execute((whole(linked.ctypes.data), begin * size, end * size, step * size, lanes, origin))

@@ -26,7 +26,7 @@ from evots.engine.templates import (
 )
 from evots.language.functions import Equation
 
-Table = NDArray[np.int64]
+Integers = NDArray[np.int64]
 
 # An instruction is a row `(variant, 0, 0)`, then a row `(kind, index, lag)` for its result and
 # for each of four arguments. The kinds are those of leaf nodes, and these:
@@ -50,11 +50,11 @@ _USES, _LAST_USE, _NEXT, _KIND, _INDEX, _WARM_UP = range(5, 11)
 
 class Programs(NamedTuple):
     instructions: NDArray[np.int32]
-    facts: Table
+    facts: Integers
     taps: NDArray[np.float32]
 
 
-def lower(templates: Templates, genes: Table, bounds: Table) -> Programs:
+def lower(templates: Templates, genes: Integers, bounds: Integers) -> Programs:
     """Lower each tree `genes[bounds[i] : bounds[i + 1]]`, which must be complete."""
     table = templates.table.array()
     nodes_before = np.append(0, (table[genes, END_NODE] - table[genes, FIRST_NODE]).cumsum())
@@ -80,8 +80,8 @@ def lower_systems(systems: Iterable[tuple[Sequence[Equation], Sequence[str]]]) -
 
 @kernel
 def _lower(
-    nodes: Table, table: Table, genes: Table, bounds: Table, spliced: Table, work: Table,
-    instructions: NDArray[np.int32], facts: Table,
+    nodes: Integers, table: Integers, genes: Integers, bounds: Integers, spliced: Integers,
+    work: Integers, instructions: NDArray[np.int32], facts: Integers,
 ) -> int:  # fmt: skip
     count = 0
     for tree in range(len(facts)):
@@ -97,8 +97,8 @@ def _lower(
 
 @subkernel
 def _splice(
-    nodes: Table, table: Table, genes: Table, begin: int, end: int, spliced: Table, work: Table,
-    facts: Table,
+    nodes: Integers, table: Integers, genes: Integers, begin: int, end: int, spliced: Integers,
+    work: Integers, facts: Integers,
 ) -> int:  # fmt: skip
     """Join a tree's templates into one list of nodes, keeping one of each that repeats."""
     stack, places, seen = work[0], work[1], work[2]
@@ -167,7 +167,7 @@ def _splice(
 
 
 @subkernel
-def _find_uses(spliced: Table, size: int) -> None:
+def _find_uses(spliced: Integers, size: int) -> None:
     """Count the uses of each node. One with none is in a dead branch."""
     following = -1
     for node in range(size - 1, -1, -1):
@@ -185,7 +185,7 @@ def _find_uses(spliced: Table, size: int) -> None:
 
 @subkernel
 def _emit(
-    spliced: Table, size: int, work: Table, instructions: NDArray[np.int32], facts: Table
+    spliced: Integers, size: int, work: Integers, instructions: NDArray[np.int32], facts: Integers
 ) -> int:
     """Write an instruction for each live operation, and note the facts that let a run skip work."""
     free, buffer_warm_up = work[0], work[1]
@@ -261,7 +261,7 @@ def _emit(
 
 
 @subkernel
-def _note_feedback(facts: Table, lag: int) -> None:
+def _note_feedback(facts: Integers, lag: int) -> None:
     facts[FEEDBACK_LAG] = min(facts[FEEDBACK_LAG], lag) if facts[FEEDBACK_LAG] else lag
     divisor = facts[PERIOD]
     while lag:

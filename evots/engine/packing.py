@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from evots.data.series import SeriesSet
 from evots.engine.jit import kernel, subkernel
 from evots.engine.linking import aligned_zeros
-from evots.engine.lowering import Table
+from evots.engine.lowering import Integers
 from evots.engine.vector import LINE, WIDTH
 from evots.language.definition import Channel
 
@@ -50,7 +50,12 @@ class Packed:
 
 @kernel
 def _plan(
-    lengths: Table, order: Table, n_channels: int, most_lanes: int, history: int, blocks: Table
+    lengths: Integers,
+    order: Integers,
+    n_channels: int,
+    most_lanes: int,
+    history: int,
+    blocks: Integers,
 ) -> tuple[int, int, int]:
     count = first = total = widest = 0
     while first < len(order):
@@ -73,8 +78,9 @@ def _plan(
 
 @kernel
 def _pack(
-    samples: NDArray[np.float64], starts: Table, strides: Table, lengths: Table, order: Table,
-    scaling: NDArray[np.float64], blocks: Table, history: int, values: NDArray[np.float32],
+    samples: NDArray[np.float64], starts: Integers, strides: Integers, lengths: Integers,
+    order: Integers, scaling: NDArray[np.float64], blocks: Integers, history: int,
+    values: NDArray[np.float32],
 ) -> None:  # fmt: skip
     for block in range(len(blocks)):
         lanes = blocks[block, LANES]

@@ -8,7 +8,7 @@ from evots.engine.batch import Runner, Singles, Windows
 from evots.engine.interpreter import SLOTS
 from evots.engine.jit import kernel, subkernel, whole
 from evots.engine.linking import aligned_zeros, link, rows_at_once, run_rows
-from evots.engine.lowering import BUFFERS, FEEDBACK_LAG, START, WARM_UP, Table
+from evots.engine.lowering import BUFFERS, FEEDBACK_LAG, START, WARM_UP, Integers
 from evots.engine.packing import scale
 from evots.engine.vector import LINE, WIDTH
 
@@ -76,11 +76,11 @@ class Running:
 
 @kernel
 def _advance(
-    instructions: NDArray[np.int32], facts: Table, taps: Singles, bounds: Table, spans: Table,
-    thresholds: NDArray[np.float64], frame: int,
+    instructions: NDArray[np.int32], facts: Integers, taps: Singles, bounds: Integers,
+    spans: Integers, thresholds: NDArray[np.float64], frame: int,
     scaling: NDArray[np.float64], samples: NDArray[np.float64],
     count: int, rows: Singles, history: int, origin: int, filled: int, states: Singles,
-    fixed: Singles, linked: Table, out: Singles,
+    fixed: Singles, linked: Integers, out: Singles,
 ) -> None:  # fmt: skip
     stride, one, end = rows.shape[1], whole(1), origin + filled + count
     for channel in range(len(scaling)):

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from evots.data.series import SeriesSet
 from evots.engine.jit import kernel, subkernel
-from evots.engine.lowering import Table
+from evots.engine.lowering import Integers
 from evots.engine.packing import scaled_sample, scaling_table
 from evots.language.definition import Channel
 from evots.language.guard import SLACK, in_scaled_units
@@ -59,7 +59,7 @@ class Tally:
 
 @kernel
 def _add(
-    samples: NDArray[np.float64], starts: Table, strides: Table, lengths: Table,
+    samples: NDArray[np.float64], starts: Integers, strides: Integers, lengths: Integers,
     limits: NDArray[np.float64], before: int, tallies: Tallies,
 ) -> Faults:  # fmt: skip
     faults = np.empty((len(lengths), len(limits)), np.int8)

@@ -138,7 +138,7 @@ def plot_accuracy_by_size(
     axes = figure.add_subplot()
     if runs:
         axes.plot(*zip(*runs, strict=True), "o", color="0.65", label="each run")
-    axes.plot(*zip(*curve, strict=True), "o-", color="C0", label="this model")
+    axes.plot(*zip(*curve, strict=True), "o-", color="C0", label="this fit")
     axes.set(xlabel="size in nodes", ylabel="accuracy")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -38,6 +38,12 @@ def split_of_checkpoint(path: Any, data: Dataset, seed: int) -> Holdout | None:
     return None
 
 
+def sizes_of_0_1(method: str, settings: dict[str, Any]) -> dict[str, Any]:
+    """Its defaults that have changed, unless `settings` name them."""
+    sizes = {"n_equations": 64, "population_size": 192} if method == "equations" else {}
+    return {name: size for name, size in sizes.items() if name not in settings}
+
+
 def counted_hits(path: Any) -> bool:
     """Whether the search in this file gave a rare class no more weight than any other."""
     return bool(_state(path).get("fitness") == repr("hits"))

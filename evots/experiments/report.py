@@ -23,7 +23,7 @@ from evots.export.prose.latex_notation import LatexNotation
 from evots.export.prose.readings import readings
 from evots.language.notation.writing import Notation, unbroken, wrapped
 from evots.language.pools import signals_read
-from evots.language.readouts import Linear, Tree
+from evots.language.readouts import Tree
 from evots.model import Model
 
 # Characters of LaTeX in one picture. A long equation is a row of pictures, which wraps.
@@ -87,7 +87,7 @@ def report(
         open_features=_OPEN_FEATURES,
         is_tree=isinstance(definition.readout, Tree),
         decision=wording.decision(definition, notation),
-        can_be_cut=isinstance(definition.readout, Linear | Tree),
+        has_front=any(size.estimated_accuracy is not None for size in definition.front),
         pictures=pictures,
         most_classes=plots.MOST_CLASSES,
         n_classes=len(definition.readout.labels),

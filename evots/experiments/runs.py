@@ -17,7 +17,7 @@ from evots.experiments.datasets import Source, held_out_test
 from evots.experiments.methods import equal_weights, load_packs, make_classifier, weighs_equally
 from evots.experiments.parallel import in_parallel
 from evots.experiments.problem import MAX_RUNS, Problem, load_problem, load_problem_data
-from evots.experiments.release_0_1 import splits_of_0_1
+from evots.experiments.release_0_1 import sizes_of_0_1, splits_of_0_1
 from evots.experiments.results import Results
 from evots.experiments.scoring import check_test_labels, count_nodes, describe_test, score
 from evots.experiments.statistics import Run, recommended
@@ -78,7 +78,7 @@ def run_problem(
     train, test = data or load_problem_data(problem)
     weights, weighed = equal_weights(problem.method, problem.settings, train.y)
     if results.is_from_0_1():
-        weights, weighed = {}, ""
+        weights, weighed = sizes_of_0_1(problem.method, problem.settings), ""
     notes = [*train.notes, *filter(None, [weighed])]
     if test is None:
         kept, held, split = _split(train, problem.seed, results)
@@ -97,6 +97,8 @@ def run_problem(
     results.claim(problem.title, _identity(shared, classifier.get_params() | weights), split)
     done = {run.run: run for run in results.finished() if run.run <= count}
     pending = [number for number in range(1, count + 1) if number not in done]
+    if done and pending and problem.method == "equations" and results.is_from_0_1():
+        notes.append("The earlier runs are from evots 0.1, whose search differs.")
     if verbose and done:
         print(f"{len(done)} of {count} runs are finished already.", file=sys.stderr)
     control, skipped = SearchControl(None, verbose), len(done)

@@ -14,8 +14,6 @@ from evots.data.copies import first_copies
 from evots.data.origins import find_origins
 from evots.data.text import NUMBER, listed
 from evots.language.measures import length
-from evots.language.pools import signals_read
-from evots.language.system import needed_for
 from evots.model import Model
 
 _MOST_SENTENCES = 2
@@ -152,10 +150,9 @@ def caveats(found: Score, classes: Sequence[Any], source: Dataset) -> list[str]:
     return notes + found.describe_unclassified()
 
 
-def count_nodes(model: Model, n_features: int | None = None) -> int:
-    """The length on the page of the equations behind the first features, or all."""
-    used = signals_read(model.definition.features[:n_features])
-    return length(needed_for(model.definition.equations, used))
+def count_nodes(model: Model) -> int:
+    """The length of the equations on the page."""
+    return length(model.definition.equations)
 
 
 def confusion(model: Model, X: Any, y: Any) -> NDArray[np.intp]:

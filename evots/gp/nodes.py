@@ -17,6 +17,7 @@ class Evolvable:
 
     family: "Family | None" = None
     shares: Sequence[float] = ()
+    expr: Expr
 
 
 class Family:

@@ -44,7 +44,7 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
             self.context[item.name] = item
             self.add_family(item.name, make, len(item.parameters), weight)
         else:
-            self._offer(make(), weight)
+            self.offer(make(), weight)
 
     def add_family(self, name: str, make: Callable[..., Node], n_shares: int, weight: int) -> None:
         """Offer the nodes that `make` gives for `n_shares` numbers from 0 to 1."""
@@ -54,17 +54,11 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
         typical = make_node(name, member.arity, member.expr)
         typical.family, typical.shares = family, middle
         self._families.append((typical, family, middle))
-        self._offer(typical, weight)
+        self.offer(typical, weight)
 
     def add_all(self, functions: Any, weight: int = 1) -> None:
         """Add primitives or plain functions, but not again one that the set has."""
-        is_lone = callable(functions) or isinstance(functions, str | PurePath)
-        for function in [functions] if is_lone else functions or ():
-            if not callable(function):
-                raise TypeError(
-                    f"primitives must be functions, not {function!r}: for a file of them, "
-                    "pass evots.language.load_pack(path)."
-                )
+        for function in as_functions(functions):
             if function not in self.context.values():
                 item = primitive(function)
                 if not item.parameters:
@@ -76,9 +70,9 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
     def add_signal(self, name: str, expr: Expr) -> None:
         self._refuse_twin(name)
         self.arguments.append(name)
-        self._offer(Terminal(name, expr))
+        self.offer(Terminal(name, expr))
 
-    def _offer(self, node: Node, weight: int = 1) -> None:
+    def offer(self, node: Node, weight: int = 1) -> None:
         """Have `node` drawn `weight` times as often as a plain one."""
         self.mapping[node.name] = node
         (self.primitives if node.arity else self.terminals)[object].extend([node] * weight)
@@ -118,7 +112,7 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
         expr = trace(primitive, name, arity, {})
         _check_against_numbers(primitive, name, arity, expr)
         self.context[name] = primitive
-        self._offer(make_node(name, arity, as_node(as_function(name, arity, (), expr))))
+        self.offer(make_node(name, arity, as_node(as_function(name, arity, (), expr))))
 
     def addTerminal(self, terminal: Any, name: str | None = None) -> None:
         if isinstance(terminal, Signal) and name:
@@ -167,6 +161,19 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
             arguments = [stack.pop() for _ in range(node.arity)]
             stack.append(_instantiate(node.expr, arguments, output, position))
         return stack[0]
+
+
+def as_functions(functions: Any) -> list[Callable[..., Any]]:
+    """A user's `primitives`: None, one function or several."""
+    is_lone = callable(functions) or isinstance(functions, str | PurePath)
+    listed = [functions] if is_lone else list(functions or ())
+    for function in listed:
+        if not callable(function):
+            raise TypeError(
+                f"primitives must be functions, not {function!r}: for a file of them, "
+                "pass evots.language.load_pack(path)."
+            )
+    return listed
 
 
 def _instantiate(expr: Expr, arguments: list[Expr], output: str, position: int) -> Expr:

@@ -21,6 +21,7 @@ from evots.language.signal import (
     time,
 )
 from evots.language.standard import (
+    band_level,
     band_power,
     bandpass,
     change,
@@ -39,6 +40,7 @@ __all__ = [
     "Primitive",
     "Real",
     "Signal",
+    "band_level",
     "band_power",
     "bandpass",
     "change",

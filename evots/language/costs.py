@@ -159,10 +159,17 @@ class Prices:
 
     def routines(self, names: Iterable[str]) -> Cost:
         """Paid once for these operations and pools, such as "log", "deviation" or "pair_div"."""
-        needed = {routine for name in names for routine in _ROUTINES.get(name, ())}
-        if self.target.is_integer and "exp" in needed:
+        return sum(map(self.routine, routines_of(names)), Cost())
+
+    def routine(self, name: str) -> Cost:
+        if self.target.is_integer and name == "exp":
             raise ValueError(f"{', '.join(IN_FLOAT64)} have no integer form: choose cortex-m4f.")
-        return sum((self._item(f"{routine}_routine", 0) for routine in sorted(needed)), Cost())
+        return self._item(f"{name}_routine", 0)
+
+    def frame(self, period: int) -> Cost:
+        """One more signal's frames in a slow stage."""
+        frame = self._item("frame_sum", self._load) + self._item("frame", self._load / period)
+        return frame + self._words(2)
 
     def parts(self, definition: Definition) -> Iterable[Cost]:
         readout, parts = definition.readout, pooled(definition.features)
@@ -176,7 +183,7 @@ class Prices:
 
         yield self.fixed(len(readout.labels))
         yield self.routines(
-            {*map(_kind, nodes), *(f"pair_{op}" for op in pairs), *(p.pool for p in parts)}
+            {*map(kind_of, nodes), *(f"pair_{op}" for op in pairs), *(p.pool for p in parts)}
         )
         yield from map(self.channel, channels)
         if any(channel.needs_double for channel in channels):
@@ -245,7 +252,7 @@ class Prices:
                     if expr.params[1] and stores[expr.params[0]].is_ring:
                         counts["ring", own] += 1
                     continue
-                kind = _kind(expr)
+                kind = kind_of(expr)
                 is_tuned = kind == "scale" and equation.name in looped
                 counts["coefficient" if is_tuned else kind, own] += 1
                 if expr.op == "distance":
@@ -255,11 +262,10 @@ class Prices:
         total = sum((self._item(*item) * count for item, count in counts.items()), Cost())
         words = sum(store.size for store in stores.values())
         if stage.sources:
-            frame = self._item("frame_sum", self._load) + self._item("frame", rate)
-            total += self._item("stage", self._load) + frame * len(stage.sources)
+            total += self._item("stage", self._load) + self.frame(period) * len(stage.sources)
             if self.target.is_integer and (powers := counts["log", rate]):
                 total += self._item("quiet", self._load) * powers + self._words(2 * powers)
-            words += 3 + 2 * len(stage.sources)
+            words += 3
         return total + (Cost(ram=4 * words) if is_shared else self._words(words))
 
     def _share(self, span: Span, period: int) -> float:
@@ -283,7 +289,7 @@ def _rough_bound(root: Expr, bounds: Mapping[int | str, float], period: int) -> 
     """About how large an integer signal can be. `language.fixed` knows, but takes longer."""
     found: dict[Expr, float] = {}
     for expr in walk([root]):
-        args, kind = [found[arg] for arg in expr.args], _kind(expr)
+        args, kind = [found[arg] for arg in expr.args], kind_of(expr)
         if kind == "ref" or (kind == "input" and period == 1):
             found[expr] = bounds.get(expr.params[0], math.inf)
         elif kind in ("add", "abs", "scale", "const"):
@@ -295,7 +301,11 @@ def _rough_bound(root: Expr, bounds: Mapping[int | str, float], period: int) -> 
     return found[root]
 
 
-def _kind(expr: Expr) -> str:
+def routines_of(names: Iterable[str]) -> list[str]:
+    return sorted({routine for name in names for routine in _ROUTINES.get(name, ())})
+
+
+def kind_of(expr: Expr) -> str:
     if expr.op == "distance":
         return "distance" if expr.params[2] else "raw_distance"
     if expr.op == "mul" and any(arg.op == "const" for arg in expr.args):

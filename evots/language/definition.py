@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from evots.language.expression import Expr, walk
 from evots.language.functions import Equation
@@ -85,6 +86,15 @@ class Measurements:
         return {expr.params[0] for expr in walk(e.expr for e in needed) if expr.op == "input"}
 
 
+class Size(NamedTuple):
+    """A model of the front that a fit found. `length` is as in `measures.length`."""
+
+    equations: int
+    features: int
+    length: int
+    estimated_accuracy: float | None
+
+
 @dataclass(frozen=True)
 class Definition(Measurements):
     """A readout turns the features into a label."""
@@ -93,6 +103,7 @@ class Definition(Measurements):
     convergence: tuple[float, ...] = ()  # the search's best fitness by generation, for reports
     rate: float | None = None  # Hz
     least_samples: int = 1
+    front: tuple[Size, ...] = ()
     ranges: Ranges | None = field(default=None, kw_only=True)
 
     def shortest_series(self) -> int:

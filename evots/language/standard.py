@@ -9,9 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 from evots.language.functions import Function
-from evots.language.primitives import Frequency, Lag, Primitive, primitive
+from evots.language.primitives import Frequency, Lag, Primitive, Real, primitive
 from evots.language.senses import Level, Sense, depends_on_level, ignores_level, keeps_level
-from evots.language.signal import divide, frame_mean, moving_mean, recurrence, select, sqrt
+from evots.language.signal import divide, frame_mean, log, moving_mean, recurrence, select, sqrt
 
 
 @primitive
@@ -59,7 +59,7 @@ def word(
     return added
 
 
-_LAG, _FRAME = Lag(1, 64), Lag(2, 256)
+_LAG, _FRAME, _FLOOR = Lag(1, 64), Lag(2, 256), Real(0.001, 1)
 _CUTOFF, _CENTRE, _WIDTH = Frequency(0.002, 0.25), Frequency(0.005, 0.48), Frequency(0.005, 0.2)
 
 
@@ -107,6 +107,18 @@ def bandpass(a: Any, centre: Any = _CENTRE, width: Any = _WIDTH) -> Any:
 def band_power(a: Any, centre: Any = _CENTRE, width: Any = _WIDTH, frame: Any = _FRAME) -> Any:
     """$band_power(a, f, w, k)$ is the mean of $bandpass(a, f, w)^2$ over each $k$ samples."""
     return frame_mean(bandpass(a, centre, width) ** 2, frame)
+
+
+@word(
+    "the log power of {a} in a band at {centre}, {width} wide, per {frame}",
+    ignores_level,
+    mean="mean log power of {a} in a band at {centre}, {width} wide",
+)
+def band_level(
+    a: Any, centre: Any = _CENTRE, width: Any = _WIDTH, frame: Any = _FRAME, floor: Any = _FLOOR
+) -> Any:
+    """$band_level(a, f, w, k, p)$ is $ln(1 + band_power(a, f, w, k)/p)$."""
+    return log(1 + band_power(a, centre, width, frame) * (1 / floor))
 
 
 @word("the envelope (smoothed at {cutoff}) of {a}")

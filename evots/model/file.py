@@ -109,6 +109,8 @@ def _laid_out(value: Any, indent: str) -> str:
     if isinstance(value, dict) and len(indent) <= 2:
         lines = [f'{inner}"{key}": {_laid_out(item, inner)}' for key, item in value.items()]
         return "{\n" + ",\n".join(lines) + f"\n{indent}}}" if lines else "{}"
-    if isinstance(value, list | tuple) and not all(isinstance(v, int | float) for v in value):
+    if isinstance(value, list | tuple) and not all(
+        isinstance(v, int | float | None) for v in value
+    ):
         return "[\n" + ",\n".join(inner + _laid_out(item, inner) for item in value) + f"\n{indent}]"
     return json.dumps(value, ensure_ascii=False)

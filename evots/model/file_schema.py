@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta
 
 from evots.data.layout import Layout
-from evots.language.definition import Channel, Definition, Ranges
+from evots.language.definition import Channel, Definition, Ranges, Size
 from evots.language.guard import Guard
 from evots.language.notation.parse import parse_equations
 from evots.language.notation.parse_expression import MAX_SAMPLE
@@ -36,7 +36,7 @@ MAX_TREE_DEPTH = 250
 
 Single = Annotated[float, Meta(ge=-LARGEST, le=LARGEST)]
 Share = Annotated[float, Meta(ge=0, le=LARGEST)]
-Size = Annotated[float, Meta(ge=0)]
+Amount = Annotated[float, Meta(ge=0)]
 Chance = Annotated[float, Meta(ge=0, le=1)]
 Count = Annotated[int, Meta(ge=0, le=MAX_SAMPLE)]
 
@@ -47,8 +47,8 @@ class _Record(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
 
 class _Guard(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, frozen=True):
     most_missing: Share | None = 1.0
-    farthest: Size | None = None
-    least_step: Size = 0.0
+    farthest: Amount | None = None
+    least_step: Amount = 0.0
     most_still: Share | None = None
     seen: tuple[float, float] | None = None
     stride: Literal[1, 2, 4, 8, 16] = 1
@@ -132,6 +132,7 @@ class Content(_Record, kw_only=True):
     ranges: _Ranges | None = None
     layout: Layout | None = None
     convergence: tuple[float, ...] = ()
+    front: tuple[tuple[Count, Count, Count, Chance | None], ...] = ()
 
 
 def plain_content(definition: Definition, layout: Layout | None) -> dict[str, Any]:
@@ -151,6 +152,7 @@ def plain_content(definition: Definition, layout: Layout | None) -> dict[str, An
         "ranges": definition.ranges,
         "layout": layout,
         "convergence": definition.convergence,
+        "front": tuple(map(tuple, definition.front)),
     }
 
 
@@ -211,6 +213,7 @@ def definition_of(content: Content) -> Definition:
         content.convergence,
         content.rate,
         content.least_samples,
+        tuple(Size(*row) for row in content.front),
         ranges=Ranges(**msgspec.structs.asdict(content.ranges)) if content.ranges else None,
     )
 

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 from numba.core import cgutils
 
+from evots.engine.batch import Singles
 from evots.engine.distance import squared_distance
 from evots.engine.jit import kernel
+from evots.engine.lowering import Integers
 from evots.engine.vector import (
     FLOAT,
     WIDTH,
@@ -24,7 +26,6 @@ from evots.engine.vector import (
     read,
     zeros,
 )
-from evots.shapelets.training import Floats, Integers
 
 # Opposite shapes are this far apart. It is also the distance to a series that is too short.
 FARTHEST = 2.0
@@ -35,7 +36,7 @@ _LANES = 32 if WIDTH == 128 else 8
 
 
 @kernel
-def cut_shapelets(samples: Floats, offsets: Integers, length: int) -> Floats:
+def cut_shapelets(samples: Singles, offsets: Integers, length: int) -> Singles:
     """The z-normalised window at each offset. A flat one becomes zeros."""
     shapelets = np.empty((len(offsets), length), np.float32)
     for row, first in enumerate(offsets):
@@ -53,8 +54,8 @@ def cut_shapelets(samples: Floats, offsets: Integers, length: int) -> Floats:
 
 @kernel
 def nearest_distances(
-    samples: Floats, starts: Integers, lengths: Integers, shapelets: Floats
-) -> Floats:
+    samples: Singles, starts: Integers, lengths: Integers, shapelets: Singles
+) -> Singles:
     """The distance from each shapelet (a row) to each series (a column)."""
     n_shapelets, length = shapelets.shape
     distances = np.empty((n_shapelets, len(starts)), np.float32)

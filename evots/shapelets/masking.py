@@ -7,9 +7,11 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from evots.engine.batch import Singles
 from evots.engine.jit import kernel, subkernel
+from evots.engine.lowering import Integers
 from evots.shapelets.sax import Words, count_symbols, sax_words, segment_width
-from evots.shapelets.training import Floats, Integers, TrainingSet
+from evots.shapelets.training import TrainingSet
 
 Hits = NDArray[np.int32]
 
@@ -113,7 +115,7 @@ def _number(words: Words, mask: np.uint32, table: Words, keys: Words, numbers: W
 
 
 @kernel
-def distinguishing_power(hits: Hits, class_sizes: Integers) -> Floats:
+def distinguishing_power(hits: Hits, class_sizes: Integers) -> Singles:
     """Twice the hits by which each word (a column) departs from a share in proportion to size.
 
     For two classes of one size this is the paper's power, the difference between their hits

@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from evots.engine.batch import Singles
 from evots.engine.jit import kernel, subkernel
-from evots.shapelets.training import Doubles, Floats, Integers, TrainingSet
+from evots.engine.lowering import Integers
+from evots.shapelets.training import Doubles, TrainingSet
 
 # Squared distances closer than this differ by rounding alone, so no cut falls between them.
 RESOLUTION = 2e-6
@@ -12,7 +14,7 @@ RESOLUTION = 2e-6
 _GAIN_STEP = 2.0**-30
 
 
-def best_splits(distances: Floats, data: TrainingSet) -> Doubles:
+def best_splits(distances: Singles, data: TrainingSet) -> Doubles:
     """For each row of distances: the best gain, the gap and the threshold. Zeros if no gain."""
     order = distances.argsort(axis=1)
     return _best_splits(
@@ -20,7 +22,7 @@ def best_splits(distances: Floats, data: TrainingSet) -> Doubles:
     )
 
 
-def can_reach(gain: float, distances: Floats, data: TrainingSet) -> NDArray[np.bool_]:
+def can_reach(gain: float, distances: Singles, data: TrainingSet) -> NDArray[np.bool_]:
     """Whether each row, which covers only the first series, might still give this gain."""
     order = distances.argsort(axis=1)
     return _can_reach(gain, order, data.classes, data.class_sizes, data.class_weights, data.x_log_x)
@@ -28,7 +30,7 @@ def can_reach(gain: float, distances: Floats, data: TrainingSet) -> NDArray[np.b
 
 @kernel
 def _best_splits(
-    distances: Floats, order: Integers, classes: Integers, sizes: Integers, weights: Doubles,
+    distances: Singles, order: Integers, classes: Integers, sizes: Integers, weights: Doubles,
     x_log_x: Doubles,
 ) -> Doubles:  # fmt: skip
     n_rows, n_series = order.shape

@@ -6,9 +6,10 @@ import numpy as np
 from numba.core import cgutils
 from numpy.typing import NDArray
 
+from evots.engine.batch import Singles
 from evots.engine.jit import kernel, subkernel
+from evots.engine.lowering import Integers
 from evots.engine.vector import INT32, LINE, Variable, Vector, load, offset, procedure, zeros
-from evots.shapelets.training import Floats, Integers
 
 Words = NDArray[np.uint32]
 
@@ -29,7 +30,7 @@ def count_symbols(length: int) -> int:
 
 @kernel
 def sax_words(
-    samples: Floats, starts: Integers, lengths: Integers, length: int, width: int
+    samples: Singles, starts: Integers, lengths: Integers, length: int, width: int
 ) -> tuple[Words, Integers, Integers]:
     """The word of each window, unless it repeats the one before, in segments of `width`.
 
@@ -90,7 +91,7 @@ def _spell(builder: Any, rows: Any, stride: Any, n_whole: Any, width: Any, out: 
 
 @subkernel
 def _window_means(
-    series: Floats, length: int, width: int, sums: NDArray[np.float64], rows: Floats
+    series: Singles, length: int, width: int, sums: NDArray[np.float64], rows: Singles
 ) -> None:
     """Rows, from each sample on: the mean of a segment, a last segment and a window; the step.
 

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evots.engine.batch import Singles
+from evots.engine.lowering import Integers
 from evots.shapelets.distances import cut_shapelets, nearest_distances
 from evots.shapelets.masking import top_candidates, word_sample
 from evots.shapelets.orderline import best_splits, can_reach
-from evots.shapelets.training import Doubles, Floats, Integers, Shapelet, TrainingSet
+from evots.shapelets.training import Doubles, Shapelet, TrainingSet
 
 # Work is counted in products of a sample and a tap. A kernel call takes a tenth of a second
 # at most, so that the clock is heeded, and is not split when Python would cost more.
@@ -71,7 +73,7 @@ class NodeSearch:
         for offsets in batches:
             yield from (offsets[first : first + size] for first in range(0, len(offsets), size))
 
-    def _measure_contenders(self, trial: Trial, offsets: Integers) -> tuple[Integers, Floats]:
+    def _measure_contenders(self, trial: Trial, offsets: Integers) -> tuple[Integers, Singles]:
         """Distances to all series, for the candidates not proved worse than the best on the way."""
         data = self.data
         starts = data.channel_starts(trial.channel)
@@ -127,10 +129,10 @@ def describe(data: TrainingSet, trial: Trial, offset: int, split: Doubles) -> Sh
     )
 
 
-def distances_to(shapelet: Shapelet, data: TrainingSet) -> Floats:
+def distances_to(shapelet: Shapelet, data: TrainingSet) -> Singles:
     taps = np.array([shapelet.values], np.float32)
     starts = data.channel_starts(shapelet.channel)
-    distances: Floats = nearest_distances(data.samples, starts, data.lengths, taps)[0]
+    distances: Singles = nearest_distances(data.samples, starts, data.lengths, taps)[0]
     return distances
 
 

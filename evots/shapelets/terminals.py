@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from evots.data.series import SeriesSet
+from evots.engine.batch import Singles
 from evots.engine.jit import in_threads
 from evots.language.definition import Channel
 from evots.language.signal import Signal, minimum, recurrence, select, time
@@ -14,7 +15,7 @@ from evots.shapelets.equations import trailing_distance
 from evots.shapelets.masking import top_candidates, word_sample
 from evots.shapelets.orderline import best_splits
 from evots.shapelets.search import Trial, describe, plan_trials
-from evots.shapelets.training import Floats, Shapelet, as_training_set
+from evots.shapelets.training import Shapelet, as_training_set
 
 # A terminal costs its length at every sample, in training and on the device.
 LONGEST = 128
@@ -52,7 +53,7 @@ def find_shapelets(
     trials = plan_trials(lengths, data.n_channels, _N_MASKS, _N_CANDIDATES, rng)
     sample = word_sample(data)
 
-    def run(trial: Trial) -> list[tuple[Shapelet, Floats]]:
+    def run(trial: Trial) -> list[tuple[Shapelet, Singles]]:
         if trial is not trials[0] and should_stop():
             return []
         length, channel, draws, _ = trial

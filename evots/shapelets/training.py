@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from evots.data.series import SeriesSet
+from evots.engine.batch import Singles
+from evots.engine.lowering import Integers
 from evots.engine.packing import OFFSET, STRIDE, Packed, scaling_table
 from evots.language.definition import Channel
 
-Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class TrainingSet:
     A series counts for `label_weights[label]`.
     """
 
-    samples: Floats
+    samples: Singles
     starts: Integers
     strides: Integers
     lengths: Integers

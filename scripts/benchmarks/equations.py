@@ -1,12 +1,15 @@
 """`EquationClassifier`'s accuracy, speed and size. MiniRocket needs the `benchmark` extra."""
 
+import itertools
 import pickle
 import re
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
+from sklearn.utils.class_weight import compute_sample_weight
 
 from benchmarks.common import (
     SEEDS,
@@ -19,8 +22,10 @@ from benchmarks.common import (
     warm_up,
     with_peak_memory,
 )
+from benchmarks.planted import CAUSES, names_the_cause, planted
 from benchmarks.shapelets import PUBLISHED
 from evots import EquationClassifier, load_dataset
+from evots.experiments.scoring import score
 
 SUITE = tuple(PUBLISHED)
 # No default was chosen with an eye on these.
@@ -29,11 +34,54 @@ CASES = (
     "psd-1", "psd-2", "psd-3", "BCI2_Ia", "FordA", "FordA without ties", "BasicMotions",
     "Epilepsy", "NATOPS", "RacketSports",
 )  # fmt: skip
+# The last two were kept out of tuning too. They are judged by balanced accuracy.
+SENSORS = (
+    "UCIHAR", "WHARF", "CWRU", "FSDD", "MITBIH", "Handwriting", "MyoEMG",
+    "ArticularyWordRecognition",
+)  # fmt: skip
 THREADS = 2
 
 
 def suite(*names):
-    """Accuracy, time and size on the 36 datasets, beside MiniRocket on as many threads."""
+    """Accuracy and size on the 36 datasets."""
+    _print_accuracies(names or SUITE)
+
+
+def sensors(*names):
+    """Balanced accuracy and size on the sensor suite, whose test sets have other people."""
+    _print_accuracies(names or SENSORS)
+
+
+def _print_accuracies(names):
+    titles = ["Default, %", "Equations", "Features", "Lines", "Best by estimate, %"]
+    titles += ["8 equations, %", "Confidence, %", "No class, %"]
+    jobs = [(name, seed) for name in names for seed in SEEDS]
+    results = _in_parallel(_accuracies, jobs)
+    _print_suite(titles, names, (np.mean([next(results) for _ in SEEDS], axis=0) for _ in names))
+
+
+def classifier_for(name, seed, **settings):
+    weights = "balanced" if name in SENSORS else None
+    return EquationClassifier(class_weight=weights, random_state=seed, **settings)
+
+
+def _accuracies(job):
+    (train, test), (name, seed) = load_dataset(job[0]), job
+    default, short = (classifier_for(name, seed, n_equations=k).fit(train) for k in (None, 8))
+    best = default.pick(int(default.front_.estimated_accuracy.argmax()))
+    weights = compute_sample_weight(default.class_weight, test.y)
+    sizes, text = default.front_.query("chosen").iloc[0], default.model_.export()
+    lines = re.sub(r"^Weights.*\n(  .*\n)*", "", text, flags=re.MULTILINE).splitlines()
+    scores = [score(fitted.model_, test) for fitted in (default, best, short)]
+    hits = [100 * (s.balanced_accuracy if name in SENSORS else s.accuracy) for s in scores]
+    with warnings.catch_warnings(action="ignore"):
+        sure = 100 * np.average(default.predict_proba(test.X).max(axis=1), weights=weights)
+    no_class = 100 * scores[0].unclassified / len(test)
+    return hits[0], sizes.equations, sizes.features, len(lines), *hits[1:], sure, no_class
+
+
+def speed(*names):
+    """Time and size beside MiniRocket on as many threads, with one seed."""
     from aeon.classification.convolution_based import MiniRocketClassifier
 
     warm_up(EquationClassifier(generations=1))
@@ -42,17 +90,14 @@ def suite(*names):
     def measure(name):
         train, test = load_dataset(name)
 
-        def figures(classifier):
-            fitted, seconds = timed(classifier.fit, train.X, train.y)
-            predicting = typical_seconds(fitted.predict, test.X, budget=0.05)
-            accuracy = 100 * fitted.score(test.X, test.y)
-            return accuracy, seconds, 1e6 * predicting / len(test.y), _kilobytes(fitted)
+        def figures(kind):
+            fitted, seconds = timed(kind(random_state=0, n_jobs=THREADS).fit, train.X, train.y)
+            predicting = typical_seconds(fitted.predict, test.X[:500], budget=0.05)
+            return seconds, 1e6 * predicting / len(test.y[:500]), _kilobytes(fitted)
 
-        ours = [figures(EquationClassifier(random_state=s, n_jobs=THREADS)) for s in SEEDS]
-        theirs = figures(MiniRocketClassifier(random_state=0, n_jobs=THREADS))
-        return np.column_stack([np.mean(ours, axis=0), theirs]).ravel()
+        return np.column_stack([figures(EquationClassifier), figures(MiniRocketClassifier)]).ravel()
 
-    measures = ("accuracy, %", "fit, s", "predict, µs", "size, kB")
+    measures = ("fit, s", "predict, µs", "size, kB")
     titles = [f"{who} {what}" for what in measures for who in ("evots", "MiniRocket")]
     _print_suite(titles, names or SUITE, map(measure, names or SUITE))
 
@@ -60,8 +105,8 @@ def suite(*names):
 def _print_suite(titles, names, results):
     table = print_means(titles, zip(names, results, strict=True))
     print_numbers("Median", titles, np.median(table, axis=0))
-    if (is_held_out := np.isin(names, HELD_OUT)).any():
-        print_numbers("Mean of the held-out third", titles, table[is_held_out].mean(axis=0))
+    if (is_held_out := np.isin(names, HELD_OUT + SENSORS[-2:])).any():
+        print_numbers("Mean of the held out", titles, table[is_held_out].mean(axis=0))
 
 
 def _kilobytes(fitted):
@@ -72,24 +117,24 @@ def _kilobytes(fitted):
         return path.stat().st_size / 1000
 
 
-def fewer(*names):
-    """The suite with 16 and with 8 equations, and the C state of 8."""
-    results = _in_parallel(_with_fewer, names or SUITE)
-    _print_suite(["16 equations, %", "8 equations, %", "C state of 8, B"], names or SUITE, results)
+def planted_causes():
+    """Of ten generated problems, those whose short default model names the cause."""
+    problems = list(itertools.product(CAUSES, (100, 101)))
+    found = list(_in_parallel(_names_the_cause, itertools.product(problems, SEEDS)))
+    print_head("Cause", "Problem", "Seeds that name it")
+    for problem, own in zip(problems, np.reshape(found, (-1, len(SEEDS))), strict=True):
+        print_row(*problem, own.sum())
+
+
+def _names_the_cause(job):
+    data, channels, hertz = planted(*job[0])
+    return names_the_cause(
+        EquationClassifier(random_state=job[1]).fit(data).model_, channels, hertz
+    )
 
 
 def _in_parallel(function, names):
     return Parallel(n_jobs=-1, return_as="generator")(map(delayed(function), names))
-
-
-def _with_fewer(name):
-    train, test = load_dataset(name)
-    rows = []
-    for seed in SEEDS:
-        fits = [EquationClassifier(k, random_state=seed).fit(train.X, train.y) for k in (16, 8)]
-        state = re.search(r"STATE_BYTES (\d+)", fits[1].model_.export("c"))[1]
-        rows.append([*(100 * fit.score(test.X, test.y) for fit in fits), int(state)])
-    return np.mean(rows, axis=0)
 
 
 def cases(*names):
@@ -109,9 +154,7 @@ def _case(name):
             rng = np.random.default_rng(seed)
             for part in (train, test):
                 part.X[...] += rng.normal(0, 0.01, part.X.shape)
-        fitted, seconds = timed(
-            EquationClassifier(random_state=seed, n_jobs=THREADS).fit, train.X, train.y
-        )
+        fitted, seconds = timed(classifier_for(name, seed, n_jobs=THREADS).fit, train)
         rows.append((100 * fitted.score(test.X, test.y), seconds))
     return np.mean(rows, axis=0)
 

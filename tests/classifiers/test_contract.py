@@ -204,7 +204,8 @@ def test_it_works_with_nowhere_to_write(tmp_path):
         (folder / "__pycache__").touch()
     (home := tmp_path / "home").touch()
     environment = {k: v for k, v in os.environ.items() if not k.startswith(("XDG", "NUMBA_CACHE"))}
-    code = "import evots.gp as gp; print(gp.__file__, gp.depth([gp.nodes.Terminal('x', None)]))"
+    leaf = "gp.nodes.Terminal('x', gp.nodes.Expr('time'))"
+    code = f"import evots.gp as gp; print(gp.__file__, gp.depth([{leaf}]))"
     printed = subprocess.check_output(
         [sys.executable, "-c", code], env=environment | {"HOME": str(home)}, cwd=tmp_path, text=True
     )

@@ -1,8 +1,11 @@
+import re
+
 import numpy as np
 import pytest
 
 from evots import EquationClassifier, load_dataset, primitive
 from evots.language import Real, recurrence
+from scripts.benchmarks.planted import names_the_cause, planted
 
 TRAIN, TEST = load_dataset("psd-3")
 
@@ -19,9 +22,65 @@ def default():
 
 def test_the_defaults_solve_the_hardest_psd_problem(default):
     assert default.score(TEST.X, TEST.y) >= 0.97
-    assert len(default.trees_) == 64 and max(map(len, default.trees_)) <= 15
-    assert default.transform(TEST.X).shape == (100, 64)
-    assert len(set(default.get_feature_names_out())) == 64
+    assert len(default.trees_) <= 8 and max(map(len, default.trees_)) <= 15
+    assert default.transform(TEST.X).shape == (100, len(set(default.get_feature_names_out())))
+
+
+def test_the_front_runs_from_one_feature_to_hundreds(default):
+    front = default.front_
+    assert front.features.is_monotonic_increasing and front.chosen.sum() == 1
+    assert front.features.iloc[0] == 1 and front.features.iloc[-1] > 200
+    lost = front.estimated_accuracy.max() - front.estimated_accuracy
+    assert lost[front.chosen].item() <= 0.014 and (lost[: front.chosen.argmax()] > 0.004).all()
+    for row in (0, 5, -1):
+        picked = default.pick(row)
+        assert picked.transform(TEST.X).shape[1] == front.features.iloc[row]
+        assert picked.model_.cost().flash == front.flash.iloc[row]
+        assert picked.front_.chosen.iloc[row]
+    assert default.pick(-1).score(TEST) >= 0.97
+    with pytest.raises(ValueError, match="row must be"):
+        default.pick(len(front))
+
+
+@pytest.mark.parametrize("cause", ["tone", "lag"])
+def test_a_planted_cause_is_named(cause):
+    data, channels, hertz = planted(cause, seed=0)
+    fitted = EquationClassifier(generations=40, random_state=0).fit(data)
+    assert names_the_cause(fitted.model_, channels, hertz)
+
+
+def test_with_groups_a_model_does_not_learn_their_gains():
+    def draw(seed, gains):
+        rng, groups = np.random.default_rng(seed), np.arange(240) % 6
+        X, y = rng.normal(size=(240, 64)), rng.random(240) < np.where(groups < 3, 0.15, 0.85)
+        X[y] = (X[y] + 0.6 * np.roll(X[y], 1, axis=1)) / 1.17
+        return X * np.array(gains)[groups, None], y, groups
+
+    X, y, groups = draw(0, [1, 1.1, 1.2, 1.6, 1.8, 2])
+    fitted = small(random_state=0).fit(X, y, groups=groups)
+    assert fitted.score(*draw(1, [2, 1.8, 1.6, 1.2, 1.1, 1])[:2]) > 0.9
+
+
+@pytest.mark.parametrize(
+    "budget",
+    [
+        {"instructions": 60},
+        {"target": "cortex-m0", "flash": 2500},
+        {"target": "avr", "ram": 250, "instructions": 900},
+    ],
+)
+def test_every_model_of_the_front_keeps_to_the_budget(budget):
+    fitted = small(None, budget=budget).fit(TRAIN)
+    for name in budget.keys() - {"target"}:
+        assert 0.6 * budget[name] < fitted.front_[name].max() <= budget[name]
+    assert fitted.score(TEST) > 0.9
+
+
+def test_an_impossible_budget_names_the_least_that_would_do():
+    with pytest.raises(ValueError, match=r"raise flash from 100 to \d+") as refusal:
+        small(budget={"flash": 100, "ram": 10_000}).fit(TRAIN)
+    least = int(re.search(r"to (\d+)", str(refusal.value))[1])
+    assert len(small(budget={"flash": least}).fit(TRAIN).model_.definition.features) == 1
 
 
 def test_probabilities_sum_to_one_and_agree_with_the_labels(default):
@@ -31,8 +90,10 @@ def test_probabilities_sum_to_one_and_agree_with_the_labels(default):
 
 
 def test_the_first_equations_work_alone(default):
-    cut = default.first(3)
-    assert np.array_equal(cut.transform(TEST.X), default.transform(TEST.X)[:, :3])
+    large = default.pick(-1)
+    cut = large.first(3)
+    assert len(cut.trees_) == 3
+    assert cut.transform(TEST.X)[:, 0] == pytest.approx(large.transform(TEST.X)[:, 0])
     assert cut.score(TEST.X, TEST.y) > 0.9
     assert default.first(1000).model_.definition == default.model_.definition
 
@@ -56,19 +117,19 @@ def test_the_order_of_rows_does_not_matter_and_a_weight_is_copies():
     assert weighted.model_.definition == copied.model_.definition
 
 
-def test_many_classes_on_more_series_than_the_search_sees():
-    y = np.arange(1500) % 12
-    X = np.random.default_rng(0).normal(size=(1500, 24)) * 0.3 + np.eye(12).repeat(2, axis=1)[y]
-    assert small(24).fit(X[:1200], y[:1200]).score(X[1200:], y[1200:]) > 0.8
+def test_many_classes_on_too_many_series_for_a_teacher():
+    y = np.arange(1700) % 12
+    X = np.random.default_rng(0).normal(size=(1700, 24)) * 0.3 + np.eye(12).repeat(2, axis=1)[y]
+    assert small(24).fit(X[:1400], y[:1400]).score(X[1400:], y[1400:]) > 0.8
 
 
 def test_shapelets_can_be_left_out_or_searched_for():
     assert "distance" not in str(small(shapelets=0).fit(TRAIN.X, TRAIN.y).model_)
     names = {
-        node.name for tree in small(32, shapelets=3).fit(TRAIN.X, TRAIN.y).trees_ for node in tree
+        node.name for tree in small(32, shapelets=3).fit(TRAIN).pick(-1).trees_ for node in tree
     }
     assert names & {"d1", "d2", "d3", "m1", "m2", "m3"}
-    assert not any(name.startswith("shapelet") for name in names)
+    assert not any("distance" in name for name in names)
 
 
 def test_feedback_and_users_primitives_take_part():
@@ -76,7 +137,7 @@ def test_feedback_and_users_primitives_take_part():
     def leaky(a, decay=Real(0.5, 0.95)):
         return recurrence(lambda s: decay * s.delay(1) + a)
 
-    clf = small(48, primitives=[leaky], output_delays=2).fit(TRAIN.X, TRAIN.y)
+    clf = small(48, primitives=[leaky], output_delays=2).fit(TRAIN).pick(-1)
     names = {node.name.split("[")[0] for tree in clf.trees_ for node in tree}
     assert "leaky" in names and names & {"y1", "y2"}
     assert clf.score(TEST.X, TEST.y) > 0.9
@@ -86,6 +147,10 @@ def test_feedback_and_users_primitives_take_part():
     ("settings", "weights", "cause"),
     [
         ({"n_equations": 0}, None, "n_equations must be"),
+        ({"budget": 8000}, None, "must be a dict"),
+        ({"budget": {"rom": 8000}}, None, "any of target, flash"),
+        ({"budget": {"target": "esp32"}}, None, "choose one of cortex-m4f"),
+        ({"budget": {"ram": "2k"}}, None, "ram must be a number"),
         ({"class_weight": "even"}, None, "balanced"),
         ({"class_weight": {0: 1, 5: 2}}, None, "names 5"),
         ({}, np.ones(3), "one for each"),

@@ -12,7 +12,7 @@ from evots.classifiers.control import SearchControl
 from evots.data.series import as_series
 from evots.engine.batch import Runner
 from evots.export.code import python_float64
-from evots.gp.pooled import search
+from evots.gp.pooled import domain, search
 from evots.language import Signal, sin
 from evots.language.expression import channel, reference
 from evots.language.pools import Feature
@@ -52,7 +52,7 @@ def test_the_limit_covers_finishing_the_equations(clock, monkeypatch, limit):
         return 3e-6 * len(runner.programs.facts) * packed.lengths.sum()
 
     monkeypatch.setattr(search, "_SLOWEST", math.inf)
-    monkeypatch.setattr(search, "_TASK", 4)
+    monkeypatch.setattr(domain, "_TASK", 4)
     monkeypatch.setattr(verify, "_QUICK_REPLAY", 0)
     clock.charge(Runner, "statistics", seconds)
     classifier = EquationClassifier(time_limit=limit, random_state=0).fit(*waves([1, 2]))

@@ -71,7 +71,7 @@ def test_the_default_method_fits_on_one_screen(tmp_path):
     data = write_series(tmp_path / "d.tsv", *waves(["a", "b", "c"], count=30))
     out = succeeds("fit", data, "--set", "n_equations=12", "--jobs", 1)
     assert len(out.splitlines()) <= 40
-    assert "the first 8 alone" in out
+    assert "Sizes found" in out
 
 
 def test_the_estimate_is_from_unseen_series_and_the_model_from_all(train, fits):

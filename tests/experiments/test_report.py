@@ -14,7 +14,7 @@ from evots.experiments.report import report
 from evots.experiments.runs import run_problem
 from evots.experiments.scoring import confusion, count_nodes
 from evots.experiments.sizes import accuracy_by_size
-from evots.language.definition import Channel
+from evots.language.definition import Channel, Size
 from evots.language.pools import Feature, Pair
 from evots.language.readouts import Linear
 from evots.model import Model
@@ -69,11 +69,13 @@ def test_a_shapelet_is_drawn_where_it_was_cut(tree):
     assert right.lines[-1].get_xdata()[0] == pytest.approx(shapelet.threshold)
 
 
-def test_accuracy_grows_as_a_tree_gets_its_splits(tree):
+def test_sizes_are_the_saved_front_or_else_the_model_alone(tree):
     classifier, data = tree
-    sizes, accuracies = zip(*accuracy_by_size(classifier.model_, data, data), strict=True)
-    assert accuracies == pytest.approx([1 / 3, 2 / 3, 1])
-    assert 0 == sizes[0] < sizes[1] < sizes[2] == count_nodes(classifier.model_)
+    model = classifier.model_
+    assert accuracy_by_size(model, data) == [(0, pytest.approx(1 / 3)), (count_nodes(model), 1)]
+    front = (Size(1, 1, 3, 0.6), Size(2, 5, 8, 0.9))
+    with_front = Model(replace(model.definition, front=front))
+    assert accuracy_by_size(with_front, data)[1:] == [(3, 0.6), (8, 0.9)]
 
 
 def test_signals_are_medians_by_class_with_unequal_lengths():

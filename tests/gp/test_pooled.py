@@ -2,18 +2,23 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 from sklearn.linear_model import LogisticRegression
 
-from evots.gp.pooled import bank, readout
-from evots.gp.pooled.synthetic import sample
+from evots.gp.pooled import readout
+from evots.gp.pooled.examples import sample
+from evots.gp.pooled.judging import hold_out
+from evots.gp.pooled.ridge import Ridge
+from evots.gp.pooled.spending import Bill
 
 seeded = settings(max_examples=30, deadline=None, derandomize=True)
+PENALTY = 0.04
 
 
 def ridge_error(rows, targets):
     rows = np.array(rows, np.float64)
-    weights = np.linalg.solve(rows @ rows.T + bank.PENALTY * np.eye(len(rows)), rows @ targets.T)
-    return ((targets - weights.T @ rows) ** 2).sum() + bank.PENALTY * (weights**2).sum()
+    weights = np.linalg.solve(rows @ rows.T + PENALTY * np.eye(len(rows)), rows @ targets.T)
+    return ((targets - weights.T @ rows) ** 2).sum() + PENALTY * (weights**2).sum()
 
 
 @seeded
@@ -21,19 +26,49 @@ def ridge_error(rows, targets):
 def test_gains_equal_those_of_refitting(seed, n_targets):
     rng = np.random.default_rng(seed)
     chosen, new, targets = (rng.normal(size=(n, 30)).astype("f4") / 5 for n in (4, 3, n_targets))
-    ridge = bank.Ridge(chosen, targets)
-    products, squares = new @ ridge.basis.T, (new**2).sum(axis=1)
-    added, swapped = ridge.gains(products, squares), ridge.gains(products, squares, is_swap=True)
-    error = ridge_error(chosen, targets)
-    for index, row in enumerate(new):
-        assert added[index, 0] == pytest.approx(
-            error - ridge_error([*chosen, row], targets), abs=1e-4
-        )
-        for gone in range(len(chosen)):
-            after = ridge_error([*np.delete(chosen, gone, axis=0), row], targets)
-            assert swapped[index, gone] - ridge.losses[gone] == pytest.approx(
-                error - after, abs=1e-4
-            )
+    ridge = Ridge(chosen @ chosen.T, chosen @ targets.T, PENALTY)
+    prospects = ridge.against(new @ chosen.T, new @ targets.T, (new**2).sum(axis=1))
+
+    def gain(added, gone):
+        after = ridge_error([*np.delete(chosen, gone, axis=0), *new[added]], targets)
+        return ridge_error(chosen, targets) - after
+
+    swaps = np.array([[gain([row], [place]) for place in range(4)] for row in range(3)])
+    assert prospects.gains == pytest.approx([gain([row], []) for row in range(3)], abs=1e-4)
+    assert prospects.swaps() == pytest.approx(swaps, abs=1e-4)
+    assert prospects.swaps_with(np.arange(3)) == pytest.approx(swaps.diagonal(), abs=1e-4)
+    together = prospects.swap_together([0, 1], new[:2] @ new[:2].T, [1, 3])
+    assert together == pytest.approx(gain([0, 1], [1, 3]), abs=1e-4)
+
+
+@seeded
+@given(st.integers(0, 2**32))
+def test_a_bill_pays_for_each_item_once(seed):
+    rng = np.random.default_rng(seed)
+    needs, costs, rates = rng.random((7, 12)) < 0.3, rng.random((12, 3)), rng.random(3)
+
+    def spent(rows):
+        return needs[rows].any(axis=0) @ costs
+
+    room = spent([0, 1, 2]) + rng.random(3)
+    bill = Bill(csr_array(needs * 1.0), costs, room, rates)
+    bill.choose([0, 1, 2])
+    added = [spent([0, 1, 2, new]) for new in range(7)]
+    swapped = [[spent([new, *{0, 1, 2} - {old}]) for old in range(3)] for new in range(7)]
+    for (prices, fits), totals in ((bill.additions(), added), (bill.swaps(), swapped)):
+        assert prices == pytest.approx((totals - spent([0, 1, 2])) @ rates)
+        assert np.array_equal(fits, (totals <= room).all(axis=-1))
+
+
+@seeded
+@given(st.integers(0, 2**32))
+def test_a_trial_holds_out_whole_blocks_and_no_whole_class(seed):
+    rng = np.random.default_rng(seed)
+    blocks, y = rng.integers(8, size=100), np.arange(100) % 3
+    y[blocks == 0] = 3
+    is_held = hold_out(y, blocks, rng)
+    assert is_held.any() and not set(blocks[is_held]) & set(blocks[~is_held])
+    assert set(y[~is_held]) == set(y)
 
 
 def test_the_readout_equals_scikit_learns_logistic_regression():

@@ -1,4 +1,4 @@
-"""The bank of features, and the few that are chosen from it to fit the targets by ridge."""
+"""The bank: thousands of features that were worth keeping, and the few that are chosen."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,143 +7,175 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evots.engine.batch import Singles
+from evots.engine.lowering import Integers
 from evots.gp.pooled.candidates import Candidate
+from evots.gp.pooled.choosing import Shortlist
+from evots.gp.pooled.domain import SEARCHED_POOLS, Batch
+from evots.gp.pooled.ridge import Prospects, Ridge
+from evots.gp.pooled.settings import Settings
+from evots.gp.pooled.spending import Tariff
 
-# Beside a feature's variance, which is about 1.
-PENALTY = 0.07
-# A swap must gain this share of what the feature that leaves was worth.
-_SWAP_MARGIN = 0.02
-
-
-class Ridge:
-    """The fit of `targets` on the `chosen` features, and what any other would add to it.
-
-    Both are centred, weighted rows. Let A be the inverse of the chosen features' penalised Gram
-    matrix, g a new feature f's products with them, u = g A, and c f's product with the residual.
-    Adding f lowers the error by |c|^2 / d, where d = |f|^2 - u.g + penalty.
-    """
-
-    def __init__(self, chosen: Singles, targets: Singles) -> None:
-        self.basis, self._n_targets = np.vstack([targets, chosen]), len(targets)
-        rows = chosen.astype(np.float64)
-        inverse = np.linalg.inv(rows @ rows.T + PENALTY * np.eye(len(rows)))
-        self._inverse = inverse.astype(np.float32)
-        self._weights = (inverse @ (rows @ targets.T)).astype(np.float32)
-        self._pivots = self._inverse.diagonal().copy()
-        self.losses = (self._weights**2).sum(axis=1) / self._pivots  # if each were removed
-        self.explained = float((self._weights * (rows @ targets.T)).sum())
-
-    def gains(self, products: Singles, squares: Singles, is_swap: bool = False) -> Singles:
-        """From features' `products` with `basis`, the gain of adding each: `(feature, 1)`.
-
-        For a swap, the gain once each chosen feature has gone: `(feature, chosen)`.
-        """
-        overlaps = products[:, self._n_targets :]
-        c = products[:, : self._n_targets] - overlaps @ self._weights
-        u = overlaps @ self._inverse
-        # Not einsum: with nothing chosen yet, it reads uninitialised memory and may give NaN.
-        d = np.maximum(squares - np.vecdot(u, overlaps), 0)[:, None] + PENALTY
-        size = np.einsum("ij,ij->i", c, c)[:, None]
-        gains: Singles = size / d
-        if is_swap:
-            # Removing feature i moves c by u_i w_i / A_ii, and d by u_i^2 / A_ii.
-            moved = u * u / self._pivots
-            crossed = np.dot(c, 2 * self._weights.T / self._pivots) * u
-            gains = (crossed + size + moved * self.losses) / (moved + d)
-        return gains
+# The features of a source in use that a trial may add to the bank.
+_FURTHER = 3
 
 
 class Entries(NamedTuple):
-    """Features on their way into the bank. `worth` discounts the gains of long equations."""
+    """Features on their way into the bank. `levels` are their means over their deviations.
 
-    candidates: Sequence[Candidate]
+    Each of `offers` has a gain, places among the chosen, and the rows that would take them over.
+    """
+
+    candidates: list[Candidate]
     values: Singles
-    worth: Singles
+    levels: Singles
+    offers: list[tuple[float, Sequence[int], list[int]]]
 
 
 class Bank:
-    """As many features as it is first given. Later ones take the places of the weakest."""
+    """As many features as it is first given. Later ones take the places of the weakest.
 
-    def __init__(self, targets: Singles, n_chosen: int, entries: Sequence[Entries]) -> None:
-        self._targets = targets
+    Values and targets are centred and weighted. `groups` numbers the groups of the first series.
+    """
+
+    def __init__(
+        self, targets: Singles, entries: Sequence[Entries], groups: Integers | None,
+        settings: Settings, tariff: Tariff | None = None,
+    ) -> None:  # fmt: skip
+        self._settings, self._tariff, self.chosen = settings, tariff, list[int]()
+        self._groups = (
+            None if groups is None else [np.flatnonzero(groups == g) for g in np.unique(groups)]
+        )
         self.candidates = [candidate for part in entries for candidate in part.candidates]
-        size = len(self.candidates)
-        self.values = np.zeros((size, targets.shape[1]), np.float32)
-        self._products = np.zeros((size, len(targets) + n_chosen), np.float32)
-        self._squares, self._worth = np.zeros((2, size), np.float32)
-        self.chosen: list[int] = []
-        self.ridge = Ridge(self.values[:0], targets)
-        self.store(entries, np.arange(size))
+        self.values = np.concatenate(
+            [np.empty((0, targets.shape[1]), np.float32), *(part.values for part in entries)]
+        )
+        self.levels = np.concatenate([np.empty(0, np.float32), *(part.levels for part in entries)])
+        self.aim_at(targets)
 
-    def store(self, entries: Sequence[Entries], places: NDArray[np.intp]) -> None:
-        """Put `entries` in the first of `places`, as far as those go."""
-        for candidates, values, worth in entries:
-            own, places = places[: len(values)], places[len(values) :]
-            rows = values[: len(own)]
-            self.values[own], self._worth[own] = rows, worth[: len(own)]
-            self._squares[own] = np.vecdot(rows, rows)
-            self._products[own, : len(self.ridge.basis)] = rows @ self.ridge.basis.T
-            for place, candidate in zip(own.tolist(), candidates, strict=False):
-                self.candidates[place] = candidate
+    def aim_at(self, targets: Singles) -> None:
+        """Refit the chosen features, and rank the others."""
+        chosen = self.values[self.chosen]
+        self.targets, self._basis = targets, np.vstack([targets, chosen])
+        self.ridge = Ridge(chosen @ chosen.T, chosen @ targets.T, self._settings.penalty)
+        self._in_use = {self.candidates[place].source for place in self.chosen}
+        prices = [1 + (c.source not in self._in_use) * c.source.price for c in self.candidates]
+        self.merits = self._prospects(self.values).gains / np.array(prices, np.float32)
+        if self._tariff:
+            bill = self._tariff.bill(self.candidates)
+            bill.choose(self.chosen)
+            self.merits /= 1 + bill.additions()[0] / prices
+        self.merits[self.chosen] = np.inf
+        self.ranking: NDArray[np.intp] = np.argsort(-self.merits, kind="stable")[len(self.chosen) :]
 
-    def merits(self, values: Singles, worth: Singles, is_swap: bool) -> Singles:
-        """What each of these new features would gain, added or in its best swap."""
-        squares = np.vecdot(values, values)
-        merits = self._merits(values @ self.ridge.basis.T, squares, worth, is_swap)
-        best: Singles = merits.max(axis=1)
-        return best
-
-    def ranking(self) -> NDArray[np.intp]:
-        """The places of the features that are not chosen, the most useful first."""
-        order = np.argsort(-self._own_merits(is_swap=False)[:, 0], kind="stable")
-        return order[~np.isin(order, self.chosen)]
-
-    def add_best(self) -> bool:
-        merits = self._own_merits(is_swap=False)[:, 0]
-        place = int(merits.argmax())
-        return bool(merits[place] > 0) and self._choose(len(self.chosen), place)
-
-    def swap_best(self) -> bool:
-        if not self.chosen:
-            return False
-        merits = self._own_merits(is_swap=True)
-        place, position = divmod(int(merits.argmax()), len(self.chosen))
-        is_better = merits[place, position] > _SWAP_MARGIN * self.ridge.losses[position]
-        return bool(is_better) and self._choose(position, place)
+    def fitted(self) -> Singles:
+        fitted: Singles = self.ridge.weights.T @ self.values[self.chosen]
+        return fitted
 
     def explained(self) -> float:
         """The share of the targets' variance that the chosen features account for."""
-        return self.ridge.explained / max(float((self._targets**2).sum()), 1e-30)
+        return self.ridge.explained / max(float((self.targets**2).sum()), 1e-30)
 
-    def in_order_of_use(self) -> list[Candidate]:
-        """The chosen candidates, each the one that adds most to those before it."""
-        places = self.chosen
-        entries = Entries(
-            [self.candidates[p] for p in places], self.values[places], self._worth[places]
+    def best_of(self, batch: Batch, values: Singles, levels: Singles) -> Entries:
+        """Of each trial, the features that would add most, or do best in a rival's place."""
+        prospects, n_pools = self._prospects(values), len(SEARCHED_POOLS)
+        bounds = (batch.windows.bounds * n_pools).tolist()
+        rivals = np.repeat(
+            [trial.rivals[0] if trial.rivals else 0 for trial in batch.trials], np.diff(bounds)
         )
-        afresh = Bank(self._targets, len(places), [entries])
-        while len(afresh.chosen) < len(places) and afresh.add_best():
-            pass
-        return [afresh.candidates[place] for place in afresh.chosen]
+        swaps = prospects.swaps_with(rivals) if self.chosen else prospects.gains
+        rows: list[int] = []
+        candidates, offers = [], []
+        for index, (trial, first, end) in enumerate(
+            zip(batch.trials, bounds, bounds[1:], strict=False)
+        ):
+            gains = prospects.gains[first:end]
+            if trial.rivals:
+                own = [first + int(gains.argmax()), first + int(swaps[first:end].argmax())]
+            else:  # the best pool of each of the best windows
+                best = gains.reshape(-1, n_pools).argmax(axis=1) + np.arange(
+                    0, end - first, n_pools
+                )
+                most = _FURTHER if trial.source in self._in_use else 1 if trial.inherited else 2
+                own = (first + best[np.argsort(-gains[best], kind="stable")[:most]]).tolist()
+            heirs = []
+            if len(trial.rivals) > 1:
+                pools = (SEARCHED_POOLS.index(one.pool) for one in trial.inherited)
+                heirs = [first + n_pools * window + pool for window, pool in enumerate(pools)]
+                gain = prospects.swap_together(
+                    heirs, values[heirs] @ values[heirs].T, list(trial.rivals)
+                )
+                if gain > 0:
+                    offers.append(
+                        (gain, trial.rivals, [len(rows) + at for at in range(len(heirs))])
+                    )
+                else:
+                    heirs = []
+            own = list(dict.fromkeys(heirs + own))
+            rows += own
+            candidates += [batch.candidate(index, row) for row in own]
+        return Entries(candidates, values[rows], levels[rows], offers)
 
-    def _merits(
-        self, products: Singles, squares: Singles, worth: Singles, is_swap: bool
-    ) -> Singles:
-        merits = self.ridge.gains(products, squares, is_swap)
-        merits *= worth[:, None]
-        if is_swap:
-            merits -= self.ridge.losses * self._worth[self.chosen]
-        merits[squares == 0] = -np.inf
-        return merits
+    def admit(self, entries: Sequence[Entries], size: int) -> None:
+        """Store `entries`, and choose `size` features from them, the chosen and the promising."""
+        settings, free = self._settings, self.ranking[::-1].tolist()
+        needed = sum(len(part.candidates) for part in entries) + settings.shortlist - len(free)
+        if needed > 0:
+            free = [*range(len(self.values), len(self.values) + needed), *free]
+            self.candidates += self.candidates[:1] * needed
+            self.values, self.levels = (
+                np.pad(self.values, ((0, needed), (0, 0))),
+                np.pad(self.levels, (0, needed)),
+            )
+        stored: list[int] = []
+        offers = []
+        for part in entries:
+            places = free[len(stored) : len(stored) + len(part.candidates)]
+            self.values[places], self.levels[places] = part.values, part.levels
+            for place, candidate in zip(places, part.candidates, strict=True):
+                self.candidates[place] = candidate
+            offers += [
+                (gain, rivals, [places[row] for row in rows]) for gain, rivals, rows in part.offers
+            ]
+            stored += places
+        count = max(settings.shortlist // 2, 2 * (size - len(self.chosen)))
+        places = list(dict.fromkeys([*self.chosen, *stored, *self.ranking[:count].tolist()]))
+        shortlist = self.shortlist(places, range(len(self.chosen)))
+        where = {place: row for row, place in enumerate(places)}
+        offers.sort(key=lambda offer: -offer[0])
+        shortlist.take_over([(rivals, [where[p] for p in new]) for _, rivals, new in offers])
+        shortlist.grow(size)
+        shortlist.exchange(settings.swaps)
+        self.chosen = [places[row] for row in shortlist.chosen]
 
-    def _own_merits(self, is_swap: bool) -> Singles:
-        products = self._products[:, : len(self.ridge.basis)]
-        merits = self._merits(products, self._squares, self._worth, is_swap)
-        merits[self.chosen] = -np.inf
-        return merits
+    def shortlist(self, places: Sequence[int], chosen: Sequence[int]) -> Shortlist:
+        candidates, values = [self.candidates[place] for place in places], self.values[places]
+        return Shortlist(
+            candidates,
+            values,
+            self.targets,
+            chosen,
+            self._settings,
+            self._tariff,
+            self._trust(values),
+        )
 
-    def _choose(self, position: int, place: int) -> bool:
-        self.chosen[position : position + 1] = [place]
-        self._products[:, len(self._targets) + position] = self.values @ self.values[place]
-        self.ridge = Ridge(self.values[self.chosen], self._targets)
-        return True
+    def _prospects(self, values: Singles) -> Prospects:
+        products, count = values @ self._basis.T, len(self.targets)
+        return self.ridge.against(
+            products[:, count:], products[:, :count], np.vecdot(values, values)
+        )
+
+    def _trust(self, values: Singles) -> Singles | None:
+        """The share of each feature's gain that holds from one group to another.
+
+        The gain is the square of a sum over groups. Its terms that pair a group with itself go.
+        """
+        if self._groups is None:
+            return None
+        prospects, residuals = self._prospects(values), self.targets - self.fitted()
+        novel = values - prospects.u @ self._basis[len(self.targets) :]
+        parts = np.stack([novel[:, rows] @ residuals[:, rows].T for rows in self._groups])
+        whole, alone = (parts.sum(axis=0) ** 2).sum(axis=1), (parts**2).sum(axis=(0, 2))
+        shared = (1 - alone / whole.clip(1e-30)) / (1 - 1 / len(parts))
+        trust: Singles = shared.clip(0.02, 1)
+        return trust

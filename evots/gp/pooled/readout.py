@@ -1,77 +1,73 @@
-"""From chosen features to a linear readout, for all of them or for the first few."""
+"""From features' values to a linear readout of any of them."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from evots.gp.pooled.calibration import Evidence
-from evots.gp.pooled.synthetic import Array, Indices
+from evots.data.dataset import Floats
+from evots.engine.batch import Singles
+from evots.engine.lowering import Integers
+from evots.gp.pooled.examples import Examples
+from evots.gp.pooled.settings import Settings
+from evots.gp.pooled.teacher import Teaching
 from evots.language.readouts import CLIP, Linear
 
-# Stands for a feature that saw no sample, until its mean is known.
-UNSEEN = 3e38
-# Turns the teacher's scores into probabilities.
-TEMPERATURE = 0.13
-# The penalty for 64 features. Fewer must carry larger weights, and overfit less.
-PENALTY = 1e-3
 _ITERATIONS = 50
 # The bias is a feature of this size, so that the penalty hardly touches it.
 _BIAS = 3.0
 
 
-@dataclass(frozen=True)
-class Lessons:
-    """Standardised features, with the class probabilities that a readout should give for them."""
+class Weigher:
+    """Standardised features, with the class probabilities that a readout should give.
 
-    centres: tuple[float, ...]
-    gains: tuple[float, ...]
-    features: NDArray[np.float32]
-    probabilities: NDArray[np.float32]
-    weights: Array
-    evidence: Evidence
+    `real` has a row for each training series, and `searched` one for each example.
+    """
 
-    def readout(self, count: int) -> Linear:
-        """Logistic regression on the first `count` features."""
-        table = np.column_stack([self.features[:, :count], np.full(len(self.weights), _BIAS)])
-        penalty = PENALTY * min(max(count / 64, 0.2), 1)
-        solution = _logistic(table, self.probabilities, self.weights, penalty)
-        made_up = table[len(table) - len(self.evidence.made_up) :]
-        temperature = self.evidence.temperature(made_up @ solution)
+    def __init__(
+        self, real: Singles, y: Integers, weights: Floats, searched: Singles, examples: Examples,
+        teaching: Teaching | None, settings: Settings,
+    ) -> None:  # fmt: skip
+        scalings = np.array([_standardisation(column) for column in real.T]).reshape(-1, 2)
+        self._centres, self._gains = scalings.T
+        self._penalty = (
+            settings.grouped_penalty if examples.is_grouped else settings.readout_penalty
+        )
+        eye = np.eye(examples.n_classes)
+        parts = [(real, eye[y], weights / weights.mean())]
+        if examples.is_grouped:
+            parts.append((searched[examples.real], eye[examples.y], examples.weights))
+        if teaching is not None:
+            chances = softmax(teaching.scores[examples.made_up] / settings.temperature, axis=1)
+            parts.append((searched[examples.made_up], chances, np.ones(len(chances))))
+        values, self._chances, weights = map(np.concatenate, zip(*parts, strict=True))
+        self._values, self._weights = self.standardised(values), weights / weights.sum()
+
+    def readout(self, columns: Sequence[int]) -> Linear:
+        """Logistic regression on these features."""
+        columns, penalty = list(columns), self._penalty * min(max(len(columns) / 64, 0.2), 1)
+        table = np.column_stack([self._values[:, columns], np.full(len(self._values), _BIAS)])
+        solution = _logistic(table, self._chances, self._weights, penalty)
         if solution.shape[1] == 2:
             solution = solution[:, 1:] - solution[:, :1]
         weights = tuple(map(tuple, solution[:-1].T.round(3).tolist()))
         biases = tuple((_BIAS * solution[-1]).round(3).tolist())
-        return Linear(self.centres[:count], self.gains[:count], weights, biases, temperature)
+        centres, gains = (tuple(row[columns].tolist()) for row in (self._centres, self._gains))
+        return Linear(centres, gains, weights, biases)
+
+    def standardised(self, values: Singles) -> Singles:
+        scaled = np.nan_to_num((values - self._centres) * self._gains).clip(-CLIP, CLIP)
+        return np.asarray(scaled, np.float32)
 
 
-def prepare_lessons(
-    real: NDArray[np.float32], y: Indices, weights: Array, synthetic: NDArray[np.float32],
-    evidence: Evidence,
-) -> Lessons:  # fmt: skip
-    """Real series keep their labels, and made-up ones take the teacher's scores."""
-    scores = evidence.made_up
-    scalings = [_standardisation(column) for column in real.T]
-    centres, gains = np.array(scalings).reshape(-1, 2).T
-    values = np.vstack([real, synthetic])
-    is_missing = np.isnan(values) | (values == np.float32(UNSEEN))
-    features = np.where(is_missing, 0, (values - centres) * gains).clip(-CLIP, CLIP)
-    probabilities = np.vstack([np.eye(scores.shape[1])[y], softmax(scores / TEMPERATURE, axis=1)])
-    weights = np.append(weights / weights.mean(), np.ones(len(synthetic)))
-    return Lessons(
-        tuple(centres.tolist()),
-        tuple(gains.tolist()),
-        features.astype(np.float32),
-        probabilities.astype(np.float32),
-        weights / weights.sum(),
-        evidence,
-    )
+def scores_of(readout: Linear, standardised: Singles) -> Floats:
+    scores = standardised @ np.array(readout.weights).T + readout.biases
+    return np.pad(scores, ((0, 0), (int(len(readout.biases) == 1), 0)))
 
 
-def _standardisation(column: NDArray[np.float32]) -> tuple[float, float]:
+def _standardisation(column: Singles) -> tuple[float, float]:
     """The mean and one over the deviation, with no more digits than matter."""
     seen = column[np.abs(column) < 1e37].astype(np.float64)
     spread = float(seen.std()) if len(seen) else 0.0
@@ -80,9 +76,7 @@ def _standardisation(column: NDArray[np.float32]) -> tuple[float, float]:
     return round(float(seen.mean()), 2 - math.floor(math.log10(spread))), float(f"{1 / spread:.3g}")
 
 
-def _logistic(
-    table: Array, probabilities: NDArray[np.float32], weights: Array, penalty: float
-) -> Array:
+def _logistic(table: Floats, probabilities: Floats, weights: Floats, penalty: float) -> Floats:
     """`(feature, class)` weights. scikit-learn's takes no soft labels.
 
     On whitened features a few dozen iterations are enough.
@@ -93,7 +87,7 @@ def _logistic(
     white, penalties = table @ whitening, penalty / variances
     targets = probabilities * weights[:, None]
 
-    def loss_and_slope(flat: Array) -> tuple[float, Array]:
+    def loss_and_slope(flat: Floats) -> tuple[float, Floats]:
         solution = flat.reshape(len(axes), -1)
         logs = log_softmax(white @ solution, axis=1)
         loss = (penalties * solution**2).sum() / 2 - (targets * logs).sum()
@@ -103,5 +97,5 @@ def _logistic(
     start = np.zeros(len(axes) * probabilities.shape[1])
     options = {"maxiter": _ITERATIONS}
     found = minimize(loss_and_slope, start, jac=True, method="L-BFGS-B", options=options)
-    solution: Array = whitening @ found.x.reshape(len(axes), -1)
+    solution: Floats = whitening @ found.x.reshape(len(axes), -1)
     return solution

@@ -1,205 +1,303 @@
-"""Evolve equations whose pooled features together imitate the teacher.
+"""Evolve signals, and choose pools of them that together fit the targets.
 
-Random trees make the teacher and stock the bank. Then each generation chooses a few more
-features from the bank, swaps out those that have been outdone, and breeds from the chosen and
-from those that would add most to them.
+Random trees make the teacher and stock the bank. Then each generation breeds from the chosen
+features and from those that would add most to them, chooses a few more, and swaps out those that
+have been outdone. The chosen set is kept at each size of the front.
 """
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from random import Random
 from statistics import median
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from deap import tools
-from numpy.typing import NDArray
 
-from evots.data.series import SeriesSet, as_series
+from evots.data.dataset import Floats
 from evots.engine.batch import Singles
 from evots.engine.jit import in_threads
-from evots.gp.encoding import Encoder
+from evots.engine.lowering import Integers
+from evots.gp.nodes import Individual, tree_length
 from evots.gp.pooled.bank import Bank, Entries
-from evots.gp.pooled.candidates import Candidate, child_tree, cost, random_tree
-from evots.gp.pooled.features import SEARCHED_POOLS, Batch, Features
-from evots.gp.pooled.synthetic import Array, Indices, synthesise
-from evots.gp.pooled.teacher import teach
-from evots.gp.primitive_set import SignalSet
+from evots.gp.pooled.breeding import MATING, without_idle_lag
+from evots.gp.pooled.candidates import Candidate, Paired, Source
+from evots.gp.pooled.domain import PART, SEARCHED_POOLS, WHOLE, Batch, Domain, Trial
+from evots.gp.pooled.examples import Examples
+from evots.gp.pooled.groups import GroupSpread
+from evots.gp.pooled.pairing import polished
+from evots.gp.pooled.settings import Settings
+from evots.gp.pooled.spending import Tariff
+from evots.gp.pooled.targets import Targets
+from evots.gp.pooled.teacher import Teaching, teach
 
-# Made-up series bring the real ones up to the first number, and are at least the second.
-SERIES, LEAST_SYNTHETIC = 704, 640
-FIRST_GENERATION = 17  # in populations
-# Made-up series have at most this many samples, and this many values over all channels.
-_MOST_SAMPLES, _MOST_VALUES = 2**20, 2**24
-# Above this many samples in all, a search breeds fewer trees, down to a sixth.
-SAMPLES_BUDGET = 390_000
-# More real series repay a longer search: this many generations for each so many of them, up to
-# four times, and as far as the budget goes.
-_GENERATIONS, _SERIES_A_RUN = 36, 110
-# The share of the generations over which the equations are chosen. The rest only improve them.
-RAMP = 0.85
-SWAPS = 2
-PARENTS, CHOSEN_PARENTS = 40, 0.4
-PARSIMONY = 0.015
 # Mean, deviation and energy say much the same, so each counts for less in the teacher.
-EMPHASIS = {"mean": 0.25, "deviation": 0.25, "log_energy": 0.25}
-# The most trees, and trees times samples, in a task, after which the clock is heeded. They are
-# fixed, so that results do not depend on the number of threads.
-_TASK, _TASK_SAMPLES = 32, 2**26
+_EMPHASIS = {"mean": 0.25, "deviation": 0.25, "log_energy": 0.25}
+# A source with more features than this is improved one feature at a time.
+_MOST_INHERITED = 6
+# Each domain gets at least this share of the trees that it can afford.
+_LEAST_SHARE = 0.2
 # No tree takes more seconds a sample than this. A task that seems to was kept waiting.
 _SLOWEST = 2e-8
 _PACES = 15  # the latest tasks, whose trees are most like the chosen
 
 Result = TypeVar("Result")
+ShouldStop = Callable[[], bool]
 
 
-@dataclass(frozen=True)
-class Effort:
-    n_equations: int
-    population_size: int
-    generations: int | None
-    threads: int
+class _Kept(NamedTuple):
+    candidates: list[Candidate]
+    values: Singles
+    levels: Singles
 
 
 class PooledSearch:
-    """One search on scaled `series`. After `begin`, each `step` is a generation."""
+    """After `begin`, each `step` is a generation. The first of `domains` is at the full rate."""
 
     def __init__(
-        self, pset: SignalSet, series: SeriesSet, y: Indices, n_classes: int, weights: Array,
-        length: int, effort: Effort, rng: np.random.Generator, is_aligned: bool,
+        self, domains: Sequence[Domain], examples: Examples, settings: Settings,
+        tariff: Tariff | None, rng: Random,
     ) -> None:  # fmt: skip
-        self._pset, self._y, self._n_classes, self._effort = pset, y, n_classes, effort
-        self._rng, self._real_weights = Random(int(rng.integers(2**63))), weights
-        mean_length = float(series.lengths.mean())
-        room = min(_MOST_SAMPLES, _MOST_VALUES / series.n_channels) / mean_length
-        count = min(max(SERIES - len(y), LEAST_SYNTHETIC), int(room))
-        count += -(len(y) + count) % 16  # lanes that would be idle
-        self.series = as_series([*series, *synthesise(series, y, weights, count, rng)])
-        self._weights = np.append(weights / weights.mean(), np.ones(count)).astype(np.float32)
-        self._weights /= self._weights.sum()
-        affordable = SAMPLES_BUDGET / self.series.lengths.sum()
-        self._size = max(round(effort.population_size * np.clip(affordable, 1 / 6, 1)), 1)
-        longer = np.clip(min(len(y) / _SERIES_A_RUN, affordable), 1, 4)
-        usual = round(_GENERATIONS * longer)
-        self.generations: int = usual if effort.generations is None else effort.generations
-        self._features = Features(
-            Encoder(pset, is_exact=False), self.series, len(y), length, rng, is_aligned
-        )
-        self.logbook = tools.Logbook()
-        self.logbook.header = ("gen", "equations", "explained")
+        self._domains, self.examples, self._settings, self._rng = domains, examples, settings, rng
+        self.sizes = settings.front_sizes(tariff.most_features if tariff else None)
+        self._tariff, self._kept = tariff, dict[int, _Kept]()
         self._paces: list[float] = []  # each task's seconds for one tree on one sample
+        self._spread = GroupSpread(examples.y, examples.blocks) if examples.is_grouped else None
+        self.teaching: Teaching | None = None
+        self.logbook = tools.Logbook()
+        self.logbook.header = ("gen", "equations", "features", "explained")
 
-    def begin(self, blocks: Indices, should_stop: Callable[[], bool]) -> None:
-        """Make the teacher, whose scores for `series` are then in `scores`, and stock the bank."""
-        count = max(FIRST_GENERATION * self._size, self._effort.n_equations)
-        n_real, threads = len(self._y), self._effort.threads
-        emphasis = np.array([EMPHASIS.get(pool, 1) for pool in SEARCHED_POOLS], np.float32)
-        products = np.zeros((len(self.series), n_real))
-        evaluated: list[tuple[Batch, Singles]] = []
+    def begin(self, seeds: Sequence[Individual], should_stop: ShouldStop) -> None:
+        """Make the teacher, if there is to be one, and stock the bank. `seeds` are full-rate."""
+        examples, settings = self.examples, self._settings
+        pools = [_EMPHASIS.get(pool, 1) for pool in SEARCHED_POOLS]
+        emphasis = np.outer([1, settings.part_emphasis], pools).astype(np.float32).ravel()
+        products = np.zeros((len(examples.series), len(examples.y)) if examples.is_taught else 0)
+        squares = np.zeros(len(examples.series))
+        evaluated: list[tuple[Batch, Singles, Singles]] = []
+        entries: list[Entries] = []
 
-        def evaluate(batch: Batch) -> tuple[Singles, Singles]:
-            values = self._evaluate(batch)
-            scaled = values * np.resize(emphasis, len(values))[:, None]
-            return values, scaled.T @ values[:, :n_real]
+        def for_teacher(batch: Batch) -> tuple[Singles, ...]:
+            values, levels = self._evaluate(batch)
+            stressed = values * np.resize(emphasis, len(values))[:, None]
+            return (
+                values,
+                levels,
+                stressed.T @ values[:, examples.real],
+                np.einsum("fs,fs->s", stressed, values),
+            )
 
-        for first in range(0, count, self._size):
-            if evaluated and should_stop():
+        if not examples.is_taught:
+            self._aim(None)
+        for turn in range(settings.first_generation):
+            if turn and should_stop():
                 break
-            trees = [
-                random_tree(self._pset, self._rng) for _ in range(min(self._size, count - first))
+            batches = [
+                batch
+                for domain, size in self._shares()
+                for batch in domain.prepare(
+                    self._random_trials(
+                        domain, size, seeds if domain.period == 1 and not turn else ()
+                    )
+                )
             ]
-            batches = self._tasks(self._features.prepare(trees))
-            for batch, (values, part) in self._in_time(evaluate, batches, should_stop):
-                evaluated.append((batch, values))
+            if not examples.is_taught:
+                entries += [found for _, found in self._in_time(self._screen, batches, should_stop)]
+                continue
+            for batch, (values, levels, part, own) in self._in_time(
+                for_teacher, batches, should_stop
+            ):
+                evaluated.append((batch, values, levels))
                 products += part
-        self.scores, self.held_out = teach(
-            products, self._y, self._n_classes, self._real_weights, blocks
+                squares += own
+        if examples.is_taught:
+            rows = self._keep_likeliest(teach(products, squares, examples, settings))
+            entries = in_threads(
+                lambda e: self._best_of(e[0], e[1].take(rows, 1), e[2]), evaluated, settings.threads
+            )
+            for domain in self._domains:
+                domain.use(domain.series.take(rows))
+        groups = examples.blocks if examples.is_grouped and not examples.is_taught else None
+        self._bank = Bank(self._targets.plain, entries, groups, settings, self._tariff)
+        self._choose([], 1)
+
+    def step(self, should_stop: ShouldStop) -> None:
+        batches = [
+            batch
+            for domain, size in self._shares()
+            for batch in domain.prepare(
+                self._children(domain, size) + self._further_pools(domain, size)
+            )
+        ]
+        entries = [found for _, found in self._in_time(self._screen, batches, should_stop)]
+        # The sizes take equal shares of the generations, and each is reached with one to spare.
+        progress = len(self.logbook) / self._settings.generations * len(self.sizes)
+        rung = min(int(progress - 1e-9), len(self.sizes) - 1)
+        before = self.sizes[rung - 1] if rung else 1
+        size = before + (self.sizes[rung] - before) * min((progress - rung) * 1.5, 1)
+        self._choose(entries, round(size))
+
+    def finish(self, most_features: int) -> list[list[Candidate | Paired]]:
+        """The features of each model of the front, the most useful first.
+
+        Sizes that the search did not reach are filled from the bank.
+        """
+        sizes = [size for size in self.sizes if size <= most_features]
+        for size in sizes:
+            if size not in self._kept and len(self._bank.chosen) < size:
+                self._choose([], size, is_generation=False)
+        kept = [self._kept[size] for size in sorted(self._kept) if size <= most_features]
+        rngs = [Random(self._rng.getrandbits(64)) for _ in kept]
+
+        def polish(index: int) -> list[Candidate | Paired]:
+            return polished(
+                kept[index],
+                kept[index + 1 :],
+                self._targets,
+                self._settings,
+                self._tariff,
+                rngs[index],
+            )
+
+        # A tariff numbers its items as it meets them, so one thread must do the meeting.
+        return in_threads(polish, range(len(kept)), 1 if self._tariff else self._settings.threads)
+
+    def chosen(self) -> list[Candidate]:
+        return [self._bank.candidates[place] for place in self._bank.chosen]
+
+    def seconds_a_sample(self) -> float:
+        """For one signal."""
+        return min(median(self._paces[-_PACES:] or [0.0]), _SLOWEST)
+
+    def _keep_likeliest(self, teaching: Teaching) -> Integers:
+        """Keep the made-up series most like real ones. Gives the rows to search."""
+        examples, settings, n_real = self.examples, self._settings, len(self.examples.y)
+        count = round(len(teaching.oddness) / settings.surplus)
+        kept = np.argsort(teaching.oddness, kind="stable")[:count].tolist()
+        self._rng.shuffle(kept)
+        rows = np.append(np.arange(n_real), n_real + np.array(kept))
+        made_up = slice(
+            n_real, n_real + count * settings.made_up // (settings.made_up + settings.fresh)
         )
-        targets = self._centred(self.scores.T.astype(np.float32, order="C"))
-        targets = targets[1:] if self._n_classes == 2 else targets
-        self._bank = Bank(targets, 0, [])
-        entries = in_threads(lambda pair: self._best_of(*pair, keep=2), evaluated, threads)
-        self._bank = Bank(targets, self._effort.n_equations, entries)
-        self._record()
+        self.examples = replace(examples, series=examples.series.take(rows), made_up=made_up)
+        self.teaching = teaching._replace(scores=teaching.scores[rows])
+        self._aim(self.teaching.scores)
+        return rows[: made_up.stop]
 
-    def step(self, should_stop: Callable[[], bool]) -> None:
-        bank, rng, effort = self._bank, self._rng, self._effort
-        ranking = bank.ranking()
-        promising: list[Candidate] = [bank.candidates[place] for place in ranking[:PARENTS]]
-        chosen = [bank.candidates[place] for place in bank.chosen]
+    def _aim(self, scores: Floats | None) -> None:
+        self._targets = Targets(self.examples, scores)
+        self._bank = Bank(self._targets.plain, [], None, self._settings)
 
-        def pick() -> Candidate:
-            if chosen and (not promising or rng.random() < CHOSEN_PARENTS):
-                return rng.choice(chosen)
-            return promising[int(len(promising) * rng.random() ** 2)]
+    def _choose(self, entries: Sequence[Entries], size: int, is_generation: bool = True) -> None:
+        bank = self._bank
+        for goal in [*(s for s in self.sizes if len(bank.chosen) < s < size), size]:
+            bank.admit(entries, goal)
+            bank.aim_at(bank.targets)
+            entries, chosen = [], bank.chosen
+            if goal in self.sizes:
+                self._kept[goal] = _Kept(self.chosen(), bank.values[chosen], bank.levels[chosen])
+            if len(chosen) < goal:
+                break
+        if self._settings.drag and not (self.examples.is_taught or self._settings.least_rate):
+            bank.aim_at(self._targets.beyond(bank.fitted()))
+        if is_generation:
+            n_sources = len({one.source for one in self.chosen()})
+            self.logbook.record(
+                gen=len(self.logbook), equations=n_sources, features=len(bank.chosen),
+                explained=bank.explained(),
+            )  # fmt: skip
 
-        parents = [pick() for _ in range(self._size)]
-        trees = [child_tree(parent.tree, pick().tree, self._pset, rng) for parent in parents]
-        batches = self._tasks(self._features.prepare(trees, parents))
-        done = self._in_time(lambda b: self._best_of(b, self._evaluate(b)), batches, should_stop)
-        bank.store([entries for _, entries in done], ranking[::-1])
-        self._choose(effort.n_equations * len(self.logbook) / (RAMP * self.generations))
-        self._record()
+    def _shares(self) -> list[tuple[Domain, int]]:
+        """The trees that each domain breeds: more where the chosen are, if affordable."""
+        fast, *slow = self._domains
+        settings, size = self._settings, self._settings.population_size
+        share = min(
+            max(settings.affordable_samples / fast.samples, 1 / 3),
+            4 * settings.affordable_samples / fast.samples,
+            1,
+        )
+        if not slow:
+            return [(fast, max(round(share * size), 1))]
+        chosen = [one.source.domain for one in self.chosen()] if self.logbook else []
+        liked = (chosen.count(fast) + 3) / (len(chosen) + 3)
+        count = max(round(size * min(share, max(min(liked, 1 - _LEAST_SHARE), _LEAST_SHARE))), 1)
+        return [(fast, count), (slow[0], max(size - count, 1))]
 
-    def finish(self) -> list[Candidate]:
-        """The chosen candidates, the most useful first. If cut short, it fills up from the bank."""
-        self._choose(self._effort.n_equations)
-        return self._bank.in_order_of_use() if self._bank.chosen else []
+    def _random_trials(
+        self, domain: Domain, size: int, seeds: Sequence[Individual] = ()
+    ) -> list[Trial]:
+        trees = [*seeds, *(without_idle_lag(domain.toolbox.individual()) for _ in range(size))]
+        return [Trial(domain.source(tree), (WHOLE, PART)) for tree in trees]
 
-    def seconds_to_finish(self, series: SeriesSet) -> float:
-        """For each equation: to run it on the search's series, and to weigh and score `series`."""
-        samples = int(self.series.lengths.sum() + 2 * series.lengths.sum())
-        return samples * min(median(self._paces[-_PACES:] or [0.0]), _SLOWEST)
+    def _places_by_source(self, domain: Domain) -> dict[Source, list[int]]:
+        """Where among the chosen each source's features are."""
+        places: dict[Source, list[int]] = {}
+        for place, row in enumerate(self._bank.chosen):
+            if (source := self._bank.candidates[row].source).domain is domain:
+                places.setdefault(source, []).append(place)
+        return places
 
-    def _evaluate(self, batch: Batch) -> Singles:
-        began = time.monotonic()
-        values = self._features.evaluate(batch)
-        samples = len(batch.trees) * int(self.series.lengths.sum())
-        self._paces.append((time.monotonic() - began) / samples)
-        return values
+    def _children(self, domain: Domain, size: int) -> list[Trial]:
+        bank, toolbox, settings = self._bank, domain.toolbox, self._settings
+        in_use, population = self._places_by_source(domain), []
+        others = (p for p in bank.ranking.tolist() if bank.candidates[p].source.domain is domain)
+        promising = [row for row, _ in zip(others, range(settings.promising), strict=False)]
+        chosen = {bank.chosen[place]: place for places in in_use.values() for place in places}
+        for rank, row in enumerate([*chosen, *promising]):
+            tree = Individual(bank.candidates[row].source.tree)
+            tree.fitness.wvalues, tree.row = (1 if row in chosen else 1 / (rank + 2),), row
+            population.append(tree)
+        if not population:
+            return self._random_trials(domain, size)
+        trials = []
+        for parent, mate in zip(*(toolbox.select(population, size) for _ in range(2)), strict=True):
+            if self._rng.random() < MATING:
+                child = toolbox.mate(Individual(parent), Individual(mate))[0]
+            else:
+                child = toolbox.mutate(Individual(parent))[0]
+            feature = bank.candidates[parent.row]
+            is_short = tree_length(child) <= settings.longest_tree
+            source = domain.source(without_idle_lag(child)) if is_short else feature.source
+            rivals = [chosen[parent.row]] if parent.row in chosen else []
+            siblings = in_use.get(feature.source, [])
+            if rivals and source not in in_use and len(siblings) <= _MOST_INHERITED:
+                rivals += [place for place in siblings if place != rivals[0]]
+            inherited = [bank.candidates[bank.chosen[place]] for place in rivals] or [feature]
+            trials.append(Trial(source, [(feature.start, feature.stop)], inherited, rivals))
+        return trials
+
+    def _further_pools(self, domain: Domain, size: int) -> list[Trial]:
+        sources, windows = (
+            list(self._places_by_source(domain)),
+            self._settings.further_windows * size,
+        )
+        sources = self._rng.sample(sources, min(len(sources), int(windows / 4) + 1))
+        near = [WHOLE] + [PART] * min(int(windows / max(len(sources), 1)), 16)
+        return [Trial(source, near) for source in sources]
+
+    def _evaluate(self, batch: Batch) -> tuple[Singles, Singles]:
+        began, domain = time.monotonic(), batch.trials[0].source.domain
+        found = domain.evaluate(batch)
+        if domain.period == 1:
+            self._paces.append((time.monotonic() - began) / len(batch.trials) / domain.samples)
+        return found
+
+    def _screen(self, batch: Batch) -> Entries:
+        return self._best_of(batch, *self._evaluate(batch))
+
+    def _best_of(self, batch: Batch, values: Singles, levels: Singles) -> Entries:
+        if self._spread:
+            shrink = self._spread.shrinks(values, self._settings)
+            values, levels = values * shrink[:, None], levels * shrink
+        return self._bank.best_of(batch, self._targets.centred(values), levels)
 
     def _in_time(
-        self, work: Callable[[Batch], Result], batches: list[Batch], should_stop: Callable[[], bool]
+        self, work: Callable[[Batch], Result], batches: list[Batch], should_stop: ShouldStop
     ) -> list[tuple[Batch, Result]]:
         """The first batch, and the others that begin before `should_stop`, with their results."""
 
         def attempt(batch: Batch) -> tuple[Batch, Result] | None:
             return None if batch is not batches[0] and should_stop() else (batch, work(batch))
 
-        return [done for done in in_threads(attempt, batches, self._effort.threads) if done]
-
-    def _choose(self, goal: float) -> None:
-        bank = self._bank
-        while len(bank.chosen) < min(goal, self._effort.n_equations) and bank.add_best():
-            pass
-        for _ in range(SWAPS):
-            if not bank.swap_best():
-                break
-
-    def _record(self) -> None:
-        bank = self._bank
-        self.logbook.record(
-            gen=len(self.logbook), equations=len(bank.chosen), explained=bank.explained()
-        )
-
-    def _tasks(self, batch: Batch) -> list[Batch]:
-        size = min(_TASK, -(-self._size // 4), -(-_TASK_SAMPLES // int(self.series.lengths.sum())))
-        return [
-            batch.part(slice(first, first + size)) for first in range(0, len(batch.trees), size)
-        ]
-
-    def _centred(self, rows: Singles) -> Singles:
-        rows -= (rows @ self._weights)[:, None]
-        rows *= np.sqrt(self._weights)
-        return rows
-
-    def _best_of(self, batch: Batch, values: Singles, keep: int = 1) -> Entries:
-        """The best feature of each tree or, to keep two, of each of its windows."""
-        values, per_tree = self._centred(values), len(values) // len(batch.trees)
-        worth = np.array([1 - PARSIMONY * cost(tree) for tree in batch.trees], np.float32)
-        worth = worth.repeat(per_tree)
-        is_swap = len(self._bank.chosen) == self._effort.n_equations
-        merits = self._bank.merits(values, worth, is_swap).reshape(-1, per_tree // keep)
-        rows: NDArray[np.intp] = merits.argmax(axis=1) + np.arange(len(merits)) * merits.shape[1]
-        return Entries(batch.candidates(rows), values[rows], worth[rows])
+        return [done for done in in_threads(attempt, batches, self._settings.threads) if done]

@@ -1,67 +1,83 @@
-"""The series that a search runs on: a sample of the real ones, and made-up ones near them.
+"""Series made up from real ones.
 
 Made-up series carry no label, as the teacher supplies one. So a distortion need not keep the
 class, and the same distortions serve every problem.
 """
 
-from bisect import bisect
-
 import numpy as np
-from numpy.typing import NDArray
 
-from evots.data.series import SeriesSet
+from evots.data.dataset import Floats
+from evots.data.series import SeriesSet, as_series
+from evots.engine.lowering import Integers
 
-Array = NDArray[np.float64]
-Indices = NDArray[np.intp]
 # The typical largest shift of a warp, as a share of the series' length.
-WARP = 0.04
-KINDS = ("warp", "warp", "blend", "blend with its class", "mix")
-
-
-def sample(
-    y: Indices, weights: Array, most: int, rng: np.random.Generator
-) -> tuple[Indices, Array]:
-    """About `most` series, evenly by class, with weights that keep each class's total."""
-    if len(y) <= most:
-        return np.arange(len(y)), weights
-    sizes = np.bincount(y)
-    cap = max(bisect(range(1, most + 1), most, key=lambda cap: np.minimum(sizes, cap).sum()), 2)
-    members = (np.flatnonzero(y == label) for label in np.flatnonzero(sizes))
-    chosen = np.sort(np.concatenate([rng.permutation(indices)[:cap] for indices in members]))
-    kept = np.bincount(y[chosen], weights[chosen], len(sizes))
-    return chosen, weights[chosen] * np.bincount(y, weights)[y[chosen]] / kept[y[chosen]]
+_WARP = 0.07
+# Whether a series is warped, and how it is joined to another of its class.
+_KINDS = (
+    (True, ""),
+    (True, ""),
+    (False, "blend"),
+    (True, "blend"),
+    (True, "blend"),
+    (False, "mix"),
+    (False, "mix"),
+)
 
 
 def synthesise(
-    series: SeriesSet, y: Indices, weights: Array, count: int, rng: np.random.Generator
-) -> list[Array]:
+    series: SeriesSet, y: Integers, weights: Floats, count: int, rng: np.random.Generator
+) -> list[Floats]:
     """`count` distorted copies. A series is copied as often as its weight asks."""
-    marks = (np.arange(count) + rng.random()) / max(count, 1) * weights.sum()
-    sources = weights.cumsum().searchsorted(marks).clip(max=len(y) - 1)
-    partners = rng.permutation(sources)
+    marks = (np.arange(count) + rng.random()) / count * weights.sum()
+    members = [np.flatnonzero(y == label) for label in range(y.max() + 1)]
     made = []
-    for source, partner in zip(sources, partners, strict=True):
-        values, kind = series[source], KINDS[rng.integers(len(KINDS))]
-        length = values.shape[1]
-        if kind == "warp":
-            made.append(_warp(values, rng))
-            continue
-        if kind == "blend with its class":
-            partner = rng.choice(np.flatnonzero(y == y[source]))
-        other = series[partner][:, np.arange(length) * series.lengths[partner] // length]
-        share = rng.uniform(-0.3, 0.5) if kind == "mix" else (_wander(length, rng) + 0.2).clip(0, 1)
-        made.append(values + share * (other - values))
+    for source in weights.cumsum().searchsorted(marks).clip(max=len(y) - 1).tolist():
+        values, (is_warped, joining) = series[source], _KINDS[rng.integers(len(_KINDS))]
+        if joining:
+            length, partner = (
+                values.shape[1],
+                members[y[source]][rng.integers(len(members[y[source]]))],
+            )
+            other = series[partner][:, np.arange(length) * series.lengths[partner] // length]
+            share = (
+                rng.uniform(-0.6, 0.6)
+                if joining == "mix"
+                else (_wander(length, rng) + 0.2).clip(0, 1)
+            )
+            values = values + share * (other - values)
+        made.append(_warp(values, rng) if is_warped else values)
     return made
 
 
-def _warp(values: Array, rng: np.random.Generator) -> Array:
+def as_other_groups(
+    series: SeriesSet, y: Integers, groups: Integers, spread: float, rng: np.random.Generator
+) -> SeriesSet:
+    """Each series at a gain and levels of its own, which vary `spread` times as much as groups do.
+
+    Otherwise a model would learn how loud its few training speakers are.
+    """
+    means = np.array([one.mean(axis=1) for one in series])
+    sizes = np.log(np.array([one.std(axis=1).mean() for one in series]).clip(1e-6))
+    facts, groups = np.column_stack([sizes, means]), np.unique(groups, return_inverse=True)[1]
+    for label in np.unique(y):
+        facts[y == label] -= facts[y == label].mean(axis=0)
+    typical = np.array([facts[groups == group].mean(axis=0) for group in range(groups.max() + 1)])
+    shifts = spread * typical.std(axis=0, ddof=1) * rng.normal(size=facts.shape)
+    gains, levels = np.exp(shifts[:, 0].clip(-5, 5)), means + shifts[:, 1:]
+    parts = zip(series, means, gains, levels, strict=True)
+    return as_series(
+        [(one - mean[:, None]) * gain + level[:, None] for one, mean, gain, level in parts]
+    )
+
+
+def _warp(values: Floats, rng: np.random.Generator) -> Floats:
     last = values.shape[1] - 1
     steps = np.arange(last + 1)
-    times = steps + WARP * last * rng.random() * _wander(last + 1, rng)
+    times = steps + _WARP * last * rng.random() * _wander(last + 1, rng)
     reflected = last - np.abs(last - np.abs(times))
     return np.array([np.interp(reflected, steps, row) for row in values])
 
 
-def _wander(length: int, rng: np.random.Generator) -> Array:
+def _wander(length: int, rng: np.random.Generator) -> Floats:
     """A slow random curve, about 1 in size."""
     return np.asarray(np.interp(np.arange(length) * (4 / length), range(5), rng.normal(size=5)))

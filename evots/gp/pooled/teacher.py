@@ -4,38 +4,56 @@ A few features picked to fit a few labels mostly fit noise. The teacher averages
 away, and can label any number of made-up series for the equations to be judged on.
 """
 
+from typing import NamedTuple
+
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from evots.data.dataset import Floats
+from evots.gp.pooled.examples import Examples
+from evots.gp.pooled.settings import Settings
+
 _PENALTIES = np.logspace(-4, 0.5, 10)
-# How far the kernel departs from a linear one.
-CURVATURE = 0.25
 
 
-def teach(
-    products: Array, y: NDArray[np.intp], n_classes: int, weights: Array, blocks: NDArray[np.intp]
-) -> tuple[Array, Array]:
-    """`(series, class)` scores near 0 and 1, from features' products with the labelled series'.
+class Teaching(NamedTuple):
+    """`(series, class)` scores: of all examples, and of real ones without their block."""
 
-    The labelled series come first. Their scores follow again, each as if its block had been left
-    out. The penalty is the one with the least leave-one-out error.
+    scores: Floats
+    held_out: Floats
+    # For each made-up series, how much stranger or more familiar it is than a new real one.
+    oddness: Floats
+
+
+def teach(products: Floats, squares: Floats, examples: Examples, settings: Settings) -> Teaching:
+    """From the products of all examples' features with the real ones', and with themselves.
+
+    The penalty is the one with the least error on held-out blocks.
     """
-    similarity = products / max(np.trace(products) / len(y), 1e-30)
-    similarity = np.expm1(CURVATURE * similarity) / CURVATURE + 1
-    roots = np.sqrt(weights / weights.mean())[:, None]
-    values, vectors = np.linalg.eigh(roots * similarity[: len(y)] * roots.T)
-    rotated, squares = vectors.T @ (roots * np.eye(n_classes)[y]), vectors * vectors
+    real, labels = examples.real, np.eye(examples.n_classes)[examples.y]
+    scale = settings.curvature / max(squares[real].mean(), 1e-30)
+    similarity, own = (
+        np.expm1((scale * p).clip(max=20)) / settings.curvature + 1 for p in (products, squares)
+    )
+    roots = np.sqrt(examples.weights)[:, None]
+    values, vectors = np.linalg.eigh(roots * similarity[real] * roots.T)
+    rotated, spread = vectors.T @ (roots * labels), vectors * vectors
+    numbers, sizes = np.unique(examples.blocks, return_counts=True)
+    blocks = [np.flatnonzero(examples.blocks == number) for number in numbers[sizes > 1]]
 
-    def solve(penalty: float) -> tuple[float, Array, Array]:
+    def solve(penalty: float) -> tuple[Floats, Floats]:
         inverse = 1 / (values.clip(0) + penalty)[:, None]
         dual = vectors @ (inverse * rotated)
-        return float(((dual / (squares @ inverse)) ** 2).mean()), dual, inverse
+        errors = dual / (spread @ inverse)
+        for rows in blocks:
+            errors[rows] = np.linalg.solve(vectors[rows] @ (inverse * vectors[rows].T), dual[rows])
+        return errors, dual
 
-    _, dual, inverse = min(map(solve, _PENALTIES), key=lambda solution: solution[0])
-    held_out = np.eye(n_classes)[y]
-    for block in np.unique(blocks):
-        rows = np.flatnonzero(blocks == block)
-        own = vectors[rows] @ (inverse * vectors[rows].T)
-        held_out[rows] -= np.linalg.solve(own, dual[rows]) / roots[rows]
-    return similarity @ (roots * dual), held_out
+    errors, dual = min(map(solve, _PENALTIES), key=lambda solution: (solution[0] ** 2).mean())
+    # How much of a series the others cannot explain, as in a Gaussian process.
+    inverse = 1 / (values.clip(0) + _PENALTIES[3])
+    usual = np.log(1 / (spread @ inverse) / examples.weights)
+    known = (similarity[examples.made_up] * roots.T @ vectors) ** 2 @ inverse
+    novelty = np.log((own[examples.made_up] - known).clip(0) + _PENALTIES[3])
+    low, high = np.quantile(usual, [0.25, 0.75])
+    oddness = np.maximum(novelty - high, 0) + 0.5 * np.maximum(low - novelty, 0)
+    return Teaching(similarity @ (roots * dual), labels - errors / roots, oddness)

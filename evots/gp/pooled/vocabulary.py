@@ -2,100 +2,140 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evots.data.series import SeriesSet
-from evots.gp.nodes import Node, Terminal
+from evots.gp.nodes import Node, Operator, Terminal
 from evots.gp.primitive_set import SignalSet
-from evots.language import Integer, Lag, Primitive, maximum, minimum, moving_mean, standard
-from evots.language.expression import Expr, channel, distance
+from evots.language import Frequency, Integer, Lag, standard
+from evots.language.expression import Expr, channel, distance, mean
+from evots.language.functions import as_frequency
+from evots.language.operations import ARITY
+from evots.language.primitives import Primitive
 
-SHAPELET = "shapelet"
+SHAPELET = "distance"
 # No node looks further back, so that a model's state stays small on very long series.
 LONGEST_REACH = 2048
+# Below this many cycles a sample, float32 cannot place a band.
+LOWEST_FREQUENCY = 0.004
 TAPS = Integer(5, 20)
 # The shares of shapelets that keep their level and size, and that are cut from the slope.
 PLAIN, OF_SLOPE = 0.2, 0.25
+# A band's centre over its width.
+_SHARPNESS = (1, 2, 4, 8, 16, 32)
+# Each new filter must be traced, so their frequencies come from a grid of so many steps.
+_CENTRES, _CUTOFFS = 128, 24
 
 
 def default_set(
-    series: SeriesSet, channels: Sequence[int], length: int, cuts_shapelets: bool
-) -> SignalSet:
-    """Arithmetic, filters, delayed inputs and shapelets cut from `series`, which are scaled."""
-    reach = min(length, LONGEST_REACH)
-    lags, half_widths = Lag(1, max(reach // 4, 1)), Lag(1, max(reach // 8, 1))
-    widths = Integer(2, max(reach // 4, 2))
+    series: SeriesSet, names: Sequence[str], order: Sequence[int], length: int,
+    cuts_shapelets: bool, left_out: Sequence[str] = (),
+) -> SignalSet:  # fmt: skip
+    """Arithmetic, differences, means, delayed inputs and shapelets cut from `series`.
 
-    def change(a: Any, lag: Any = lags) -> Any:
-        return a - a.delay(lag)
+    The channels are called `names`, and are drawn in `order`.
+    """
+    reach, pset = min(length, LONGEST_REACH), SignalSet()
+    widths = Lag(2, max(reach // 4, 2))
 
-    def smooth(a: Any, width: Any = widths) -> Any:
-        return moving_mean(a, width)
+    @cache
+    def moving_mean(width: int) -> Node:
+        return Operator(f"moving_mean[width={width}]", 1, mean(channel(0), width))
 
-    def detrend(a: Any, lag: Any = half_widths) -> Any:
-        return a.delay(lag) - moving_mean(a, 2 * lag + 1)
-
-    # The underscores leave the plain names free for users' primitives.
-    pset = SignalSet()
-    pset.add(Primitive(change), weight=4)
-    filters = [Primitive(smooth, "smooth"), Primitive(detrend, "detrend")]
-    pset.add_all([standard.add, standard.sub, *filters], weight=2)
-    pset.add_all(
-        [
-            standard.mul,
-            Primitive(lambda a: abs(a), "abs"),
-            Primitive(lambda a, b: minimum(a, b), "min"),
-            Primitive(lambda a, b: maximum(a, b), "max"),
-        ]
-    )
-    pset.add_family("x", _inputs(channels, reach), n_shares=2, weight=3)
+    pset.add_family("moving_mean", lambda share: moving_mean(widths.at(share)), 1, weight=4)
+    for item, most, weight in ((standard.change, reach // 4, 8), (standard.detrend, reach // 8, 4)):
+        if item.name not in left_out:
+            _add_word(pset, item, weight, Lag(1, max(most, 1)).at)
+    for op, weight in {"add": 4, "sub": 4, "mul": 2, "abs": 2, "min": 2, "max": 2}.items():
+        if op not in left_out:
+            pset.offer(
+                Operator(op, ARITY[op], Expr(op, tuple(map(channel, range(ARITY[op]))))), weight
+            )
+    pset.add_family("input", _inputs(names, order, reach), n_shares=2, weight=3)
     if cuts_shapelets:
-        pset.add_family(SHAPELET, _shapelets(series, channels, reach), n_shares=6, weight=1)
+        pset.add_family(SHAPELET, _shapelets(series, names, order, reach), n_shares=6, weight=1)
     return pset
+
+
+def add_filters(
+    pset: SignalSet, n_channels: int, length: int, rate: float | None, left_out: Sequence[str]
+) -> None:
+    """The words for vibration and motion. Their frequencies have three digits in Hz."""
+    span = Frequency(min(max(2 / length, LOWEST_FREQUENCY), 0.1), 0.48)
+
+    def cutoff(share: float) -> float:
+        return round_in_hertz(span.at(0.8 * round(share * _CUTOFFS) / _CUTOFFS), rate)
+
+    def band(share: float, sharpness: float) -> Node:
+        centre = round_in_hertz(span.at(round(share**0.7 * _CENTRES) / _CENTRES), rate)
+        width = min(max(centre / _SHARPNESS[_part(len(_SHARPNESS), sharpness)], 1 / length), 0.24)
+        return pset.node_for(standard.bandpass.settled(1, centre, round_in_hertz(width, rate, 2)))
+
+    if "bandpass" not in left_out:
+        pset.add_family("bandpass", band, 2, weight=3)
+    for item in (standard.lowpass, standard.highpass, standard.envelope):
+        if item.name not in left_out:
+            _add_word(pset, item, 1, cutoff)
+    if "crossings" not in left_out:
+        pset.add(standard.crossings)
+    for arity in range(2, min(n_channels, 3) + 1) if "magnitude" not in left_out else ():
+        pset.offer(pset.node_for(standard.magnitude.settled(arity)))
+
+
+def round_in_hertz(cycles: float, rate: float | None, digits: int = 3) -> float:
+    return as_frequency(float(f"{cycles * (rate or 1):.{digits}g}") / (rate or 1))
+
+
+def _add_word(
+    pset: SignalSet, item: Primitive, weight: int, value: Callable[[float], float]
+) -> None:
+    node = cache(lambda setting: pset.node_for(item.settled(1, setting)))
+    pset.add_family(item.name, lambda share: node(value(share)), 1, weight)
 
 
 def _part(count: int, share: float) -> int:
     return min(int(share * count), count - 1)
 
 
-def _inputs(channels: Sequence[int], reach: int) -> Callable[..., Node]:
+def _inputs(names: Sequence[str], order: Sequence[int], reach: int) -> Callable[..., Node]:
     lags = Integer(0, reach // 3)
-    made: dict[tuple[int, int], Node] = {}
 
-    def make(channel_share: float, lag_share: float) -> Node:
-        key = channels[_part(len(channels), channel_share)], lags.at(lag_share)
-        if key not in made:
-            made[key] = Terminal(f"x{key[0] + 1}_{key[1]}", channel(*key))
-        return made[key]
+    @cache
+    def node(index: int, lag: int) -> Node:
+        return Terminal(f"{names[index]}[n{f'-{lag}' * bool(lag)}]", channel(index, lag))
 
-    return make
+    return lambda which, lag: node(order[_part(len(order), which)], lags.at(lag))
 
 
-def _shapelets(series: SeriesSet, channels: Sequence[int], reach: int) -> Callable[..., Node]:
-    numbers, arrays = itertools.count(1), list(series)
+def _shapelets(
+    series: SeriesSet, names: Sequence[str], order: Sequence[int], reach: int
+) -> Callable[..., Node]:
     inputs = [channel(index) for index in range(series.n_channels)]
-    slopes = [Expr("sub", (now, channel(index, 1))) for index, now in enumerate(inputs)]
+    slope = standard.change.settled(1, 1)
 
     def make(*shares: float) -> Node:
         source, channel_share, size_share, dilation_share, position, kind = shares
-        index = channels[_part(len(channels), channel_share)]
-        values, signal = arrays[_part(len(arrays), source)][index], inputs[index]
+        index = order[_part(len(order), channel_share)]
+        values, signal = series[_part(len(series), source)][index], inputs[index]
+        if not len(values):
+            return Terminal(f"{names[index]}[n]", signal)
         of_slope = int(kind > 1 - OF_SLOPE and len(values) > 1)
         room = len(values) - of_slope
         size = min(TAPS.at(size_share), room)
         widest = max((min(room, reach) - 1) // max(size - 1, 1), 1)
         dilation = min(int((widest + 1) ** dilation_share), widest)
         first = _part(room - (size - 1) * dilation, position)
-        taps = values[first + of_slope :: dilation][:size]
+        taps, name = values[first + of_slope :: dilation][:size], names[index]
         if of_slope:
-            taps, signal = taps - values[first::dilation][:size], slopes[index]
+            taps, signal = taps - values[first::dilation][:size], slope.of([signal])
+            name = f"change_of_{name}"
         is_normalised = kind >= PLAIN
-        short = _normalised(taps) if is_normalised else taps.round(3).tolist()
-        expr = distance(signal, short, dilation, is_normalised)
-        return Terminal(f"{SHAPELET}{next(numbers)}", expr)
+        short = _normalised(taps) if is_normalised else taps.round(2).tolist()
+        name = f"{'raw_' * (not is_normalised)}distance[{name};values={size};step={dilation}]"
+        return Terminal(name, distance(signal, short, dilation, is_normalised))
 
     return make
 

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import TypeVar
 
-from evots.language.definition import Definition
+from evots.language.definition import Measurements
 from evots.language.expression import MAX_LAG, Expr, delayed, reference, walk
 from evots.language.functions import Equation
 from evots.language.measures import Lengths, length, written_args
@@ -21,12 +22,13 @@ from evots.language.system import (
     rewrite_system,
 )
 
+Form = TypeVar("Form", bound=Measurements)
 _MOST_PASSES = 4
 # A name is one more thing to remember, so it has to save this many nodes.
 _LEAST_SAVING = 3
 
 
-def simplified_forms(definition: Definition, cheap: bool = False) -> Iterator[Definition]:
+def simplified_forms(definition: Form, cheap: bool = False) -> Iterator[Form]:
     """Forms of `definition`, from the shortest to the mildest. `cheap` leaves out sympy's.
 
     The last gives the same outputs bit for bit. The others are equal on real numbers but may
@@ -35,7 +37,7 @@ def simplified_forms(definition: Definition, cheap: bool = False) -> Iterator[De
     rules = [exact_rule, algebraic_rule] + ([] if cheap else [LikeTerms()])
     read = signals_read(definition.features)
     equations = list(definition.equations)
-    forms: list[Definition] = []
+    forms: list[Form] = []
     for rule in rules:
         before, equations = equations, _rewritten(equations, read, rule)
         if not forms or equations != before:
