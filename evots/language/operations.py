@@ -24,16 +24,15 @@ LEAST_PART = float(np.float32(math.sqrt(0.5)))
 
 @dataclass(frozen=True)
 class Operation:
-    """`cost` counts simple operations a sample. `meaning` is a sentence, with `$` round its maths.
+    """`meaning` is a sentence, with `$` round its maths.
 
     One without memory has `calculate`, on NumPy numbers and arrays. One with memory has `build`,
-    which takes its argument and its `parameters`; its `reach` and `cost` depend on `Expr.params`.
+    which takes its argument and its `parameters`; its `reach` depends on `Expr.params`.
     """
 
     spelling: str
     arity: int
     calculate: Callable[..., Any] | None = None
-    cost: Callable[..., float] = lambda *_: 1
     meaning: str = ""
     build: Callable[..., Expr] | None = None
     parameters: tuple[str, ...] = ()
@@ -69,7 +68,7 @@ def _transcendental(name: str, function: Callable[[Any], Any], sense: Sense) -> 
     def calculate(a: Any) -> Any:
         return function(np.asarray(a, np.float64)).astype(np.result_type(a, 1.0))
 
-    return Operation(name, 1, calculate, lambda: 20, sense=sense)
+    return Operation(name, 1, calculate, sense=sense)
 
 
 def _distance(spelling: str, is_normalised: bool, meaning: str) -> Operation:
@@ -80,7 +79,6 @@ def _distance(spelling: str, is_normalised: bool, meaning: str) -> Operation:
         spelling, 1, meaning=meaning, parameters=(TAPS, STEP),
         build=partial(expression.distance, normalised=is_normalised),
         reach=lambda taps, step, _: (len(taps) - 1) * step,
-        cost=lambda taps, *_: 6 * len(taps) + 14 if is_normalised else 3 * len(taps) + 2,
         sense=Sense(phrase, 0, ignores_level, when_pooled=closest) if is_normalised
         else Sense(phrase, 1, when_pooled=closest),
     )  # fmt: skip
@@ -91,7 +89,7 @@ OPERATIONS = {
     "sub": Operation("sub", 2, np.subtract, sense=Sense("{a} less {b}", 1, operator.sub)),
     "mul": Operation("mul", 2, np.multiply, sense=Sense("{a} times {b}", (1, 1))),
     "div": Operation(
-        "div", 2, _divide, lambda: 3, "$a/b$ is 0 where $b$ is 0.",
+        "div", 2, _divide, "$a/b$ is 0 where $b$ is 0.",
         sense=Sense("{a} divided by {b}", (1, -1)),
     ),
     "min": Operation(
@@ -107,12 +105,12 @@ OPERATIONS = {
     "neg": Operation("neg", 1, np.negative, sense=Sense("the negative of {a}", 1, operator.neg)),
     "abs": Operation("abs", 1, np.abs, sense=Sense("the absolute value of {a}", 1)),
     "sqrt": Operation(
-        "sqrt", 1, lambda a: np.sqrt(np.abs(a)), lambda: 3,
+        "sqrt", 1, lambda a: np.sqrt(np.abs(a)),
         "$sqrt(a)$ is the square root of $|a|$.", sense=Sense("the square root of {a}", 0.5),
     ),
     "exp": _transcendental("exp", np.exp, Sense("the exponential of {a}")),
     "log": Operation(
-        "log", 1, _log, lambda: 20,
+        "log", 1, _log,
         "$log(a)$ is the natural logarithm of $|a|$, and 0 where $a$ is 0.",
         sense=Sense("the log of {a}", 1, is_logged=True),
     ),
@@ -126,7 +124,6 @@ OPERATIONS = {
     ),
     "mean": Operation(
         "moving_mean", 1, build=expression.mean, parameters=(SPAN,), reach=lambda width: width - 1,
-        cost=lambda width: width.bit_length() + width.bit_count() - 1,
         meaning="$moving_mean(a, w)$ is the sum of the last $w$ values of $a$, divided by $w$.",
         sense=at_same_level("the {span.long} mean of {a}"),
     ),

@@ -83,12 +83,15 @@ class Bank:
             [trial.rivals[0] if trial.rivals else 0 for trial in batch.trials], np.diff(bounds)
         )
         swaps = prospects.swaps_with(rivals) if self.chosen else prospects.gains
+        merits, period = prospects.gains, batch.trials[0].source.domain.period
+        if self._tariff and self._settings.pp:
+            merits = merits / self._tariff.pool_prices(batch.windows.spans, period).astype("f4")
         rows: list[int] = []
         candidates, offers = [], []
         for index, (trial, first, end) in enumerate(
             zip(batch.trials, bounds, bounds[1:], strict=False)
         ):
-            gains = prospects.gains[first:end]
+            gains = merits[first:end]
             if trial.rivals:
                 own = [first + int(gains.argmax()), first + int(swaps[first:end].argmax())]
             else:  # the best pool of each of the best windows
@@ -144,6 +147,7 @@ class Bank:
         offers.sort(key=lambda offer: -offer[0])
         shortlist.take_over([(rivals, [where[p] for p in new]) for _, rivals, new in offers])
         shortlist.grow(size)
+        shortlist.make_room(size, settings.swaps)
         shortlist.exchange(settings.swaps)
         self.chosen = [places[row] for row in shortlist.chosen]
 

@@ -1,6 +1,7 @@
 """A budget: the most that a model may cost on one microcontroller."""
 
 import math
+import operator
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 from typing import Any
@@ -10,8 +11,13 @@ from evots.language.costs import Cost
 from evots.language.targets import target_named
 
 RESOURCES = ("flash", "ram", "instructions")
-# `cost` is an estimate, so a model keeps this share of each limit free.
-MARGIN = 0.1
+# `cost` is an estimate, so a model uses only these shares of the limits. It has been under the
+# measurement by nearly as much.
+_USABLE = {
+    "cortex-m4f": (0.94, 0.92, 0.97),
+    "cortex-m0": (0.93, 0.89, 0.87),
+    "avr": (0.94, 0.92, 0.8),
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,7 @@ class Budget:
 
     @property
     def usable(self) -> Cost:
-        return self.limits * (1 - MARGIN)
+        return Cost(*map(operator.mul, astuple(self.limits), _USABLE[self.target]))
 
     @property
     def is_limited(self) -> bool:
@@ -47,8 +53,10 @@ class Budget:
 
     def refusal(self, least: Cost) -> ValueError:
         """`least` is what the smallest model costs."""
-        rows = zip(RESOURCES, astuple(self.limits), astuple(least), strict=True)
-        needs = [(name, limit, math.ceil(spent / (1 - MARGIN))) for name, limit, spent in rows]
+        rows = zip(
+            RESOURCES, astuple(self.limits), astuple(least), _USABLE[self.target], strict=True
+        )
+        needs = [(name, limit, math.ceil(spent / share)) for name, limit, spent, share in rows]
         fixes = [f"{name} from {limit:g} to {need}" for name, limit, need in needs if need > limit]
         return ValueError(
             f"No model of this data fits that budget on {self.target}: for the smallest, "

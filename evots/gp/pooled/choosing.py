@@ -9,7 +9,7 @@ from evots.engine.batch import ENDLESS, Singles
 from evots.gp.pooled.candidates import Candidate, Paired, Source
 from evots.gp.pooled.ridge import Prospects, Ridge
 from evots.gp.pooled.settings import Settings
-from evots.gp.pooled.spending import Tariff
+from evots.gp.pooled.spending import Bill, Tariff
 from evots.language.pools import POOLS
 
 # A swap must gain this share of what a feature adds at the margin, or it is only noise.
@@ -56,8 +56,6 @@ class Shortlist:
     def grow(self, size: int) -> None:
         while len(self.chosen) < size:
             merits = self._merits(self._prospects())
-            if self._bill:
-                merits *= self._bill.additions()[1]
             if not merits[best := int(merits.argmax())] > 0:
                 return
             self._choose([*self.chosen, best])
@@ -97,8 +95,34 @@ class Shortlist:
             heirs = dict(zip(old, new, strict=True))
             rise = prices[1] - prices[0] - self._spent()
             self._choose([heirs.get(one, one) for one in before])
-            if not self.ridge.explained - explained >= rate * (rise + self._spent() + _MARGIN):
+            is_better = self.ridge.explained - explained >= rate * (rise + self._spent() + _MARGIN)
+            if not is_better or (self._bill and self._bill.is_overspent):
                 self._choose(before)
+
+    def make_room(self, size: int, tries: int) -> None:
+        """Let in the best features that the budget has no room for, if they beat what must go."""
+        if not self._bill:
+            return
+        self._shed(self._bill)
+        for attempt in range(tries if len(self.chosen) < size else 0):
+            merits = self._merits(self._prospects(), are_affordable=False)
+            before, explained = self.chosen, self.ridge.explained
+            if (
+                not merits[new := int(np.argsort(-merits, kind="stable")[attempt % len(merits)])]
+                > 0
+            ):
+                return
+            self._choose([new, *before])
+            self._shed(self._bill, spared=1)
+            self.grow(size)
+            if self._bill.is_overspent or self.ridge.explained <= explained:
+                self._choose(before)
+
+    def _shed(self, bill: Bill, spared: int = 0) -> None:
+        while bill.is_overspent and len(self.chosen) > 1:
+            worths = self.ridge.losses / bill.savings().clip(1e-6)
+            place = spared + int(worths[spared:].argmin())
+            self._choose(self.chosen[:place] + self.chosen[place + 1 :])
 
     def in_order_of_use(self) -> list[int]:
         """The chosen, each the one that adds most to those before it."""
@@ -142,11 +166,12 @@ class Shortlist:
         barred[self.chosen] = True
         return barred
 
-    def _merits(self, prospects: Prospects) -> Singles:
+    def _merits(self, prospects: Prospects, are_affordable: bool = True) -> Singles:
         is_new = self._uses[self._sources[:, 0]] == 0
         prices = self._prices + is_new * self._source_prices[self._sources[:, 0]]
         if self._bill:
-            prices += self._bill.additions()[0]
+            dearer, fits = self._bill.additions()
+            prices += np.where(fits == are_affordable, dearer, np.inf)
         merits: Singles = self._trust * prospects.gains / prices
         merits[
             self._is_barred() | self._twins[self.chosen].any(axis=0) | (is_new & self._is_full())

@@ -58,5 +58,7 @@ def polished(
         values = np.vstack([values, targets.centred(joined)])
     candidates: list[Candidate | Paired] = [*singles, *pairs]
     shortlist = Shortlist(candidates, values, targets.plain, range(size), settings, tariff)
+    if tariff and not larger:  # pairs take no work at each sample, so they fit where signals do not
+        shortlist.grow(settings.front_sizes()[-1])
     shortlist.exchange(min(size, 16))
     return [candidates[at] for at in shortlist.in_order_of_use()]

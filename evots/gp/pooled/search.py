@@ -144,9 +144,8 @@ class PooledSearch:
         Sizes that the search did not reach are filled from the bank.
         """
         sizes = [size for size in self.sizes if size <= most_features]
-        for size in sizes:
-            if size not in self._kept and len(self._bank.chosen) < size:
-                self._choose([], size, is_generation=False)
+        if sizes and len(self._bank.chosen) < sizes[-1]:
+            self._choose([], sizes[-1], is_generation=False)
         kept = [self._kept[size] for size in sorted(self._kept) if size <= most_features]
         rngs = [Random(self._rng.getrandbits(64)) for _ in kept]
 
@@ -187,7 +186,7 @@ class PooledSearch:
 
     def _aim(self, scores: Floats | None) -> None:
         self._targets = Targets(self.examples, scores)
-        self._bank = Bank(self._targets.plain, [], None, self._settings)
+        self._bank = Bank(self._targets.plain, [], None, self._settings, self._tariff)
 
     def _choose(self, entries: Sequence[Entries], size: int, is_generation: bool = True) -> None:
         bank = self._bank
@@ -195,8 +194,13 @@ class PooledSearch:
             bank.admit(entries, goal)
             bank.aim_at(bank.targets)
             entries, chosen = [], bank.chosen
-            if goal in self.sizes:
-                self._kept[goal] = _Kept(self.chosen(), bank.values[chosen], bank.levels[chosen])
+            if goal in self.sizes or len(chosen) < goal:
+                self._kept = {
+                    count: kept for count, kept in self._kept.items() if count < len(chosen)
+                }
+                self._kept[len(chosen)] = _Kept(
+                    self.chosen(), bank.values[chosen], bank.levels[chosen]
+                )
             if len(chosen) < goal:
                 break
         if self._settings.drag and not (self.examples.is_taught or self._settings.least_rate):

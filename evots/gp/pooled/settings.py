@@ -87,6 +87,7 @@ class Settings:
     # Pairs of pooled values that each model of the front is offered.
     pairs: int = 200
     plain_rate: float = 0.12
+    pp: bool = True
     drag: bool = True
 
     def for_a_plain_cause(self, n_series: int) -> "Settings | None":

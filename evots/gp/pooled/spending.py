@@ -10,8 +10,10 @@ from scipy.sparse import csr_array
 
 from evots.data.dataset import Floats
 from evots.engine.batch import ENDLESS
+from evots.engine.lowering import Integers
 from evots.gp.pooled.budget import Budget
 from evots.gp.pooled.candidates import Candidate, Paired, Source
+from evots.gp.pooled.domain import SEARCHED_POOLS
 from evots.language.costs import Cost, Prices, kind_of, routines_of
 from evots.language.definition import Channel
 from evots.language.expression import Expr, channel, frames, walk
@@ -47,6 +49,8 @@ class Tariff:
             raise budget.refusal(least)
         self._usable, self._room = budget.usable, np.array(astuple(budget.usable - fixed))
         self._rates = worth / self._room
+        self._length = prices.pace.samples or ENDLESS
+        self._pools = np.array([self._pool(name) for name in SEARCHED_POOLS]).T
         self.most_features = int((self._room / np.array(astuple(each))).min().clip(1, 2**16))
 
     def bill(self, candidates: Sequence[Candidate | Paired]) -> "Bill":
@@ -56,6 +60,19 @@ class Tariff:
         bounds = np.cumsum([0, *map(len, lists)])
         needs = csr_array((np.ones(len(columns)), columns, bounds), (len(lists), len(used)))
         return Bill(needs, self._costs[used], self._room, self._rates)
+
+    def pool_prices(self, spans: Integers, period: int) -> Floats:
+        """Roughly, for each of (window, pool). A window pays for the samples in it."""
+        shares = np.diff(spans.clip(0, self._length // period)) / self._length
+        return np.asarray(1 + self._pools[0] + shares * self._pools[1]).ravel()
+
+    def _pool(self, name: str) -> tuple[float, float]:
+        """Its price without the work at each sample, and the price of that work."""
+        prices = self._prices
+        kept = sum(map(prices.statistic, prices.statistics(Feature("", name))), Cost())
+        whole = kept + prices.pool(name) + prices.feature(self._n_classes)
+        work = kept.instructions * self._rates[2]
+        return astuple(whole) @ self._rates - work, work
 
     def settle(self, chosen: Sequence[Candidate], spent: Cost) -> None:
         """Leave the room that is truly left. Items overstate, as signals share parts and pause."""
@@ -140,8 +157,15 @@ class Bill:
         self._uses = self._held.sum(axis=0)
         self._left = self._room - (self._uses > 0) @ self._costs
         self._added = self._needs @ (self._costs * (self._uses == 0)[:, None])
-        price = (self._uses > 0) @ self._costs @ self._rates
-        self.price = float(price) if self._left.min() >= 0 else np.inf
+        self.price = float((self._uses > 0) @ self._costs @ self._rates)
+        self.is_overspent = bool(self._left.min() < 0)
+
+    def savings(self) -> Floats:
+        """What dropping each of the chosen would free of the overspent resources, as a price."""
+        saved: Floats = self._held @ (
+            self._costs @ (self._rates * (self._left < 0)) * (self._uses == 1)
+        )
+        return saved
 
     def additions(self) -> tuple[Floats, NDArray[np.bool_]]:
         """What adding each candidate would cost as a price, and whether it would fit."""
@@ -153,4 +177,4 @@ class Bill:
         own = self._held[:, sole].toarray().T[:, :, None] * self._costs[sole, None]
         kept = self._needs[:, sole] @ own.reshape(len(sole), -1)
         rises = self._added[:, None] - own.sum(axis=0) + kept.reshape(len(kept), -1, 3)
-        return rises @ self._rates, (rises <= self._left.clip(0)).all(axis=2)
+        return rises @ self._rates, (rises <= self._left).all(axis=2)
