@@ -80,14 +80,21 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         kept, weights = self._weigh(
             series, given.names, given.classes, given.y[sources], sample_weight
         )
+        places = (
+            series.starts / series.lengths if given.spans else np.arange(len(series), dtype=float)
+        )
         series, sources = series.take(kept), sources[kept]
+        blocks, are_groups = blocks_of(given)[sources], is_grouped(given)
+        if are_groups and not np.ptp(blocks):  # the others weigh nothing, or were copies
+            blocks, are_groups = np.arange(len(blocks)), False
+        layout = given.layout
+        pace = Pace(layout.window, layout.step, layout.length or int(series.lengths.max()))
         channels = zip(choose_scaling(series, given.names), given.units, strict=True)
         return Training(
             series, tuple(replace(channel, unit=unit) for channel, unit in channels),
-            given.y[sources], as_labels(given.classes), weights, blocks_of(given)[sources],
-            is_grouped(given), given.spans is not None, given.layout.rate,
-            Pace(given.layout.window, given.layout.step, given.layout.length),
-            as_seed(self.random_state), count_threads(self.n_jobs),
+            given.y[sources], as_labels(given.classes), weights, blocks, places[kept],
+            are_groups, given.spans is not None, layout.rate, pace, as_seed(self.random_state),
+            count_threads(self.n_jobs),
         )  # fmt: skip
 
     def _weigh(

@@ -19,7 +19,7 @@ from evots.gp.pooled.budget import Budget
 from evots.gp.pooled.fitting import Additions, fit_front
 from evots.gp.pooled.front import Row, default_row
 from evots.gp.pooled.settings import Settings
-from evots.gp.training import Training
+from evots.gp.training import Training, count_apart
 from evots.language.costs import cost
 from evots.language.definition import Definition, by_name
 from evots.language.pools import signals_read
@@ -161,7 +161,7 @@ class EquationClassifier(Classifier):
         additions = Additions(self.primitives, self.shapelets, self.output_delays)
         self._front = fit_front(training, settings, additions, control)
         self._row, self._target = (
-            default_row(self._front.rows, settings, len(training.y)),
+            default_row(self._front.rows, settings, count_apart(training.places)),
             settings.budget.target,
         )
         # For the integer ranges of the models that `pick` and `first` make.

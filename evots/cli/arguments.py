@@ -73,8 +73,8 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     about = "The model is the most accurate that fits. What is left out is unlimited."
     add = parser.add_argument_group("budget", about).add_argument
     add("--target", choices=("cortex-m4f", "cortex-m0", "avr"), help="default: cortex-m4f")
-    add("--flash", type=_count, metavar="BYTES", help="for the model's code and tables")
-    add("--ram", type=_count, metavar="BYTES", help="for its state and stack")
+    add("--flash", type=_bytes, metavar="SIZE", help="for its code and tables, as 8000 or 8kB")
+    add("--ram", type=_bytes, metavar="SIZE", help="for its state and stack")
     add("--instructions", type=_count, metavar="N", help="for each sample; cycles on an AVR")
     _seed(parser)
     _jobs_and_json(parser)
@@ -194,6 +194,12 @@ _natural = _number(int, lambda n: 0 <= n < 2**63, "a whole number from 0")
 _cores = _number(int, lambda n: 0 < abs(n) <= 4096, "from 1 to 4096 cores, or -1 for all")
 _seconds = _number(float, lambda s: 0 < s < math.inf, "a number of seconds above 0")
 _hertz = _number(float, lambda hz: 0 < hz < math.inf, "the samples a second, such as 50")
+
+
+def _bytes(text: str) -> int:
+    if not (size := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(k|ki|m|mi|)b?", text.lower())):
+        raise argparse.ArgumentTypeError(f"give bytes, such as 8000, 8kB or 8KiB, not {text!r}")
+    return int(float(size[1]) * {"": 1, "k": 1e3, "ki": 2**10, "m": 1e6, "mi": 2**20}[size[2]])
 
 
 def _length(text: str) -> int | str:

@@ -56,6 +56,8 @@ def _search(arguments: Namespace, output: Path | None) -> None:
             raise ValueError(
                 f"A budget steers the default method only: leave out --method {method}."
             )
+        if "budget" in dict(arguments.settings):
+            raise ValueError("The budget is given twice: leave out --set budget.")
         settings["budget"] = budget
     settings |= dict(arguments.settings)
     classifier = make_classifier(method, settings, load_packs(arguments.primitives))
@@ -112,7 +114,7 @@ def _search(arguments: Namespace, output: Path | None) -> None:
 
 def _budget(arguments: Namespace) -> dict[str, Any]:
     """For the other methods, a target alone only says which cost to show."""
-    limits = {name: limit for name in RESOURCES if (limit := getattr(arguments, name))}
+    limits = {name: limit for name in RESOURCES if (limit := getattr(arguments, name)) is not None}
     is_searched = limits or (arguments.target and arguments.method in (None, "equations"))
     return {"target": arguments.target, **limits} if is_searched else {}
 

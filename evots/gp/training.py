@@ -22,6 +22,8 @@ class Training:
     weights: NDArray[np.float64]
     # Series with one number are held out together: a group, or neighbours in a recording.
     blocks: NDArray[np.intp]
+    # Where each series starts, in lengths of a window: those less than 1 apart share samples.
+    places: NDArray[np.float64]
     is_grouped: bool
     is_recording: bool
     rate: float | None
@@ -33,6 +35,17 @@ class Training:
         rows = np.flatnonzero(is_kept)
         return replace(
             self, series=self.series.take(rows), y=self.y[rows], weights=self.weights[rows],
-            blocks=self.blocks[rows],
+            blocks=self.blocks[rows], places=self.places[rows],
             is_grouped=self.is_grouped and bool(np.ptp(self.blocks[rows])),
         )  # fmt: skip
+
+
+def count_apart(places: NDArray[np.float64]) -> float:
+    """How many series without overlap would hold the same samples."""
+    return 1 + float(np.diff(np.sort(places)).clip(max=1).sum())
+
+
+def overlapping(places: NDArray[np.float64], is_chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The chosen series, and those that share samples with one."""
+    chosen, reach = np.sort(places[is_chosen]), 1 - 1e-7
+    return np.asarray(chosen.searchsorted(places - reach) < chosen.searchsorted(places + reach))

@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 
-from evots import EquationClassifier, load_dataset, primitive
+from evots import EquationClassifier, load_dataset, primitive, read
 from evots.language import Real, recurrence
 from scripts.benchmarks.planted import names_the_cause, planted
 
@@ -74,6 +74,26 @@ def test_every_model_of_the_front_keeps_to_the_budget(budget):
     for name in budget.keys() - {"target"}:
         assert 0.6 * budget[name] < fitted.front_[name].max() <= budget[name]
     assert fitted.score(TEST) > 0.9
+
+
+def test_a_budget_counts_the_decisions_on_short_arrays():
+    assert (
+        small(budget={"instructions": 90}).fit(TRAIN.X[:, :24], TRAIN.y).model_.cost().instructions
+        <= 90
+    )
+
+
+def test_overlapping_windows_of_noise_vouch_for_nothing(tmp_path):
+    noise = np.random.default_rng(0).normal(size=1200)
+    rows = [f"{value:.4f},{'ab'[at // 200 % 2]}" for at, value in enumerate(noise)]
+    (tmp_path / "noise.csv").write_text("\n".join(["x,label", *rows]))
+    fitted = small(4).fit(read(tmp_path / "noise.csv", window=100, step=2))
+    assert fitted.front_.estimated_accuracy.max() < 0.75
+
+
+def test_groups_that_weigh_nothing_do_not_count():
+    groups = np.arange(100) // 2 % 2
+    assert small().fit(TRAIN.X, TRAIN.y, groups, groups=groups).score(TEST) > 0.8
 
 
 def test_an_impossible_budget_names_the_least_that_would_do():

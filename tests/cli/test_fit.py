@@ -293,3 +293,9 @@ def test_unseen_stretches_are_told_once_and_beside_the_accuracy(tmp_path, has_te
     _, out, err = evots("fit", log, "--window", 20, *SMALL, *["--test", test] * has_test)
     (note,) = [line for line in out.splitlines() if "No window stands for 1 of" in line]
     assert note not in err and ("Test data: Cut" in err) == has_test
+
+
+def test_a_budget_is_kept_and_shown():
+    quick = ["fit", "psd-1", "--set", "generations=3", "--set", "population_size=16"]
+    cost = json.loads(succeeds(*quick, "--target", "avr", "--flash", "3kB", "--json"))["cost"]
+    assert cost["target"] == "avr" and 1500 < cost["flash"] <= 3000

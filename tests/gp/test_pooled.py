@@ -10,6 +10,7 @@ from evots.gp.pooled.examples import sample
 from evots.gp.pooled.judging import hold_out
 from evots.gp.pooled.ridge import Ridge
 from evots.gp.pooled.spending import Bill
+from evots.gp.training import count_apart, overlapping
 
 seeded = settings(max_examples=30, deadline=None, derandomize=True)
 PENALTY = 0.04
@@ -69,6 +70,16 @@ def test_a_trial_holds_out_whole_blocks_and_no_whole_class(seed):
     is_held = hold_out(y, blocks, rng)
     assert is_held.any() and not set(blocks[is_held]) & set(blocks[~is_held])
     assert set(y[~is_held]) == set(y)
+
+
+@seeded
+@given(st.lists(st.tuples(st.integers(0, 60), st.booleans()), min_size=1))
+def test_overlap_is_that_of_the_samples(windows):
+    starts, is_chosen = map(np.array, zip(*windows, strict=True))
+    samples = [set(range(start, start + 7)) for start in starts]
+    taken = set().union(*(own for own, chosen in zip(samples, is_chosen, strict=True) if chosen))
+    assert overlapping(starts / 7, is_chosen).tolist() == [bool(own & taken) for own in samples]
+    assert count_apart(starts / 7) == pytest.approx(len(set().union(*samples)) / 7)
 
 
 def test_the_readout_equals_scikit_learns_logistic_regression():

@@ -90,6 +90,8 @@ def _stretch(first: int, stop: int | None, lag: int, rate: float | None) -> str:
         return f"from {start} on" * bool(first)
     if not first:
         return f"in the first {Span(stop - lag, rate)}"
+    if stop - lag == first + 1:
+        return f"at {start}"
     if rate:
         return f"between {start} and {seconds(stop - lag, rate)}"
     return f"over samples {first} to {stop - lag - 1}"

@@ -84,7 +84,7 @@ class Bank:
         )
         swaps = prospects.swaps_with(rivals) if self.chosen else prospects.gains
         merits, period = prospects.gains, batch.trials[0].source.domain.period
-        if self._tariff and self._settings.pp:
+        if self._tariff:
             merits = merits / self._tariff.pool_prices(batch.windows.spans, period).astype("f4")
         rows: list[int] = []
         candidates, offers = [], []

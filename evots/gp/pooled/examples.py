@@ -10,6 +10,7 @@ from evots.data.series import SeriesSet, as_series
 from evots.engine.lowering import Integers
 from evots.gp.pooled.settings import Settings
 from evots.gp.pooled.synthetic import as_other_groups, synthesise
+from evots.gp.training import Training
 
 # Made-up series have at most this many samples in all.
 _MOST_MADE_UP_SAMPLES = 2**21
@@ -18,7 +19,7 @@ _FEWEST_SERIES, _FEWEST_MADE_UP = 200, 8
 
 @dataclass(frozen=True)
 class Examples:
-    """Scaled `series`. `y`, `weights` and `blocks` are those of the rows `real`.
+    """Scaled `series`. `y`, `weights`, `blocks` and `places` are those of the rows `real`.
 
     The teacher scores the rows `made_up` and `fresh`. The search never sees the fresh ones.
     `is_grouped` says that the blocks are people or machines.
@@ -28,6 +29,7 @@ class Examples:
     y: Integers
     weights: Floats
     blocks: Integers
+    places: Floats
     n_classes: int
     is_grouped: bool
     made_up: slice
@@ -67,10 +69,11 @@ def sample(
 
 
 def make_examples(
-    real: SeriesSet, y: Integers, weights: Floats, blocks: Integers, n_classes: int,
-    is_grouped: bool, settings: Settings, rng: np.random.Generator,
-) -> Examples:  # fmt: skip
-    if is_grouped:
+    real: SeriesSet, training: Training, settings: Settings, rng: np.random.Generator
+) -> Examples:
+    """`real` are the training series, scaled."""
+    y, weights, blocks = training.y, training.weights, training.blocks
+    if training.is_grouped:
         real = as_other_groups(real, y, blocks, settings.group_spread, rng)
     weights, count = weights / weights.mean(), 0
     if len(y) <= settings.most_taught:
@@ -78,4 +81,7 @@ def make_examples(
         wanted = settings.surplus * (settings.made_up + settings.fresh)
         count = max(int(min(wanted, samples / real.lengths.mean())), _FEWEST_MADE_UP)
     series = as_series([*real, *synthesise(real, y, weights, count, rng)]) if count else real
-    return Examples(series, y, weights, blocks, n_classes, is_grouped, slice(len(y), len(series)))
+    return Examples(
+        series, y, weights, blocks, training.places, len(training.labels), training.is_grouped,
+        slice(len(y), len(series)),
+    )  # fmt: skip

@@ -24,7 +24,7 @@ from evots.gp.pooled.spending import Tariff
 from evots.gp.pooled.vocabulary import add_filters, default_set
 from evots.gp.primitive_set import as_functions
 from evots.gp.terminals import add_feedback, add_shapelets
-from evots.gp.training import Training
+from evots.gp.training import Training, count_apart, overlapping
 from evots.language.costs import Prices
 from evots.language.definition import by_name
 from evots.language.guard import lean_guard
@@ -85,21 +85,21 @@ def fit_front(training: Training, settings: Settings, additions: Additions, cloc
         training = replace(training, channels=lean)
     found = _search(training, settings, additions, clock)
     judge = found.by_teacher or _by_trial(training, settings, additions, clock)
-    best = {len(row.columns): row for row in _rows(found, judge, training, settings)}
+    rows, count = _rows(found, judge, training, settings), count_apart(training.places)
+    best = {len(row.columns): row for row in sorted(rows, key=lambda row: row.estimated_accuracy)}
     # One feature that suits these groups says little about others.
     plain = (
-        settings.for_a_plain_cause(len(training.y))
-        if found.by_teacher and not training.is_grouped
-        else None
+        settings.for_a_plain_cause(count) if found.by_teacher and not training.is_grouped else None
     )
     if plain and not clock.should_stop():
+        clock.report(1, "looking for a plain cause")
         few = _search(training, plain, additions, clock, found.leading)
         values = few.weigher.standardised(few.union.values(training.series, settings.threads))
-        judge = ByLabels(values, training.y, training.weights, settings.series_a_feature)
+        judge = ByLabels(values, training.y, training.weights, count, settings.series_a_feature)
         for row in _rows(few, judge, training, settings):
             size, rival = len(row.columns), best.get(len(row.columns), row)
             lost = rival.estimated_accuracy - row.estimated_accuracy
-            best[size] = row if lost <= settings.allowance(size, len(training.y)) else rival
+            best[size] = row if lost <= settings.allowance(size, count) else rival
     return Front([best[size] for size in sorted(best)], found.logbook)
 
 
@@ -116,7 +116,8 @@ def _by_trial(training: Training, settings: Settings, additions: Additions, cloc
     Cross-validating the readout alone would flatter, as its features were chosen on all of them.
     """
     is_held = hold_out(training.y, training.blocks, np.random.default_rng(training.seed))
-    if clock.should_stop() or not is_held.any():
+    is_kept = ~overlapping(training.places, is_held)
+    if clock.should_stop() or not is_held.any() or set(training.y[is_kept]) != set(training.y):
         return ByTrial([], [])
     clock.report(1, "estimating each size's accuracy")
     size = max(round(settings.population_size * settings.trial_effort), 1)
@@ -124,14 +125,14 @@ def _by_trial(training: Training, settings: Settings, additions: Additions, cloc
         settings, population_size=size, most_taught=0, generations=(settings.generations + 1) // 2
     )
     trial, held = (
-        _search(training.take(~is_held), lighter, additions, clock),
+        _search(training.take(is_kept), lighter, additions, clock),
         training.take(is_held),
     )
     values = trial.weigher.standardised(trial.union.values(held.series, settings.threads))
 
     def scored(columns: Sequence[int]) -> HeldOut:
         scores = scores_of(trial.weigher.readout(columns), values[:, columns])
-        return HeldOut(scores, held.y, held.weights, len(held.y))
+        return HeldOut(scores, held.y, held.weights, count_apart(held.places))
 
     return ByTrial(list(map(len, trial.models)), in_threads(scored, trial.models, settings.threads))
 
@@ -142,10 +143,9 @@ def _search(
 ) -> _Found:  # fmt: skip
     rng, tariff = np.random.default_rng(training.seed), _tariff(training, settings)
     rows, weights = sample_for_search(training.series, training.y, training.weights, settings, rng)
-    examples = make_examples(
-        scaled(training.series.take(rows), training.channels), training.y[rows], weights,
-        training.blocks[rows], len(training.labels), training.is_grouped, settings, rng,
-    )  # fmt: skip
+    sampled = training.take(np.isin(np.arange(len(training.y)), rows))
+    sampled = replace(sampled, weights=weights)
+    examples = make_examples(scaled(sampled.series, training.channels), sampled, settings, rng)
     breeder = Random(int(rng.integers(2**63)))
     domains = _domains(training, examples, settings, additions, clock, rng, breeder)
     search = PooledSearch(domains, examples, settings, tariff, breeder)
@@ -177,9 +177,7 @@ def _search(
     union = Union(
         (one for model in models for one in model), training.channels, clock.was_cut_short
     )
-    steady = set(
-        steady_features(union.measurements, training.series.take(rows), clock.checks_end())
-    )
+    steady = set(steady_features(union.measurements, sampled.series, clock.checks_end()))
     real = searched = union.values(training.series, settings.threads)
     if examples.is_taught or examples.is_grouped:
         searched = union.values(examples.series, settings.threads, is_scaled=True)

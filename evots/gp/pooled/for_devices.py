@@ -7,7 +7,7 @@ from evots.gp.pooled.front import Row
 from evots.gp.training import Training
 from evots.language.costs import Cost, cost
 from evots.language.schedule import Pace
-from evots.model.integers import ranged
+from evots.model.integers import fixed_labels, ranged
 
 # The share of training labels that integers may change.
 _CHANGED = 0.01
@@ -34,9 +34,6 @@ def surviving_integers(rows: Sequence[Row], training: Training) -> list[Row]:
     found = ((row, ranged(row.definition, training.series).ranges) for row in rows)
     shares = [(row, seen.changed / seen.tried) for row, seen in found if seen and seen.tried]
     if not shares:
-        raise ValueError(
-            "Integers can express none of the models found: leave out primitives that need "
-            "floats, keep series under 65,536 samples, or choose the target cortex-m4f."
-        )
-    most = max(_CHANGED, min(share for _, share in shares))
-    return [row for row, share in shares if share <= most]
+        fixed_labels(rows[0].definition, training.series)  # it raises, and says why
+    most = max(_CHANGED, min((share for _, share in shares), default=0))
+    return [row for row, share in shares if share <= most] or list(rows[:1])

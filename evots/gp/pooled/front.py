@@ -164,9 +164,9 @@ class Builder:
         return Row(definition, [self._trees[name] for name in used], self, list(columns), accuracy)
 
     def first(self, row: Row, count: int) -> Row:
-        """The features of the first `count` equations alone, weighed anew."""
+        """The features of the first `count` equations, weighed anew. A leading pair keeps both."""
         features = row.definition.features
-        kept = set(signals_read(features)[:count])
+        kept = {*signals_read(features)[:count], *signals_read(features[:1])}
         pairs = zip(row.columns, features, strict=True)
         return self.row([column for column, one in pairs if set(signals_read([one])) <= kept])
 
@@ -179,7 +179,7 @@ def _renamed(equations: Sequence[Equation], names: dict[str, str]) -> list[Equat
     return [replace(e, name=names.get(e.name, e.name)) for e in rewrite_system(equations, rule)]
 
 
-def default_row(rows: Sequence[Row], settings: Settings, n_series: int) -> Row:
+def default_row(rows: Sequence[Row], settings: Settings, n_series: float) -> Row:
     """The smallest model that is about as good as the best; with no estimates, the largest.
 
     A budget has set the size already, so there it is the best.

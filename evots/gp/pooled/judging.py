@@ -15,6 +15,7 @@ from evots.engine.lowering import Integers
 from evots.gp.pooled.examples import Examples
 from evots.gp.pooled.readout import scores_of
 from evots.gp.pooled.teacher import Teaching
+from evots.gp.training import count_apart
 from evots.language.readouts import Linear
 
 # The deviation of the temperature's logarithm before any evidence. It steadies small training sets.
@@ -35,7 +36,7 @@ class HeldOut(NamedTuple):
     scores: Floats
     y: Integers
     weights: Floats
-    n_series: int
+    n_series: float
 
     def accuracy(self) -> float:
         return float(np.average(self.scores.argmax(axis=1) == self.y, weights=self.weights))
@@ -64,7 +65,9 @@ class ByTeacher:
         count = len(examples.y)
         rows = np.arange(_DRAWS + -_DRAWS % count) % count
         held_out = _centred(teaching.held_out)[rows]
-        self._teacher = HeldOut(held_out, examples.y[rows], examples.weights[rows], count)
+        self._teacher = HeldOut(
+            held_out, examples.y[rows], examples.weights[rows], count_apart(examples.places)
+        )
         self._draws = np.random.default_rng(0).integers(len(fresh), size=len(rows))
 
     def __call__(self, readout: Linear, columns: Sequence[int]) -> tuple[float, float]:
@@ -88,23 +91,19 @@ class ByLabels:
     """
 
     def __init__(
-        self, values: Singles, y: Integers, weights: Floats, series_a_feature: int
+        self, values: Singles, y: Integers, weights: Floats, n_series: float, series_a_feature: int
     ) -> None:
-        self._values, self._y, self._weights, self._series_a_feature = (
-            values,
-            y,
-            weights,
-            series_a_feature,
-        )
+        self._values, self._y, self._weights = values, y, weights
+        self._n_series, self._series_a_feature = n_series, series_a_feature
 
     def __call__(self, readout: Linear, columns: Sequence[int]) -> tuple[float, float]:
         y, scores = self._y, scores_of(readout, self._values[:, list(columns)])
         members = np.eye(scores.shape[1])[y]
         errors = scores - members @ (members.T @ scores / members.sum(axis=0).clip(1)[:, None])
         rows = np.arange(_DRAWS + -_DRAWS % len(y)) % len(y)
-        share = math.sqrt(math.expm1(self._series_a_feature * len(columns) / len(y)))
+        share = math.sqrt(math.expm1(self._series_a_feature * len(columns) / self._n_series))
         noise = share * np.random.default_rng(0).permutation(errors[rows])
-        unseen = HeldOut(scores[rows] + noise, y[rows], self._weights[rows], len(y))
+        unseen = HeldOut(scores[rows] + noise, y[rows], self._weights[rows], self._n_series)
         return unseen.accuracy(), unseen.temperature()
 
 

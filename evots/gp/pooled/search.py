@@ -203,7 +203,7 @@ class PooledSearch:
                 )
             if len(chosen) < goal:
                 break
-        if self._settings.drag and not (self.examples.is_taught or self._settings.least_rate):
+        if not (self.examples.is_taught or self._settings.least_rate):
             bank.aim_at(self._targets.beyond(bank.fitted()))
         if is_generation:
             n_sources = len({one.source for one in self.chosen()})

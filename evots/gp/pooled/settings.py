@@ -27,7 +27,7 @@ class Settings:
     price_rise: int = 32
     length_price: float = 0.03  # for each name and operation on the page
     work_price: float = 0.0003  # for each instruction a sample
-    budget_price: float = 100  # for all of a budget's flash, RAM or instructions
+    budget_price: float = 25  # for all of a budget's flash, RAM or instructions
     window_price: float = 0.1  # a window or a threshold is one more thing to read
     # A unit of price is worth at least this share of the targets' variance in a swap.
     least_rate: float = 0.0
@@ -86,11 +86,8 @@ class Settings:
     part_emphasis: float = 0.2
     # Pairs of pooled values that each model of the front is offered.
     pairs: int = 200
-    plain_rate: float = 0.12
-    pp: bool = True
-    drag: bool = True
 
-    def for_a_plain_cause(self, n_series: int) -> "Settings | None":
+    def for_a_plain_cause(self, n_series: float) -> "Settings | None":
         """A short search on the labels alone, if there are enough to vouch for a few features.
 
         Among thousands of features a teacher dilutes a lone cause, and its pupil learns the noise.
@@ -99,16 +96,16 @@ class Settings:
         sizes = self._plain_sizes(n_series)
         plain = replace(
             self, sizes=sizes, most_taught=0, first_generation=min(self.first_generation, 6),
-            generations=self.generations // 5, length_price=0.25, least_rate=self.plain_rate, window_price=0.3,
-            pairs=0,
+            generations=self.generations // 5, length_price=0.25, least_rate=0.07,
+            window_price=0.3, pairs=0,
         )  # fmt: skip
         return plain if sizes else None
 
-    def allowance(self, n_features: int, n_series: int) -> float:
+    def allowance(self, n_features: int, n_series: float) -> float:
         """What a model may lose against the best. Naming a plain cause is worth one series more."""
         return self.tolerance + (n_features in self._plain_sizes(n_series)) / n_series
 
-    def _plain_sizes(self, n_series: int) -> tuple[int, ...]:
+    def _plain_sizes(self, n_series: float) -> tuple[int, ...]:
         return tuple(size for size in self.sizes[:4] if size * self.series_a_feature <= n_series)
 
     def front_sizes(self, most: int | None = None) -> list[int]:

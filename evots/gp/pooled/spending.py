@@ -23,6 +23,8 @@ from evots.language.system import without_calls
 
 # An item's name, and how to find its cost.
 Item = tuple[Hashable, Callable[[], Cost]]
+# The smallest model's cost is known only this well before there is one.
+_ROUGHLY = 1.05
 
 
 class Tariff:
@@ -45,7 +47,7 @@ class Tariff:
         each += prices.feature(n_classes)
         least = fixed + each + prices.span(0, None) + prices.routines([mean.pool])
         least += max(map(prices.channel, channels), key=lambda cost: cost.flash)
-        if not budget.allows(least):
+        if not budget.allows(least := least * _ROUGHLY):
             raise budget.refusal(least)
         self._usable, self._room = budget.usable, np.array(astuple(budget.usable - fixed))
         self._rates = worth / self._room
@@ -105,12 +107,14 @@ class Tariff:
             for kept in prices.statistics(Feature("", pool, start, stop, threshold)):
                 yield (source, kept), partial(prices.statistic, kept, period)
             yield from self._routines({pool})
-            # A pool that waits for its signal to settle lets overlapping windows share it.
-            yield from self._signal(source, start > 0 and period == 1)
+            yield from self._signal(source, is_late=start > 0)
 
-    def _signal(self, source: Source, is_shared: bool) -> Iterator[Item]:
+    def _signal(self, source: Source, is_late: bool) -> Iterator[Item]:
         domain = source.domain
         nodes = [domain.toolbox.pset.own(node) for node in source.tree]
+        parts = [self._node((domain, n.name, n.length), n.expr, False) for n in nodes]
+        # Overlapping windows share a signal without feedback, if its pools wait for it to settle.
+        is_shared = is_late and domain.period == 1 and not any("ref" in p[1] for p in parts)
         parts = [self._node((domain, n.name, n.length), n.expr, is_shared) for n in nodes]
         whole = sum((cost for cost, _, _ in parts), Cost())
         yield (

@@ -11,6 +11,7 @@ import numpy as np
 from evots.data.dataset import Floats
 from evots.gp.pooled.examples import Examples
 from evots.gp.pooled.settings import Settings
+from evots.gp.training import overlapping
 
 _PENALTIES = np.logspace(-4, 0.5, 10)
 
@@ -37,15 +38,18 @@ def teach(products: Floats, squares: Floats, examples: Examples, settings: Setti
     roots = np.sqrt(examples.weights)[:, None]
     values, vectors = np.linalg.eigh(roots * similarity[real] * roots.T)
     rotated, spread = vectors.T @ (roots * labels), vectors * vectors
-    numbers, sizes = np.unique(examples.blocks, return_counts=True)
-    blocks = [np.flatnonzero(examples.blocks == number) for number in numbers[sizes > 1]]
+    members = (examples.blocks == number for number in np.unique(examples.blocks))
+    # A block is left out together with the windows that share its samples.
+    around = ((is_own, np.flatnonzero(overlapping(examples.places, is_own))) for is_own in members)
+    blocks = [(rows, is_own[rows]) for is_own, rows in around if len(rows) > 1]
 
     def solve(penalty: float) -> tuple[Floats, Floats]:
         inverse = 1 / (values.clip(0) + penalty)[:, None]
         dual = vectors @ (inverse * rotated)
         errors = dual / (spread @ inverse)
-        for rows in blocks:
-            errors[rows] = np.linalg.solve(vectors[rows] @ (inverse * vectors[rows].T), dual[rows])
+        for rows, is_own in blocks:
+            missed = np.linalg.solve(vectors[rows] @ (inverse * vectors[rows].T), dual[rows])
+            errors[rows[is_own]] = missed[is_own]
         return errors, dual
 
     errors, dual = min(map(solve, _PENALTIES), key=lambda solution: (solution[0] ** 2).mean())
