@@ -144,11 +144,16 @@ class Model:
         if window is not None:
             step = window if step is None else step
             return WindowedStream(
-                self._compiled, self._inspector, self.classes_, self.channel_names, window, step
+                self._compiled,
+                self._inspector,
+                self.classes_,
+                self.definition.channels,
+                window,
+                step,
             )
         if step is not None:
             raise ValueError("A step needs a window: give both.")
-        return Stream(self._compiled, self._inspector, self.classes_, self.channel_names)
+        return Stream(self._compiled, self._inspector, self.classes_, self.definition.channels)
 
     # Exporters are imported on use, so that loading a model to predict stays quick.
 

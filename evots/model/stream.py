@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from evots.data.series import MAX_LENGTH, SeriesSet
 from evots.data.windows import WindowBuffer
 from evots.engine.batch import Singles
+from evots.language.definition import Channel
 from evots.language.readouts import best_classes
 from evots.model.compiled import Compiled
 from evots.model.decisions import Decision, decisions
@@ -20,9 +21,11 @@ class Stream:
     """All samples since the last reset are one series."""
 
     def __init__(
-        self, compiled: Compiled, inspector: Inspector, classes: NDArray[Any], names: Sequence[str]
-    ) -> None:
-        self._compiled, self._classes, self._names = compiled, classes, names
+        self, compiled: Compiled, inspector: Inspector, classes: NDArray[Any],
+        channels: Sequence[Channel],
+    ) -> None:  # fmt: skip
+        self._compiled, self._classes = compiled, classes
+        self._names, self._units = [c.name for c in channels], [c.unit for c in channels]
         self._inspector = inspector
         self._running, self._tally = compiled.start(), inspector.tally
         self._tallies = self._tally.start(1)
@@ -30,7 +33,7 @@ class Stream:
 
     def push(self, samples: Any) -> list[Decision]:
         """Take `(channels, time)` or 1-D samples. Only a stream with a window returns decisions."""
-        chunk = as_chunk(samples, self._names)
+        chunk = as_chunk(samples, self._names, self._units)
         self._faults = self._tally.add_chunk(chunk, self._tallies, self._running.count)
         self._running.push(chunk)
         return []
@@ -62,12 +65,13 @@ class WindowedStream:
 
     def __init__(
         self, compiled: Compiled, inspector: Inspector, classes: NDArray[Any],
-        names: Sequence[str], window: int, step: int,
+        channels: Sequence[Channel], window: int, step: int,
     ) -> None:  # fmt: skip
         for name, value in (("window", window), ("step", step)):
             if not isinstance(value, int | np.integer) or not 1 <= value <= MAX_LENGTH:
                 raise ValueError(f"{name} must be a whole number from 1 to {MAX_LENGTH:,}.")
-        self._compiled, self._classes, self._names = compiled, classes, names
+        self._compiled, self._classes = compiled, classes
+        self._names, self._units = [c.name for c in channels], [c.unit for c in channels]
         self._inspector = inspector
         self.window, self.step = window, step
         self._buffer: WindowBuffer
@@ -76,7 +80,7 @@ class WindowedStream:
 
     def push(self, samples: Any) -> list[Decision]:
         """Take `(channels, time)` or 1-D samples, and decide each window that they complete."""
-        chunk = as_chunk(samples, self._names)
+        chunk = as_chunk(samples, self._names, self._units)
         first = self._buffer.first
         signal, starts = self._buffer.push(chunk)
         if not len(starts):

@@ -194,3 +194,12 @@ def test_units_given_to_fit_replace_those_that_were_read(tmp_path):
     assert len(clf.predict(pd.read_csv(path).rename(columns={"left": "left (mg)"}))) == 20
     with pytest.raises(ValueError, match="'left' in 'g', but it is in 'mg'"):
         clf.predict(pd.read_csv(path).rename(columns={"left": "left (g)"}))
+
+
+def test_a_stream_refuses_a_frame_in_another_unit():
+    X, y = np.random.default_rng(0).normal(size=(20, 30)), np.arange(20) % 2
+    quick = EquationClassifier(2, population_size=8, generations=0)
+    stream = quick.fit(X, y, channel_names=["acc"], units=["g"]).model_.stream()
+    stream.push(pd.DataFrame({"acc (g)": X[0]}))
+    with pytest.raises(ValueError, match="mg"):
+        stream.push(pd.DataFrame({"acc (mg)": X[0]}))

@@ -19,11 +19,10 @@ from evots.data.dataset import Floats
 from evots.engine.batch import Singles
 from evots.engine.jit import in_threads
 from evots.engine.lowering import Integers
-from evots.gp.nodes import Individual, tree_length
+from evots.gp.nodes import Individual
 from evots.gp.pooled.bank import Bank, Entries
-from evots.gp.pooled.breeding import MATING, without_idle_lag
-from evots.gp.pooled.candidates import Candidate, Paired, Source
-from evots.gp.pooled.domain import PART, SEARCHED_POOLS, WHOLE, Batch, Domain, Trial
+from evots.gp.pooled.candidates import Candidate, Paired
+from evots.gp.pooled.domain import SEARCHED_POOLS, Batch, Domain
 from evots.gp.pooled.examples import Examples
 from evots.gp.pooled.groups import GroupSpread
 from evots.gp.pooled.pairing import polished
@@ -31,11 +30,10 @@ from evots.gp.pooled.settings import Settings
 from evots.gp.pooled.spending import Tariff
 from evots.gp.pooled.targets import Targets
 from evots.gp.pooled.teacher import Teaching, teach
+from evots.gp.pooled.trials import children, further_pools, random_trials
 
 # Mean, deviation and energy say much the same, so each counts for less in the teacher.
 _EMPHASIS = {"mean": 0.25, "deviation": 0.25, "log_energy": 0.25}
-# A source with more features than this is improved one feature at a time.
-_MOST_INHERITED = 6
 # Each domain gets at least this share of the trees that it can afford.
 _LEAST_SHARE = 0.2
 # No tree takes more seconds a sample than this. A task that seems to was kept waiting.
@@ -93,15 +91,10 @@ class PooledSearch:
         for turn in range(settings.first_generation):
             if turn and should_stop():
                 break
-            batches = [
-                batch
-                for domain, size in self._shares()
-                for batch in domain.prepare(
-                    self._random_trials(
-                        domain, size, seeds if domain.period == 1 and not turn else ()
-                    )
-                )
-            ]
+            batches = []
+            for domain, size in self._shares():
+                batches += domain.prepare(random_trials(domain, size, seeds))
+                seeds = ()
             if not examples.is_taught:
                 entries += [found for _, found in self._in_time(self._screen, batches, should_stop)]
                 continue
@@ -123,13 +116,10 @@ class PooledSearch:
         self._choose([], 1)
 
     def step(self, should_stop: ShouldStop) -> None:
-        batches = [
-            batch
-            for domain, size in self._shares()
-            for batch in domain.prepare(
-                self._children(domain, size) + self._further_pools(domain, size)
-            )
-        ]
+        bank, settings, rng, batches = self._bank, self._settings, self._rng, []
+        for domain, count in self._shares():
+            trials = children(bank, domain, count, settings, rng)
+            batches += domain.prepare(trials + further_pools(bank, domain, count, settings, rng))
         entries = [found for _, found in self._in_time(self._screen, batches, should_stop)]
         # The sizes take equal shares of the generations, and each is reached with one to spare.
         progress = len(self.logbook) / self._settings.generations * len(self.sizes)
@@ -227,58 +217,6 @@ class PooledSearch:
         liked = (chosen.count(fast) + 3) / (len(chosen) + 3)
         count = max(round(size * min(share, max(min(liked, 1 - _LEAST_SHARE), _LEAST_SHARE))), 1)
         return [(fast, count), (slow[0], max(size - count, 1))]
-
-    def _random_trials(
-        self, domain: Domain, size: int, seeds: Sequence[Individual] = ()
-    ) -> list[Trial]:
-        trees = [*seeds, *(without_idle_lag(domain.toolbox.individual()) for _ in range(size))]
-        return [Trial(domain.source(tree), (WHOLE, PART)) for tree in trees]
-
-    def _places_by_source(self, domain: Domain) -> dict[Source, list[int]]:
-        """Where among the chosen each source's features are."""
-        places: dict[Source, list[int]] = {}
-        for place, row in enumerate(self._bank.chosen):
-            if (source := self._bank.candidates[row].source).domain is domain:
-                places.setdefault(source, []).append(place)
-        return places
-
-    def _children(self, domain: Domain, size: int) -> list[Trial]:
-        bank, toolbox, settings = self._bank, domain.toolbox, self._settings
-        in_use, population = self._places_by_source(domain), []
-        others = (p for p in bank.ranking.tolist() if bank.candidates[p].source.domain is domain)
-        promising = [row for row, _ in zip(others, range(settings.promising), strict=False)]
-        chosen = {bank.chosen[place]: place for places in in_use.values() for place in places}
-        for rank, row in enumerate([*chosen, *promising]):
-            tree = Individual(bank.candidates[row].source.tree)
-            tree.fitness.wvalues, tree.row = (1 if row in chosen else 1 / (rank + 2),), row
-            population.append(tree)
-        if not population:
-            return self._random_trials(domain, size)
-        trials = []
-        for parent, mate in zip(*(toolbox.select(population, size) for _ in range(2)), strict=True):
-            if self._rng.random() < MATING:
-                child = toolbox.mate(Individual(parent), Individual(mate))[0]
-            else:
-                child = toolbox.mutate(Individual(parent))[0]
-            feature = bank.candidates[parent.row]
-            is_short = tree_length(child) <= settings.longest_tree
-            source = domain.source(without_idle_lag(child)) if is_short else feature.source
-            rivals = [chosen[parent.row]] if parent.row in chosen else []
-            siblings = in_use.get(feature.source, [])
-            if rivals and source not in in_use and len(siblings) <= _MOST_INHERITED:
-                rivals += [place for place in siblings if place != rivals[0]]
-            inherited = [bank.candidates[bank.chosen[place]] for place in rivals] or [feature]
-            trials.append(Trial(source, [(feature.start, feature.stop)], inherited, rivals))
-        return trials
-
-    def _further_pools(self, domain: Domain, size: int) -> list[Trial]:
-        sources, windows = (
-            list(self._places_by_source(domain)),
-            self._settings.further_windows * size,
-        )
-        sources = self._rng.sample(sources, min(len(sources), int(windows / 4) + 1))
-        near = [WHOLE] + [PART] * min(int(windows / max(len(sources), 1)), 16)
-        return [Trial(source, near) for source in sources]
 
     def _evaluate(self, batch: Batch) -> tuple[Singles, Singles]:
         began, domain = time.monotonic(), batch.trials[0].source.domain
