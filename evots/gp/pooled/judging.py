@@ -114,13 +114,16 @@ def _centred(scores: Floats) -> Floats:
 class ByTrial:
     """A model does as the trial's model of its size did. With no trial there is no estimate.
 
-    A few held-out groups are noisy judges, so accuracy is smoothed never to fall with size.
+    A few held-out groups are noisy judges, and a small model's luck would make it the default. So
+    accuracy is smoothed: never to fall with size, and halfway to a learning curve.
     """
 
     def __init__(self, sizes: Sequence[int], results: Sequence[HeldOut]) -> None:
         self._sizes, self._temperatures = sizes, [result.temperature() for result in results]
-        accuracies = [result.accuracy() for result in results]
-        self._accuracies = isotonic_regression(accuracies).x if results else []
+        accuracies = np.array([result.accuracy() for result in results])
+        if len(sizes) > 3:
+            accuracies = (accuracies + _learning_curve(np.array(sizes), accuracies)) / 2
+        self._accuracies = isotonic_regression(accuracies).x.clip(0, 1) if results else []
 
     def __call__(self, readout: Linear, columns: Sequence[int]) -> tuple[float, float]:
         if not self._sizes:
@@ -130,6 +133,13 @@ class ByTrial:
             for values in (self._accuracies, self._temperatures)
         )
         return accuracy, float(f"{temperature:.3g}")
+
+
+def _learning_curve(sizes: Integers, accuracies: Floats) -> Floats:
+    """The best fit of `a - b * size**-c`."""
+    shapes = (sizes.clip(1) ** -power for power in np.geomspace(0.2, 8, 20))
+    curves = (np.polyval(np.polyfit(shape, accuracies, 1), shape) for shape in shapes)
+    return np.asarray(min(curves, key=lambda curve: np.square(curve - accuracies).sum()))
 
 
 def hold_out(y: Integers, blocks: Integers, rng: np.random.Generator) -> NDArray[np.bool_]:

@@ -63,10 +63,10 @@ class Settings:
     # The search sees at most this many series and values. The readout sees all.
     most_series: int = 16_000
     most_values: int = 2**25
-    # New groups may differ in gain and level by this many times as much as the known ones do.
-    group_spread: float = 1.5
+    # New groups may differ in gain and level this many times as much as the known ones do.
+    group_spread: float = 1.0
     # A feature's variance from group to group is added to its penalty, this many times over.
-    wariness: float = 2
+    wariness: float = 0.3
 
     # A series this long also gets slow signals, of about this many frames and bands a channel.
     slow_from: int = 192
