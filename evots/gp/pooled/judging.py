@@ -23,6 +23,8 @@ _PRIOR = 0.3
 _DRAWS = 4000
 # Real series are easier to imitate the teacher on than made-up ones: confidence counts this much.
 _IMITATION_ERROR = 0.5
+# Test series differ from held-out training ones: without this, confidence runs a point too high.
+_CAUTION = 1.1
 # A trial holds out about this share of each class, from the best of so many draws.
 _HELD_OUT, _ATTEMPTS = 0.3, 50
 
@@ -80,9 +82,8 @@ class ByTeacher:
         teacher, unseen = self._teacher, self._teacher._replace(scores=scores + errors)
         agreement = unseen._replace(y=teacher.scores.argmax(axis=1)).accuracy()
         accuracy = (unseen.accuracy() + agreement * teacher.accuracy()) / 2
-        return accuracy, self._teacher._replace(
-            scores=scores + _IMITATION_ERROR * errors
-        ).temperature()
+        imitated = teacher._replace(scores=scores + _IMITATION_ERROR * errors)
+        return accuracy, float(f"{_CAUTION * imitated.temperature():.4g}")
 
 
 class ByLabels:
