@@ -109,7 +109,7 @@ def _stream(parser: argparse.ArgumentParser) -> None:
 
 def _run(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("problem", metavar="PROBLEM.toml", help="a problem file; 'evots init' writes one")
+    add("problems", metavar="PROBLEM.toml", nargs="+", help="problem files; see 'evots init'")
     add("--runs", type=_count, metavar="N", help="default: as the problem says")
     add("--out", metavar="DIR", help="the results folder (default: results/PROBLEM)")
     _scheduler(parser)

@@ -17,10 +17,19 @@ from evots.experiments.runs import run_problem
 
 
 def run(arguments: Namespace) -> None:
-    out = arguments.out or Path("results", Path(arguments.problem).stem)
+    problems = arguments.problems
+    names = [Path(problem).stem for problem in problems]
+    if len(set(names)) < len(names):
+        raise ValueError("Two problem files have one name, and would share a folder: rename one.")
+    for problem, name in zip(problems, names, strict=True):
+        is_alone = arguments.out and len(problems) == 1
+        _run(problem, Path(arguments.out or "results", "" if is_alone else name), arguments)
+
+
+def _run(problem: str, out: Path, arguments: Namespace) -> None:
     with showing_progress():
         experiment = run_problem(
-            arguments.problem, out, runs=arguments.runs, n_jobs=arguments.jobs,
+            problem, out, runs=arguments.runs, n_jobs=arguments.jobs,
             scheduler=arguments.scheduler, verbose=True,
         )  # fmt: skip
     if not arguments.json:

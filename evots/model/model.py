@@ -133,6 +133,13 @@ class Model:
             raise ValueError(f"The model has no equation {name!r}. It has {', '.join(names)}.")
         return signals_of(self.definition, name, self._checked(X))
 
+    def simplify(self, X: Any, n_jobs: int = 1) -> "Model":
+        """The shortest form of this model that gives every series in `X` the same label."""
+        from evots.model.verify import simplified
+
+        found = simplified(self.definition, self._checked(X), count_threads(n_jobs), cheap=False)
+        return Model(found.definition, self.layout)
+
     def stream(self, window: int | None = None, step: int | None = None) -> Stream | WindowedStream:
         """Take samples as they come.
 
