@@ -6,7 +6,7 @@
 import random
 from typing import Any
 
-from evots.gp.nodes import Fitness, Individual
+from evots.gp.nodes import Fitness, Individual, drawn
 
 # Koza's retries for a tree that the population does not have yet.
 _ATTEMPTS = 20
@@ -14,11 +14,11 @@ _ATTEMPTS = 20
 
 def draw(choices: list[Any], rng: Any = random) -> Any:
     """One of these nodes, with fresh values if it is an ephemeral constant or has parameters."""
-    node = choices[int(rng.random() * len(choices))]
+    # Plain indexing of a set's own list would draw from the global generator.
+    node = list.__getitem__(choices, int(rng.random() * len(choices)))
     if isinstance(node, type):
         return node()
-    family = getattr(node, "family", None)
-    return node if family is None else family.member([rng.random() for _ in node.shares])
+    return drawn(node, rng) if getattr(node, "family", None) else node
 
 
 def random_nodes(pset: Any, depth: int, leaf_chance: float, rng: Any = random) -> list[Any]:

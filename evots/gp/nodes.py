@@ -65,6 +65,12 @@ def make_node(name: str, arity: int, expr: Expr) -> Node:
     return Operator(name, arity, expr) if arity else Terminal(name, expr)
 
 
+def drawn(node: Any, rng: Any) -> Node:
+    """A random member of this node's family."""
+    member: Node = node.family.member([rng.random() for _ in node.shares])
+    return member
+
+
 def tree_length(tree: Iterable[Any]) -> int:
     """As `language.measures.length`: the number of nodes, and more for a shapelet's values."""
     return sum([getattr(node, "length", 1) for node in tree])

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import numbers
+import re
 from collections.abc import Callable, Sequence
 from pathlib import PurePath
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from deap import gp
 
 from evots.engine.templates import OUTPUT
+from evots.gp.choices import ChoicesByType, NodesByName
 from evots.gp.nodes import Family, Node, Operator, Terminal, make_node
 from evots.language.expression import Expr, channel, constant, delayed, rewrite, walk
 from evots.language.functions import Function
@@ -18,6 +20,9 @@ from evots.language.notation.writing import double
 from evots.language.operations import ARITY, calculate
 from evots.language.primitives import RESERVED, Primitive, as_function, as_node, primitive, trace
 from evots.language.signal import Signal
+from evots.language.standard import VOCABULARY
+
+_SHARES = [step / 200 for step in range(201)]
 
 
 class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
@@ -25,7 +30,9 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
 
     def __init__(self, n_channels: int | None = None) -> None:
         super().__init__("MAIN", 0)
+        self.primitives, self.terminals = ChoicesByType(), ChoicesByType()
         self.primitives[object], self.terminals[object] = [], []
+        self.mapping = NodesByName(self._spelt)
         self._n_channels = n_channels
         self._families: list[tuple[Node, Family, list[float]]] = []
         self.named: dict[str, Primitive] = {}  # what a typed equation may call
@@ -50,7 +57,7 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
         """Offer the nodes that `make` gives for `n_shares` numbers from 0 to 1."""
         family, middle = Family(make), [0.5] * n_shares
         member = family.member(middle)
-        # DEAP's own generators know nothing of parameters, and get the middle values.
+        # The bare name stands for the middle values.
         typical = make_node(name, member.arity, member.expr)
         typical.family, typical.shares = family, middle
         self._families.append((typical, family, middle))
@@ -96,6 +103,32 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
             node = self.mapping[name] = make_node(name, function.arity, as_node(function))
         found: Node = node
         return found
+
+    def evolvable(self, function: Function) -> Node:
+        """The node for `function`, in its primitive's family if the set has that."""
+        node, item = self.node_for(function), self.named.get(function.name)
+        if item and node.family is None and len(item.parameters) == len(function.settings) > 0:
+            pairs = zip(item.parameters.values(), function.settings, strict=True)
+            node.shares = [
+                min(_SHARES, key=lambda s: abs(span.at(s) - one.value)) for span, one in pairs
+            ]
+            node.family = self.mapping[item.name].family
+        return node
+
+    def _spelt(self, name: str) -> Node | None:
+        """The node that `node_for` would call `name`, of a primitive or a standard word."""
+        parts = re.fullmatch(r"(\w+)\[(.*)\]", name)
+        if not parts or not (item := self.named.get(parts[1]) or VOCABULARY.get(parts[1])):
+            return None
+        given = dict(setting.partition("=")[::2] for setting in parts[2].split(";"))
+        try:
+            if given.keys() != item.parameters.keys():
+                form = ";".join(f"{key}=NUMBER" for key in item.parameters)
+                raise ValueError(f"write {item.name}{f'[{form}]' * bool(form)}.")
+            values = [float(given[key]) for key in item.parameters]
+            return self.evolvable(item.settled(item.arity, *values))
+        except (ValueError, OverflowError) as error:
+            raise ValueError(f"Cannot read {name}: {error}") from None
 
     def _refuse_twin(self, name: str) -> None:
         if name in self.mapping:

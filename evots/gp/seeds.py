@@ -6,12 +6,11 @@ from evots.engine.templates import OUTPUT
 from evots.gp.nodes import Individual, Node, make_node
 from evots.gp.primitive_set import SignalSet
 from evots.language.expression import Expr, channel, delayed, reference, rewrite, walk
-from evots.language.functions import Equation, Function
+from evots.language.functions import Equation
 from evots.language.notation.writing import number
 from evots.language.operations import record_of
 
 _MOST_NODES = 10_000
-_SHARES = [step / 200 for step in range(201)]
 
 
 def as_tree(equations: Sequence[Equation], pset: SignalSet) -> Individual:
@@ -37,7 +36,7 @@ def as_tree(equations: Sequence[Equation], pset: SignalSet) -> Individual:
 
 def _new_node(shape: Expr, arity: int, pset: SignalSet) -> Node:
     if shape.op == "call":
-        return _evolvable(shape.params[0], pset)
+        return pset.evolvable(shape.params[0])
     # The number is the node's name in checkpoints. Trees print what it is.
     name = f"seed{len(pset.mapping)}"
     node = pset.mapping[name] = make_node(name, arity, shape)
@@ -51,16 +50,6 @@ def _new_node(shape: Expr, arity: int, pset: SignalSet) -> Node:
 
 def _leaf_name(source: int | str, lag: int) -> str:
     return f"x{source + 1}_{lag}" if isinstance(source, int) else f"{source}{lag}"
-
-
-def _evolvable(function: Function, pset: SignalSet) -> Node:
-    """The node for `function`, in its primitive's family if the set has that."""
-    node, item = pset.node_for(function), pset.named.get(function.name)
-    if item and node.family is None and len(item.parameters) == len(function.settings) > 0:
-        pairs = zip(item.parameters.values(), function.settings, strict=True)
-        shares = [min(_SHARES, key=lambda s: abs(span.at(s) - one.value)) for span, one in pairs]
-        node.family, node.shares = pset.mapping[item.name].family, shares
-    return node
 
 
 def _inlined(name: str, exprs: dict[str, Expr], enclosing: tuple[str, ...]) -> Expr:
