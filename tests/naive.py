@@ -155,3 +155,19 @@ def same_bits(a, b):
     a, b = np.asarray(a, f32), np.asarray(b, f32)
     equal = (a.view(np.uint32) == b.view(np.uint32)) | (np.isnan(a) & np.isnan(b))
     return a.shape == b.shape and bool(equal.all())
+
+
+def lexicase(by_case, sizes, k, epsilon, generator):
+    """The winning columns, from the same random numbers as the kernel draws."""
+    cases, winners = list(range(len(by_case))), []
+    for _ in range(k):
+        alive = list(range(len(sizes)))
+        for step in range(len(cases)):
+            if len(alive) > 1:
+                other = step + int(generator.random() * (len(cases) - step))
+                cases[step], cases[other] = cases[other], cases[step]
+                values = by_case[cases[step]]
+                alive = [c for c in alive if values[c] >= values[alive].max() - epsilon]
+        tickets = np.repeat(alive, sizes[alive])
+        winners.append(tickets[int(generator.random() * len(tickets))])
+    return winners

@@ -19,7 +19,8 @@ from evots.gp.nodes import Individual
 from evots.gp.seeds import as_tree
 from evots.gp.selection import elite
 from evots.gp.serial.evolution import Breeding, Evolution
-from evots.gp.serial.fitness import Evaluator, choose_measure
+from evots.gp.serial.fitness import Evaluator
+from evots.gp.serial.measures import cases, one_score
 from evots.gp.serial.problem import SerialProblem
 from evots.gp.training import Training
 from evots.language.definition import Definition
@@ -46,10 +47,13 @@ class SerialGPClassifier(Classifier):
     stop_at : stop once the best tree has this share of hits; None runs every generation.
     crossover, prune_and_plant, mutation : each one's share of a generation; the rest is cloned.
     elitism : the share of best trees that pass unchanged.
+    selection : "tournament", or "lexicase", in which each series is a case that a tree hits or
+        misses.
     tournament_size, max_depth : a lone leaf has depth 1.
     fitness : "hits", "balanced_accuracy", or a function of (last outputs, labels as 0 and 1)
         to maximise.
     primitives : functions to add to `+ - * / if4`; see `evots.primitive`.
+    constants : whether leaves may be evolved numbers.
     shapelets : how many shapelets to find and offer as terminals.
     seed_equations : typed equations to put in the first generation.
     time_limit : seconds, after which the best tree so far is the model.
@@ -76,10 +80,12 @@ class SerialGPClassifier(Classifier):
         prune_and_plant: float = 0.4,
         mutation: float = 0.1,
         elitism: float = 0.01,
+        selection: str = "tournament",
         tournament_size: int = 7,
         max_depth: int = 17,
         fitness: Any = "hits",
         primitives: Iterable[Callable[..., Any]] | None = None,
+        constants: bool = False,
         shapelets: int = 0,
         seed_equations: str | Sequence[str] | None = None,
         checkpoint: str | Path | None = None,
@@ -97,10 +103,12 @@ class SerialGPClassifier(Classifier):
         self.prune_and_plant = prune_and_plant
         self.mutation = mutation
         self.elitism = elitism
+        self.selection = selection
         self.tournament_size = tournament_size
         self.max_depth = max_depth
         self.fitness = fitness
         self.primitives = primitives
+        self.constants = constants
         self.shapelets = shapelets
         self.seed_equations = seed_equations
         self.checkpoint = checkpoint
@@ -125,15 +133,17 @@ class SerialGPClassifier(Classifier):
         problem = SerialProblem(
             training.series, training.channels, training.y, self.input_delays, self.output_delays,
             self.primitives, self.shapelets, rng, training.threads, control.should_stop,
+            self.constants,
         )  # fmt: skip
         n_classes = len(training.labels)
         seeds = self._seed_trees(problem, training)
         runs, hits = [], []
         for target in [1] if n_classes == 2 else range(n_classes):
-            fitness, share = (
-                Evaluator(problem.outputs, choose_measure(kind, training.y == target, n_classes))
-                for kind in (self.fitness, "hits")
-            )
+            # The rest count as one class of average size, or never firing would score too well.
+            y, rest = (training.y == target).astype(np.intp), 1 / (n_classes - 1)
+            by_case = Evaluator(problem.outputs, cases(y)) if self.selection == "lexicase" else None
+            fitness = Evaluator(problem.outputs, one_score(self.fitness, y, rest), by_case)
+            share = Evaluator(problem.outputs, one_score("hits", y, rest))
             generator = Random(rng.getrandbits(64))
             runs.append(
                 Evolution(problem.pset, fitness, self.population_size, breeding, generator, seeds)
@@ -192,6 +202,8 @@ class SerialGPClassifier(Classifier):
         check_whole("max_depth", self.max_depth, 2, 100)
         for name in ("crossover", "prune_and_plant", "mutation", "elitism"):
             check_real(name, getattr(self, name), 0, 1)
+        if self.selection not in ("tournament", "lexicase"):
+            raise ValueError(f"selection is {self.selection!r}: use 'tournament' or 'lexicase'.")
         if self.stop_at is not None:
             check_real("stop_at", self.stop_at, 0, 1)
         rates = (self.crossover, self.prune_and_plant, self.mutation)

@@ -3,7 +3,7 @@
 from evots.gp.initialisation import full, grow, ramped_half_and_half
 from evots.gp.nodes import Fitness, FitnessAndSize, Individual
 from evots.gp.primitive_set import SignalSet
-from evots.gp.selection import elite, tournament
+from evots.gp.selection import elite, lexicase, tournament
 from evots.gp.serial.toolbox import deap_toolbox
 from evots.gp.variation import (
     clone,
@@ -27,6 +27,7 @@ __all__ = [
     "elite",
     "full",
     "grow",
+    "lexicase",
     "mutate",
     "mutate_parameter",
     "mutate_subtree",

@@ -4,6 +4,7 @@
 """
 
 import random
+from collections.abc import Callable
 from typing import Any
 
 from evots.gp.nodes import Fitness, Individual, drawn
@@ -52,7 +53,7 @@ def ramped_half_and_half(
     min_depth: int = 2,
     max_depth: int = 6,
     rng: Any = random,
-    fitness: type[Fitness] = Fitness,
+    fitness: Callable[[], Fitness] = Fitness,
 ) -> list[Individual]:
     """Equal shares for each depth, half full and half grown, without repeats where possible."""
     recipes = [(way, depth) for depth in range(min_depth, max_depth + 1) for way in (full, grow)]

@@ -81,8 +81,10 @@ class Fitness(base.Fitness):  # type: ignore[misc]
 
     weights: tuple[float, ...] = (1.0,)
 
-    def __init__(self) -> None:
-        """DEAP's only checks the weights, and at a cost that shows in breeding."""
+    def __init__(self, values: Sequence[float] = ()) -> None:
+        """DEAP's also checks the weights, at a cost that shows in breeding."""
+        if len(values):
+            self.values = values
 
 
 class FitnessAndSize(Fitness):
@@ -91,10 +93,47 @@ class FitnessAndSize(Fitness):
     weights = (1.0, -1.0)
 
 
+class Objectives(Fitness):
+    """Several values, with `weights` of its own, so that no class need be made for them."""
+
+    def __init__(self, values: Sequence[float] = (), weights: tuple[float, ...] = (1.0,)) -> None:
+        self.weights = weights
+        super().__init__(values)
+
+    def __deepcopy__(self, memo: Any) -> "Objectives":
+        copy = type(self)(weights=self.weights)
+        copy.wvalues = self.wvalues
+        return copy
+
+
+class Cases(Objectives):
+    """Values that all weigh 1, and so are kept as they are.
+
+    DEAP would weigh them all again at each reading, and its lexicase reads them at every step.
+    """
+
+    @property
+    def values(self) -> Sequence[float]:
+        values: Sequence[float] = self.wvalues
+        return values
+
+    @values.setter
+    def values(self, values: Sequence[float]) -> None:
+        if len(values) != len(self.weights):
+            raise ValueError(
+                f"Give a value for each of {len(self.weights)} cases, not {len(values)}."
+            )
+        self.wvalues = tuple(values)
+
+    @values.deleter
+    def values(self) -> None:
+        self.wvalues = ()
+
+
 class Individual(gp.PrimitiveTree):  # type: ignore[misc]
     """A tree with a fitness. Unlike a class from `deap.creator`, it unpickles anywhere."""
 
-    def __init__(self, nodes: Iterable[Any] = (), fitness: type[Fitness] = Fitness) -> None:
+    def __init__(self, nodes: Iterable[Any] = (), fitness: Callable[[], Fitness] = Fitness) -> None:
         list.__init__(self, nodes)
         self.fitness = fitness()
 
@@ -103,6 +142,5 @@ class Individual(gp.PrimitiveTree):  # type: ignore[misc]
             copy: Individual = super().__deepcopy__(memo)
             return copy
         copy = type(self)(self)
-        copy.fitness = type(self.fitness)()
-        copy.fitness.wvalues = self.fitness.wvalues
+        copy.fitness = self.fitness.__deepcopy__(memo)
         return copy

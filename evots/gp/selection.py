@@ -5,6 +5,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from evots.engine.jit import kernel
+
 
 def tournament(
     individuals: Sequence[Any], k: int, tournsize: int = 7, rng: Any = random
@@ -21,6 +26,76 @@ def tournament(
         score = scores[min(int(len(scores) * rng.random() ** (1 / tournsize)), len(scores) - 1)]
         low, high = bisect_left(scores, score), bisect_right(scores, score)
         winners.append(ranked[low + int(rng.random() * (high - low))])
+    return winners
+
+
+def lexicase(
+    individuals: Sequence[Any], k: int, epsilon: float = 0.0, rng: Any = random
+) -> list[Any]:
+    """`k` winners, distributed as those of DEAP's `selLexicase` or `selEpsilonLexicase`."""
+    if not all(individual.fitness.wvalues for individual in individuals):
+        raise ValueError("Some individuals have no fitness: evaluate them before selecting.")
+    signs = np.sign(individuals[0].fitness.weights) if individuals else 1
+    rows = [individual.fitness.values for individual in individuals]
+    return [individuals[index] for index in lexicase_winners(rows, k, rng, epsilon, signs)]
+
+
+def lexicase_winners(
+    rows: Sequence[Any], k: int, rng: Any, epsilon: float = 0.0, signs: Any = 1
+) -> list[int]:
+    """The positions of `k` winners. Each row is a tuple of values, or a byte for each hit."""
+    if not epsilon >= 0:
+        raise ValueError(f"epsilon must be 0 or more, not {epsilon}.")
+    if not k:
+        return []
+    # Equal rows survive together, so each takes part once.
+    equals: dict[Any, list[int]] = {}
+    for index, row in enumerate(rows):
+        equals.setdefault(row, []).append(index)
+    if len(set(map(len, equals))) != 1:
+        raise ValueError("Lexicase needs some individuals, with as many fitness values each.")
+    if isinstance(rows[0], bytes):
+        values = np.frombuffer(b"".join(equals), np.uint8).reshape(len(equals), -1)
+    else:
+        values = np.fmax(np.array(list(equals), float) * signs, -np.inf)
+    groups = list(equals.values())
+    sizes, generator = np.array(list(map(len, groups))), np.random.default_rng(rng.getrandbits(64))
+    winners = _lexicase(values.T.copy(), sizes, k, float(epsilon), generator)
+    return [rng.choice(groups[winner]) for winner in winners.tolist()]
+
+
+@kernel
+def _lexicase(
+    by_case: NDArray[Any], sizes: NDArray[np.intp], k: int, epsilon: float,
+    generator: np.random.Generator,
+) -> NDArray[np.intp]:  # fmt: skip
+    """Column `c` of `by_case` stands for `sizes[c]` individuals."""
+    cases, alive, winners = np.arange(len(by_case)), np.arange(len(sizes)), np.empty(k, np.intp)
+    for turn in range(k):
+        count = len(sizes)
+        for place in range(count):
+            alive[place] = place
+        for step in range(len(cases)):
+            if count == 1:
+                break
+            # The cases are shuffled only as far as they are used.
+            other = step + int(generator.random() * (len(cases) - step))
+            cases[step], cases[other] = cases[other], cases[step]
+            values, best, kept = by_case[cases[step]], -np.inf, 0
+            for place in range(count):
+                best = max(best, values[alive[place]])
+            for place in range(count):
+                alive[kept] = alive[place]
+                kept += not values[alive[place]] < best - epsilon
+            count = kept
+        total = 0
+        for place in range(count):
+            total += sizes[alive[place]]
+        ticket, place = int(generator.random() * total), 0
+        while ticket >= sizes[alive[place]]:
+            ticket -= sizes[alive[place]]
+            place += 1
+        winners[turn] = alive[place]
     return winners
 
 

@@ -1,6 +1,8 @@
 """The engine beside the usual ways to evaluate DEAP trees, on fresh random recurrent trees."""
 
 import operator
+from copy import deepcopy
+from functools import partial
 
 import numba
 import numpy as np
@@ -8,6 +10,7 @@ from deap import gp
 
 from benchmarks.common import print_head, print_row, rhythms, short, timed
 from evots import deap_toolbox
+from evots.gp import Individual
 
 DELAYS = 9
 ARITHMETIC = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}
@@ -33,10 +36,16 @@ def rates(count=3601, length=500):
     def seconds_per_node(evaluate, some):
         return timed(evaluate, some)[1] / sum(map(len, some))
 
-    def ours(n_jobs):
-        fresh = deap_toolbox(X, y, n_jobs=n_jobs)  # a toolbox remembers the trees it has scored
-        fresh.map(fresh.evaluate, fresh.population(n=20))
-        return seconds_per_node(lambda some: fresh.map(fresh.evaluate, some), trees)
+    def ours(selects=False, **settings):
+        fresh = deap_toolbox(X, y, **settings)  # a toolbox remembers the trees it has scored
+
+        def evaluate(some):
+            for tree, values in zip(some, fresh.map(fresh.evaluate, some), strict=True):
+                tree.fitness.values = values
+            return fresh.select(some, len(some)) if selects else some
+
+        kind = evaluate(fresh.population(n=20))[0].fitness
+        return seconds_per_node(evaluate, [Individual(t, partial(deepcopy, kind)) for t in trees])
 
     def each(way, *args):
         return lambda some: [way(tree, names, *args) for tree in some]
@@ -49,14 +58,22 @@ def rates(count=3601, length=500):
             * (len(X) / len(few)),
             "One `njit` function per tree": seconds_per_node(each(with_njit, X), trees[:20]),
             "`gp.compile`, NumPy rows (the baseline)": baseline,
-            "`toolbox.map`, one core": np.median([ours(1) for _ in range(3)]),
-            "`toolbox.map`, two cores": np.median([ours(2) for _ in range(3)]),
         }
+    settings = {
+        "`toolbox.map`, one core": {},
+        'The same, with `fitness="cases"`': {"fitness": "cases"},
+        "The same, and then `lexicase` selection": {"fitness": "cases", "selects": True},
+        "`toolbox.map`, two cores": {"n_jobs": 2},
+    }
+    rounds = [[ours(**one) for one in settings.values()] for _ in range(5)]
+    ways |= zip(settings, np.median(rounds, axis=0), strict=True)
     size = np.mean([len(tree) for tree in trees])
     print_head("Way", f"ms per tree of {size:.0f} nodes", "G nodes/s", "Against the baseline")
     for way, seconds in ways.items():
         rate = len(X) * (X.shape[1] - DELAYS) / seconds / 1e9
         print_row(way, short(1000 * seconds * size), short(rate), f"{baseline / seconds:.3g}x")
+    hits, cases, *_ = np.median(rounds, axis=0)
+    print(f"\nCases take {cases / hits:.2f} times as long as hits.")
 
 
 def compiled(tree, names, functions):

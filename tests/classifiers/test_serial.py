@@ -1,8 +1,11 @@
+import signal
+
 import numpy as np
 import pytest
 from deap import gp, tools
 
 from evots import SerialGPClassifier, load_dataset, primitive
+from evots.classifiers.control import SearchControl
 from evots.data.series import as_series
 from evots.language import sin
 from evots.model.verify import hangs_on_rounding
@@ -23,6 +26,43 @@ def test_it_solves_the_first_psd_problem_and_stops():
     )
     *before, last = clf.logbook_.select("best")
     assert last >= 0.98 > max(before, default=0)
+
+
+def test_lexicase_breeds_from_a_specialist_that_tournaments_pass_over():
+    X, y = np.ones((10, 2)), np.arange(10) < 2  # only -x[n] hits eight series, and x[n] two
+    seeds = ["y[n] = -x[n]", "y[n] = x[n]"] * 100
+    clones = {"crossover": 0, "prune_and_plant": 0, "mutation": 0, "elitism": 0, "input_delays": 0}
+    X[:, 0] = np.arange(10) - 5
+
+    def specialists(selection):
+        clf = small(generations=2, seed_equations=seeds, selection=selection, **clones).fit(X, y)
+        return (0.8 - clf.logbook_[-1]["mean"]) / 0.6
+
+    assert specialists("tournament") < 0.05
+    assert specialists("lexicase") == pytest.approx(0.2, abs=0.08)
+
+
+def test_constants_find_a_threshold_that_signals_alone_cannot():
+    X = np.random.default_rng(0).normal(size=(200, 1))
+    settings = {"input_delays": 0, "output_delays": 0, "generations": 1, "max_depth": 2}
+    plain, numbered = (small(constants=c, **settings).fit(X, X[:, 0] > 0.7) for c in (False, True))
+    assert plain.score(X, X[:, 0] > 0.7) < 0.8 < 0.93 < numbered.score(X, X[:, 0] > 0.7)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_lexicase_and_constants_resume_exactly(tmp_path, monkeypatch, n_classes):
+    X, y = TRAIN.X[:30], np.arange(30) % n_classes
+    settings = {"selection": "lexicase", "constants": True, "population_size": 40, "stop_at": None}
+    unbroken = small(**settings).fit(X, y)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(SearchControl, "report", lambda _, done, text: done < 0.4 or interrupt())
+        small(checkpoint=tmp_path / "c.json", **settings).fit(X, y)
+    resumed = small(checkpoint=tmp_path / "c.json", **settings).fit(X, y)
+    assert resumed.logbooks_ == unbroken.logbooks_ and str(resumed.model_) == str(unbroken.model_)
+
+
+def interrupt():
+    signal.raise_signal(signal.SIGINT)
 
 
 def test_elitism_never_loses_the_best():
@@ -110,6 +150,9 @@ def test_shapelet_terminals_find_a_shape_anywhere():
         ({"mutation": -0.1}, 30, "mutation must be"),
         ({"population_size": 2.5}, 30, "population_size must be"),
         ({"fitness": "auc"}, 30, "balanced_accuracy"),
+        ({"fitness": "cases"}, 30, "selection='lexicase'"),
+        ({"fitness": lambda *_: (1, 2)}, 30, "need deap_toolbox"),
+        ({"selection": "roulette"}, 30, "'tournament' or 'lexicase'"),
         ({"stop_at": 98}, 30, "stop_at must be"),
     ],
 )

@@ -154,11 +154,6 @@ def test_evolved_parameters_print_parse_and_mutate():
     assert [str(evots.gp.mutate_parameter(t, random.Random(1))[0]) for t in trees] != before
 
 
-def test_three_classes_are_refused_with_the_fix():
-    with pytest.raises(ValueError, match="SerialGPClassifier"):
-        evots.deap_toolbox(np.eye(12), np.arange(12) % 3)
-
-
 @pytest.mark.parametrize("random_state", [None, np.random.RandomState(0)])
 def test_the_toolbox_pickles_for_worker_processes(random_state):
     @evots.primitive

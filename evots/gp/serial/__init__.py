@@ -1,1 +1,1 @@
-"""The search for one recurrence, whose last sign is the class."""
+"""The search for one recurrence, whose last output tells the class."""

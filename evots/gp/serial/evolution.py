@@ -11,7 +11,7 @@ from deap import tools
 from evots.gp.initialisation import ramped_half_and_half
 from evots.gp.nodes import Individual
 from evots.gp.primitive_set import SignalSet
-from evots.gp.selection import elite, tournament
+from evots.gp.selection import elite, lexicase_winners, tournament
 from evots.gp.serial.fitness import Evaluator
 from evots.gp.variation import MAX_DEPTH, crossover, mutate, prune_and_plant
 
@@ -33,12 +33,19 @@ class Breeding:
 
 
 def breed(
-    population: Sequence[Individual], size: int, pset: SignalSet, breeding: Breeding, rng: Random
-) -> list[Individual]:
-    """The next generation. The elite keep their fitness; the others have none yet."""
+    population: Sequence[Individual], size: int, pset: SignalSet, breeding: Breeding, rng: Random,
+    cases: Sequence[bytes] | None = None,
+) -> list[Individual]:  # fmt: skip
+    """The next generation. The elite keep their fitness; the others have none yet.
+
+    Given each tree's `cases`, parents are chosen by lexicase.
+    """
     best = elite(population, max(round(breeding.elitism * size), breeding.elitism > 0))
     places = size - len(best)
-    parents = tournament(population, places + 2, breeding.tournament_size, rng)
+    if cases is None:
+        parents = tournament(population, places + 2, breeding.tournament_size, rng)
+    else:
+        parents = [population[index] for index in lexicase_winners(cases, places + 2, rng)]
     copies = map(Individual, parents)
     operators: list[tuple[float, Callable[[], Sequence[Individual]]]] = [
         (
@@ -60,7 +67,10 @@ def breed(
 
 
 class Evolution:
-    """One run. Each `step` adds a generation; the first is random but for `seeds`."""
+    """One run. Each `step` adds a generation; the first is random but for `seeds`.
+
+    If the evaluator has a companion, that gives the cases for lexicase selection.
+    """
 
     def __init__(
         self, pset: SignalSet, evaluator: Evaluator, size: int, breeding: Breeding, rng: Random,
@@ -77,7 +87,9 @@ class Evolution:
     def step(self, should_stop: Callable[[], bool] = bool) -> None:
         """If `should_stop` cuts it short, the generation is the trees scored by then."""
         if self.population:
-            trees = breed(self.population, self.size, self.pset, self.breeding, self.rng)
+            by_case = self.evaluator.companion
+            cases = by_case.scores(self.population) if by_case else None
+            trees = breed(self.population, self.size, self.pset, self.breeding, self.rng, cases)
         else:
             deepest = min(6, self.breeding.max_depth)
             size = min(self.size, _HURRIED) if should_stop() else self.size

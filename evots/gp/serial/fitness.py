@@ -1,11 +1,10 @@
-"""Scoring trees by the sign of their last output."""
+"""Running and scoring trees in batches."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evots.data.series import SeriesSet
 from evots.engine.batch import Singles
@@ -13,6 +12,7 @@ from evots.engine.packing import Packed, scaling_table
 from evots.engine.vector import WIDTH
 from evots.gp.encoding import Encoder
 from evots.gp.primitive_set import SignalSet
+from evots.gp.serial.measures import Measure
 from evots.language.definition import Channel, Measurements
 from evots.language.expression import channel
 from evots.language.functions import Equation
@@ -20,55 +20,10 @@ from evots.language.signal import Signal
 from evots.model.compiled import signals_of
 from evots.model.scaling import scaled
 
-# From the last outputs of some trees, `(tree, series)`, to a score for each.
-Measure = Callable[[Singles], Sequence[float] | NDArray[np.float64]]
-
 # One batch's nodes times samples: about a fifth of a second, so that Ctrl-C and limits are heard.
 _BATCH_WORK = 10**10
 _BATCH_OUTPUTS = 2**22
-_MOST_REMEMBERED = 100_000
-
-
-def _hits(
-    is_positive: NDArray[np.bool_], negative_weight: float, outputs: Singles
-) -> NDArray[np.float64]:
-    """The share of series whose output has the right sign. One that is not finite is a miss."""
-    is_negative = ~is_positive
-    total = np.count_nonzero(is_positive) + negative_weight * np.count_nonzero(is_negative)
-    is_hit = ((outputs > 0) == is_positive) & np.isfinite(outputs)
-    positives = (is_hit & is_positive).sum(axis=1, dtype=np.int32)
-    negatives = (is_hit & is_negative).sum(axis=1, dtype=np.int32)
-    shares: NDArray[np.float64] = (positives + negative_weight * negatives) / total
-    return shares
-
-
-def _users_scores(fitness: Any, labels: NDArray[np.intp], outputs: Singles) -> NDArray[np.float64]:
-    def score(row: Singles) -> float:
-        try:
-            return float(fitness(row, labels))
-        except ValueError:
-            if np.isfinite(row).all():
-                raise
-            return np.nan  # scikit-learn's metrics refuse the outputs of a tree that overflows
-
-    with np.errstate(all="ignore"):
-        scores = np.array([score(row) for row in outputs])
-    return np.where(np.isnan(scores), -np.inf, scores)
-
-
-def choose_measure(fitness: Any, is_positive: NDArray[np.bool_], n_classes: int = 2) -> Measure:
-    """The measure for "hits", "balanced_accuracy" or a function of (outputs, labels)."""
-    if fitness == "hits":
-        # The rest count as one class of average size, or never firing would score too well.
-        return partial(_hits, is_positive, 1 / (n_classes - 1))
-    if fitness == "balanced_accuracy":
-        return partial(_hits, is_positive, float(is_positive.sum() / (~is_positive).sum()))
-    if not callable(fitness):
-        raise ValueError(
-            f"fitness is {fitness!r}: use 'hits', 'balanced_accuracy' or a function of "
-            "(outputs, labels)."
-        )
-    return partial(_users_scores, fitness, is_positive.astype(np.intp))
+_MOST_REMEMBERED, _MOST_BYTES = 100_000, 2**26
 
 
 class Outputs:
@@ -101,6 +56,12 @@ class Outputs:
             self._packed = Packed(self._series, self._scaling, WIDTH, 2 * runner.reach)
         return runner.last_outputs(self._packed, self._threads)
 
+    def of(self, trees: Iterable[Any]) -> Singles:
+        """`(tree, series)` last outputs."""
+        genomes = list(map(self.encoder.genome, trees))
+        none = np.empty((0, len(self._series)), np.float32)
+        return np.concatenate([none, *map(self, self.batches(genomes))])
+
     def batches(self, genomes: Sequence[bytes]) -> Iterator[Sequence[bytes]]:
         if not genomes:
             return
@@ -126,23 +87,41 @@ def _with_signals(
 
 
 class Evaluator:
-    """Scores trees in batches, and remembers the scores, as about half of a run's trees recur."""
+    """Scores trees in batches, and remembers the scores, as about half of a run's trees recur.
 
-    def __init__(self, outputs: Outputs, measure: Measure) -> None:
-        self._outputs, self._measure = outputs, measure
-        self._known: dict[bytes, float] = {}
+    A `companion` takes its own measure of every tree that this one runs.
+    """
 
-    def scores(
-        self, trees: Sequence[Any], should_stop: Callable[[], bool] = bool
-    ) -> list[float | None]:
+    def __init__(
+        self, outputs: Outputs, measure: Measure, companion: "Evaluator | None" = None
+    ) -> None:
+        self.outputs, self._measure, self.companion = outputs, measure, companion
+        self._known: dict[bytes, Any] = {}
+        self._room = _MOST_REMEMBERED
+
+    def scores(self, trees: Sequence[Any], should_stop: Callable[[], bool] = bool) -> list[Any]:
         """Each tree's score, or None for those not reached when `should_stop` said so."""
-        if len(self._known) > _MOST_REMEMBERED:
-            self._known.clear()
-        genomes = list(map(self._outputs.encoder.genome, trees))
+        genomes = list(map(self.outputs.encoder.genome, trees))
         fresh = [genome for genome in dict.fromkeys(genomes) if genome not in self._known]
-        for batch in self._outputs.batches(fresh):
-            scores = np.asarray(self._measure(self._outputs(batch))).tolist()
-            self._known.update(zip(batch, scores, strict=True))
+        # Only new trees make it forget, or the rest of a `map` would be run again one by one.
+        if fresh and self._forget_if_full():
+            fresh = list(dict.fromkeys(genomes))
+        for batch in self.outputs.batches(fresh):
+            self._learn(batch, self.outputs(batch))
             if should_stop():
                 break
         return list(map(self._known.get, genomes))
+
+    def _forget_if_full(self) -> bool:
+        if self.companion:
+            self.companion._forget_if_full()
+        if is_full := len(self._known) > self._room:
+            self._known.clear()
+        return is_full
+
+    def _learn(self, genomes: Sequence[bytes], outputs: Singles) -> None:
+        scores = self._measure(outputs)
+        self._known.update(zip(genomes, scores, strict=True))
+        self._room = min(_MOST_REMEMBERED, _MOST_BYTES // sys.getsizeof(scores[0]))
+        if self.companion:
+            self.companion._learn(genomes, outputs)

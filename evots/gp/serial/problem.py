@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from evots.data.series import SeriesSet
 from evots.gp.checks import check_whole
+from evots.gp.constants import add_constants
 from evots.gp.primitive_set import SignalSet
 from evots.gp.serial.fitness import Outputs
 from evots.gp.terminals import MAX_DELAYS, add_feedback, add_shapelets
@@ -27,6 +28,7 @@ class SerialProblem:
         self, series: SeriesSet, channels: tuple[Channel, ...], y: NDArray[np.intp],
         input_delays: int, output_delays: int, primitives: Iterable[Callable[..., Any]] | None,
         shapelets: int, rng: Any, threads: int, should_stop: Callable[[], bool] = bool,
+        constants: bool = False,
     ) -> None:  # fmt: skip
         check_whole("input_delays", input_delays, 0, MAX_DELAYS)
         self._channels, self._start = channels, int(input_delays)
@@ -42,6 +44,7 @@ class SerialProblem:
         shared = add_shapelets(
             self.pset, shapelets, series, y, channels, seed, threads, should_stop
         )
+        add_constants(self.pset, constants)
         self.outputs = Outputs(self.pset, series, channels, self._start, shared, threads)
 
     def definition(self, trees: Mapping[str, Sequence[Any]], readout: Readout) -> Definition:
