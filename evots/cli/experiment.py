@@ -10,29 +10,47 @@ import msgspec
 from evots.cli.inputs import training_and_test
 from evots.cli.output import one_line, show
 from evots.data.sources.progress import showing_progress
-from evots.experiments import comparison, statistics, tables
+from evots.experiments import comparison, statistics, study_tables, tables
 from evots.experiments.class_table import aligned
+from evots.experiments.problem import load_problem
 from evots.experiments.results import columns
-from evots.experiments.runs import run_problem
+from evots.experiments.runs import Experiment, run_problem
+from evots.experiments.study import Study, run_study
 
 
 def run(arguments: Namespace) -> None:
-    problems = arguments.problems
-    names = [Path(problem).stem for problem in problems]
-    if len(set(names)) < len(names):
+    names = [Path(path).stem for path in arguments.problems]
+    if len(set(map(str.casefold, names))) < len(names):
         raise ValueError("Two problem files have one name, and would share a folder: rename one.")
+    problems = list(map(load_problem, arguments.problems))  # a slip in the last shows at once
+    options = {"runs": arguments.runs, "n_jobs": arguments.jobs, "scheduler": arguments.scheduler}
     for problem, name in zip(problems, names, strict=True):
         is_alone = arguments.out and len(problems) == 1
-        _run(problem, Path(arguments.out or "results", "" if is_alone else name), arguments)
+        out = Path(arguments.out or "results", "" if is_alone else name)
+        with showing_progress():
+            done = (run_study if problem.is_study else run_problem)(
+                problem, out, verbose=True, **options
+            )
+        if name != names[0] and not arguments.json:
+            show([""])
+        if isinstance(done, Study):
+            _show_study(done, arguments.json)
+        else:
+            _show_experiment(done, out, arguments.json)
 
 
-def _run(problem: str, out: Path, arguments: Namespace) -> None:
-    with showing_progress():
-        experiment = run_problem(
-            problem, out, runs=arguments.runs, n_jobs=arguments.jobs,
-            scheduler=arguments.scheduler, verbose=True,
-        )  # fmt: skip
-    if not arguments.json:
+def _show_study(study: Study, as_json: bool) -> None:
+    study_tables.write_tables(study)
+    if as_json:
+        about = {"measure": study.problem.measure, "folder": str(study.folder)}
+        show([json.dumps(study_tables.records(study) | about)])
+    else:
+        where = f"The runs, and these tables as CSV and LaTeX, are in {study.folder}."
+        show(map(one_line, [*study_tables.summary(study), where]))
+
+
+def _show_experiment(experiment: Experiment, out: Path, as_json: bool) -> None:
+    if not as_json:
         show(map(one_line, tables.summary(experiment)))
         return
     runs, test = experiment.runs, statistics.wilcoxon(experiment.runs)

@@ -15,7 +15,8 @@ from evots.data import Dataset
 from evots.data.atomic import is_stream
 from evots.data.splitting import hold_out
 from evots.experiments.datasets import HELD_OUT
-from evots.experiments.methods import equal_weights, load_packs, make_classifier
+from evots.experiments.methods import equal_weights, make_classifier
+from evots.experiments.packs import load_packs
 from evots.experiments.release_0_1 import counted_hits, split_of_checkpoint
 from evots.experiments.scoring import describe_test, score
 from evots.gp.pooled.budget import RESOURCES, Budget

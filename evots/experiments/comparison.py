@@ -97,7 +97,8 @@ def compare(
     found: dict[int, _Measured | str] = {}
     control, tasks = SearchControl(None, verbose), list(enumerate(trials))
     shared = _Shared(train, test, settings)
-    with closing(in_parallel(_attempt, shared, tasks, n_jobs, scheduler)) as finishing:
+    pairs = [(shared, task) for task in tasks]
+    with closing(in_parallel(_attempt, pairs, n_jobs, scheduler)) as finishing:
         for index, measured in finishing:
             found[index] = measured
             control.report(len(found) / len(trials), f"{len(found)}/{len(trials)} fits")

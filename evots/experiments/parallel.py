@@ -23,22 +23,23 @@ _WORKER_SECONDS = 60
 
 
 def in_parallel(
-    work: Callable[[Shared, Task, int], Result], shared: Shared, tasks: Sequence[Task],
+    work: Callable[[Shared, Task, int], Result], tasks: Sequence[tuple[Shared, Task]],
     n_jobs: int = 1, scheduler: str | None = None,
 ) -> Generator[Result, None, None]:  # fmt: skip
-    """`work(shared, task, threads)` for each task, in the order in which they finish.
+    """`work(shared, task, threads)` for each pair, in the order in which they finish.
 
+    What several tasks share travels to a cluster once.
     Tasks go to processes, as breeding holds the GIL; cores left over become their threads.
     """
     if not tasks:
         return
     if scheduler is not None:
-        yield from _on_cluster(work, shared, tasks, scheduler)
+        yield from _on_cluster(work, tasks, scheduler)
         return
     cores = count_threads(n_jobs)
     workers = min(cores, len(tasks))
     if workers == 1:
-        yield from (work(shared, task, cores) for task in tasks)
+        yield from (work(*pair, cores) for pair in tasks)
         return
     # joblib writes large arrays to shared memory once, and the workers map them.
     parallel = Parallel(
@@ -46,7 +47,7 @@ def in_parallel(
         initializer=_obey_parent, initargs=(os.getpid(),),
     )  # fmt: skip
     try:
-        yield from parallel(delayed(work)(shared, task, cores // workers) for task in tasks)
+        yield from parallel(delayed(work)(*pair, cores // workers) for pair in tasks)
     except BrokenExecutor:
         raise OSError(
             "A worker died, perhaps out of memory: try again with fewer --jobs."
@@ -66,7 +67,7 @@ def _obey_parent(parent: int) -> None:
 
 
 def _on_cluster(
-    work: Callable[[Shared, Task, int], Result], shared: Shared, tasks: Sequence[Task], address: str
+    work: Callable[[Shared, Task, int], Result], tasks: Sequence[tuple[Shared, Task]], address: str
 ) -> Generator[Result, None, None]:
     try:
         import distributed
@@ -85,8 +86,11 @@ def _on_cluster(
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             # A task's result, unlike scattered data, is made again if its workers die.
-            held = client.submit(lambda value: value, shared, pure=False)
-        futures = [client.submit(work, held, task, 1, pure=False) for task in tasks]
+            held = {
+                key: client.submit(lambda value: value, shared, pure=False)
+                for key, shared in {id(shared): shared for shared, _ in tasks}.items()
+            }
+        futures = [client.submit(work, held[id(one)], task, 1, pure=False) for one, task in tasks]
         try:
             for future in dask.as_completed(futures, loop=client.loop):
                 yield future.result()

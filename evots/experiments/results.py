@@ -6,8 +6,12 @@ models/NNN.json     that run's model
 checkpoints/        the state of unfinished serial runs
 runs.csv            a row for each finished run
 convergence.csv     percentiles of the runs' best fitness
+
+A study's folder has study.json, its tables, and such a folder at each DATASET/VARIANT.
 """
 
+import csv
+import io
 import platform
 from collections.abc import Iterable, Sequence
 from importlib.metadata import version
@@ -21,6 +25,7 @@ from evots.experiments.statistics import PERCENTILES, Run, percentile_curves, re
 from evots.model import Model
 
 FORMAT = 1
+EXPERIMENT, STUDY = "experiment.json", "study.json"
 _COLUMNS = (
     "run",
     "seed",
@@ -64,7 +69,7 @@ def columns(runs: Sequence[Run]) -> list[str]:
 class Results:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).expanduser()
-        self._manifest = self.folder / "experiment.json"
+        self._manifest = self.folder / EXPERIMENT
 
     def exists(self) -> bool:
         return self._manifest.exists()
@@ -76,20 +81,23 @@ class Results:
     def settings(self) -> dict[str, Any]:
         return _read(self._manifest, _Experiment).settings
 
-    def claim(self, title: str, settings: dict[str, Any], split: str) -> None:
-        """Begin an experiment here, or make sure that the one here is the same."""
-        settings = msgspec.json.decode(msgspec.json.encode(settings))
+    def claim(
+        self, title: str, settings: dict[str, Any], split: str, defaults: dict[str, Any]
+    ) -> None:
+        """Begin an experiment here, or make sure that the one here is the same.
+
+        A setting that is newer than the folder had its default.
+        """
+        settings, defaults = msgspec.json.decode(msgspec.json.encode([settings, defaults]))
         if self.exists():
-            before = self.settings()
+            before = defaults | self.settings()
             for name in (name for name in settings if before.get(name) != settings[name]):
                 raise ValueError(
                     f"{self.folder} holds results with {name} = {before.get(name)}, not "
                     f"{settings[name]}: {_ELSEWHERE}."
                 )
-        elif self.folder.is_file() or set(self.folder.glob("*")) - set(self.folder.glob(_DRAFTS)):
-            raise ValueError(f"{self.folder} holds other files: {_ELSEWHERE}.")
         else:
-            self.folder.mkdir(parents=True, exist_ok=True)
+            _make_new(self.folder)
             versions = {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES}
             experiment = msgspec.json.encode(_Experiment(FORMAT, title, settings, versions, split))
             write_atomically(self._manifest, msgspec.json.format(experiment) + b"\n")
@@ -109,6 +117,8 @@ class Results:
         return self.folder / part / f"{run:03}.json"
 
     def finished(self) -> list[Run]:
+        if (self.folder / STUDY).exists():
+            raise ValueError(f"{self.folder} is a study: give one of its DATASET/VARIANT folders.")
         if not self.exists():
             raise ValueError(
                 f"{self.folder} is no results folder: give one that 'evots run' wrote."
@@ -123,18 +133,16 @@ class Results:
         self.path("checkpoints", run.run).unlink(missing_ok=True)
 
     def write_tables(self) -> None:
-        """They hold only numbers, so nothing in them can pass for a spreadsheet's formula."""
         if not self.exists() or not (runs := self.finished()):
             return
         best, names = recommended(runs), columns(runs)
         rows = [[*(getattr(run, name) for name in names), run is best] for run in runs]
-        self._write_csv("runs.csv", [*names, "recommended"], rows)
+        write_csv(self.folder / "runs.csv", [*names, "recommended"], rows)
         if runs[0].best:
             curves = percentile_curves([run.best for run in runs]).T.tolist()
             steps = ([step, *row] for step, row in enumerate(curves, 1))
-            self._write_csv(
-                "convergence.csv", ["generation", *(f"p{p}" for p in PERCENTILES)], steps
-            )
+            header = ["generation", *(f"p{p}" for p in PERCENTILES)]
+            write_csv(self.folder / "convergence.csv", header, steps)
 
     def tidy(self) -> None:
         """Remove what a killed process left behind."""
@@ -143,9 +151,32 @@ class Results:
         for draft in [*self.folder.glob(_DRAFTS), *self.folder.glob(f"*/{_DRAFTS}")]:
             draft.unlink(missing_ok=True)
 
-    def _write_csv(self, name: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-        lines = (",".join(map(str, row)) + "\n" for row in [header, *rows])
-        write_atomically(self.folder / name, "".join(lines))
+
+def claim_for_study(folder: Path, title: str) -> None:
+    """Datasets and variants may come and go, as each pair's own folder guards its runs."""
+    if (folder / STUDY).exists():
+        _read(folder / STUDY, _Header)
+    else:
+        _make_new(folder)
+        write_atomically(folder / STUDY, msgspec.json.encode({"format": FORMAT, "title": title}))
+
+
+def _make_new(folder: Path) -> None:
+    if folder.is_file() or set(folder.glob("*")) - set(folder.glob(_DRAFTS)):
+        raise ValueError(f"{folder} holds other files: {_ELSEWHERE}.")
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    """An apostrophe keeps a name from passing for a spreadsheet's formula."""
+
+    def as_text(cell: Any) -> Any:
+        is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{cell}" if is_formula else cell
+
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(as_text, row) for row in [header, *rows])
+    write_atomically(path, text.getvalue())
 
 
 def _read(path: Path, kind: type[T]) -> T:

@@ -2,8 +2,9 @@
 
 import sys
 import time
-from contextlib import closing
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,14 @@ from evots.data import Dataset
 from evots.data.series import as_series
 from evots.data.splitting import Holdout
 from evots.experiments.datasets import Source, held_out_test
-from evots.experiments.methods import equal_weights, load_packs, make_classifier, weighs_equally
+from evots.experiments.methods import (
+    equal_weights,
+    make_classifier,
+    parameters,
+    weighs_equally,
+    with_functions,
+)
+from evots.experiments.packs import Reference, as_reference, errors_located, load_packs
 from evots.experiments.parallel import in_parallel
 from evots.experiments.problem import MAX_RUNS, Problem, load_problem, load_problem_data
 from evots.experiments.release_0_1 import sizes_of_0_1, splits_of_0_1
@@ -57,9 +65,23 @@ class _Shared:
     primitives: list[Primitive]
     train: Dataset
     test: Dataset
+    first_seed: int
     # None on a cluster, whose workers may not see the folder.
-    results: Results | None
-    verbose: bool
+    results: Results | None = None
+    verbose: bool = False
+
+
+@dataclass(frozen=True)
+class Plan:
+    """An experiment that is checked, and has touched no file. A study's names its `dataset`."""
+
+    shared: _Shared
+    count: int
+    results: Results
+    identity: dict[str, Any]
+    notes: list[str]
+    split: str
+    dataset: str
 
 
 def run_problem(
@@ -69,16 +91,25 @@ def run_problem(
 ) -> Experiment:  # fmt: skip
     """Do the runs that the folder `out` lacks. `data` stands in for the problem's own."""
     problem = problem if isinstance(problem, Problem) else load_problem(problem)
+    if problem.is_study:
+        raise ValueError(f"{problem.title} has datasets or variants: use study.run_study.")
+    return carry_out([planned(problem, out, runs, data)], out, n_jobs, scheduler, verbose)[0]
+
+
+def planned(
+    problem: Problem, out: str | Path, runs: int | None,
+    data: tuple[Dataset, Dataset | None] | None, first_seed: int | None = None, dataset: str = "",
+) -> Plan:  # fmt: skip
     count = problem.runs if runs is None else runs
     if not 1 <= count <= MAX_RUNS:
         raise ValueError(f"The number of runs must be from 1 to {MAX_RUNS:,}, not {count}.")
-    primitives = load_packs(problem.primitives)
-    classifier = make_classifier(problem.method, problem.settings, primitives)
-    results = Results(Path(out).expanduser())
+    primitives, settings = load_packs(problem.primitives), with_functions(problem.settings)
+    classifier = make_classifier(problem.method, settings, primitives)
+    results = Results(out)
     train, test = data or load_problem_data(problem)
-    weights, weighed = equal_weights(problem.method, problem.settings, train.y)
+    weights, weighed = equal_weights(problem.method, settings, train.y)
     if results.is_from_0_1():
-        weights, weighed = sizes_of_0_1(problem.method, problem.settings), ""
+        weights, weighed = sizes_of_0_1(problem.method, settings), ""
     notes = [*train.notes, *filter(None, [weighed])]
     if test is None:
         kept, held, split = _split(train, problem.seed, results)
@@ -87,38 +118,80 @@ def run_problem(
     else:
         split = describe_test(train, test)
     notes += check_test_labels(train.y, test)
-    if verbose and notes:
-        print(*notes, sep="\n", file=sys.stderr)
+    seed = problem.seed if first_seed is None else first_seed
+    shared = _Shared(problem, settings | weights, primitives, train, test, seed)
+    identity = _identity(shared, classifier.get_params() | weights)
+    return Plan(shared, count, results, identity, notes, split, dataset)
 
-    shared = _Shared(
-        problem, problem.settings | weights, primitives, train, test,
-        None if scheduler else results, verbose and count == 1,
-    )  # fmt: skip
-    results.claim(problem.title, _identity(shared, classifier.get_params() | weights), split)
-    done = {run.run: run for run in results.finished() if run.run <= count}
-    pending = [number for number in range(1, count + 1) if number not in done]
-    if done and pending and problem.method == "equations" and results.is_from_0_1():
-        notes.append("The earlier runs are from evots 0.1, whose search differs.")
-    if verbose and done:
-        print(f"{len(done)} of {count} runs are finished already.", file=sys.stderr)
-    control, skipped = SearchControl(None, verbose), len(done)
+
+def carry_out(
+    plans: Sequence[Plan], out: str | Path, n_jobs: int, scheduler: str | None, verbose: bool
+) -> list[Experiment]:
+    """Do the runs that the plans' folders lack, all in one queue."""
+    notes = [f"{p.dataset}: " * bool(p.dataset) + note for p in plans for note in p.notes]
+    if verbose and notes:
+        print(*dict.fromkeys(notes), sep="\n", file=sys.stderr)
+    done: list[dict[int, Run]] = []
     try:
-        with closing(in_parallel(_run, shared, pending, n_jobs, scheduler)) as finishing:
-            for run, model in finishing:
-                results.add(run, model)
-                done[run.run] = run
-                control.report((len(done) - skipped) / len(pending), f"{len(done)}/{count} runs")
+        done.extend(map(_claimed, plans))
+        _finish(plans, done, n_jobs, scheduler, verbose)
     except KeyboardInterrupt:
-        advice = f"{len(done)} of {count} runs are in {out}; the same command goes on from there."
+        share = f"{sum(map(len, done))} of {sum(plan.count for plan in plans)}"
+        advice = f"{share} runs are in {out}; the same command goes on from there."
         raise KeyboardInterrupt(advice) from None
     except (ValueError, TypeError):
-        results.release_if_empty()  # so that a mistaken setting can be put right
+        for plan in plans[: len(done)]:
+            plan.results.release_if_empty()  # so that a mistaken setting can be put right
         raise
     finally:
-        results.write_tables()
-    results.tidy()
-    finished = [done[number] for number in sorted(done)]
-    return Experiment(problem, finished, results, notes, train, test, split)
+        for plan in plans[: len(done)]:
+            plan.results.write_tables()
+    return list(map(_experiment, plans, done))
+
+
+def _claimed(plan: Plan) -> dict[int, Run]:
+    """The runs that are finished already."""
+    problem, results = plan.shared.problem, plan.results
+    results.claim(problem.title, plan.identity, plan.split, parameters(problem.method))
+    done = {run.run: run for run in results.finished() if run.run <= plan.count}
+    if 0 < len(done) < plan.count and problem.method == "equations" and results.is_from_0_1():
+        plan.notes.append("The earlier runs are from evots 0.1, whose search differs.")
+    return done
+
+
+def _finish(
+    plans: Sequence[Plan], done: list[dict[int, Run]], n_jobs: int, scheduler: str | None,
+    verbose: bool,
+) -> None:  # fmt: skip
+    total, skipped = sum(plan.count for plan in plans), sum(map(len, done))
+    if verbose and skipped:
+        print(f"{skipped} of {total} runs are finished already.", file=sys.stderr)
+    shares = [
+        replace(p.shared, results=None if scheduler else p.results, verbose=verbose and total == 1)
+        for p in plans
+    ]
+    # Every plan's first run comes first, so that a mistaken setting shows soon.
+    pending = sorted(
+        (number, index)
+        for index, plan in enumerate(plans)
+        for number in range(1, plan.count + 1)
+        if number not in done[index]
+    )
+    tasks = [(shares[index], (index, number, len(plans) > 1)) for number, index in pending]
+    control = SearchControl(None, verbose)
+    with closing(in_parallel(_attempt, tasks, n_jobs, scheduler)) as finishing:
+        for count, (index, run, model) in enumerate(finishing, 1):
+            plans[index].results.add(run, model)
+            done[index][run.run] = run
+            control.report(count / len(tasks), f"{skipped + count}/{total} runs")
+
+
+def _experiment(plan: Plan, done: dict[int, Run]) -> Experiment:
+    plan.results.tidy()
+    shared, runs = plan.shared, [done[number] for number in sorted(done)]
+    return Experiment(
+        shared.problem, runs, plan.results, plan.notes, shared.train, shared.test, plan.split
+    )
 
 
 def _split(train: Dataset, seed: int, results: Results) -> Holdout:
@@ -132,20 +205,43 @@ def _digest(train: Dataset) -> str:
     return digest_data(as_series(train.X), train.y, train.channel_names)
 
 
-def _identity(shared: _Shared, parameters: dict[str, Any]) -> dict[str, Any]:
+def _references(problem: Problem) -> dict[str, Reference]:
+    return {name: found for name, v in problem.settings.items() if (found := as_reference(v))}
+
+
+def _identity(shared: _Shared, settings: dict[str, Any]) -> dict[str, Any]:
     train, test = shared.train, shared.test
     return {
         "method": shared.problem.method,
-        "seed": shared.problem.seed,
+        "seed": shared.first_seed,
         "training data": _digest(train),
         "test data": digest_data(as_series(test.X, may_be_empty=True), test.y, ()),
         "primitives": digest_primitives(shared.primitives),
-        **{name: value for name, value in parameters.items() if name not in _PER_RUN},
+        **{name: value for name, value in settings.items() if name not in _PER_RUN},
+        **{name: found.fingerprint() for name, found in _references(shared.problem).items()},
     }
 
 
+@contextmanager
+def about(title: str) -> Iterator[None]:
+    """An error says which part of a study it is of."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        if not title:
+            raise
+        raise ValueError(f"{title}: {error}") from error
+
+
+def _attempt(shared: _Shared, task: tuple[int, int, bool], threads: int) -> tuple[int, Run, Model]:
+    index, number, is_one_of_many = task
+    files = [found.path for found in _references(shared.problem).values()]
+    with about(shared.problem.title * is_one_of_many), errors_located(files):
+        return index, *_run(shared, number, threads)
+
+
 def _run(shared: _Shared, number: int, threads: int) -> tuple[Run, Model]:
-    problem, seed = shared.problem, shared.problem.seed + number - 1
+    problem, seed = shared.problem, shared.first_seed + number - 1
     classifier = make_classifier(problem.method, shared.settings, shared.primitives)
     classifier.set_params(random_state=seed, n_jobs=threads, verbose=shared.verbose)
     if shared.results and hasattr(classifier, "checkpoint"):

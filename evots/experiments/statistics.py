@@ -74,9 +74,12 @@ def wilcoxon(runs: Sequence[Run]) -> Wilcoxon | None:
     whole = [run.mean for run in runs if len(run.mean) == last > WILCOXON_LAG]
     if len(whole) < _FEWEST_PAIRS:
         return None
+    changes = [curve[-1] - curve[-1 - WILCOXON_LAG] for curve in whole]
+    return Wilcoxon(last, len(whole), signed_rank_p(changes))
+
+
+def signed_rank_p(changes: Sequence[float]) -> float:
+    """SciPy's two-sided p-value, or 1 where nothing changed."""
     from scipy import stats
 
-    changes = [curve[-1] - curve[-1 - WILCOXON_LAG] for curve in whole]
-    return Wilcoxon(
-        last, len(whole), float(stats.wilcoxon(changes).pvalue) if any(changes) else 1.0
-    )
+    return float(stats.wilcoxon(changes).pvalue) if any(changes) else 1.0

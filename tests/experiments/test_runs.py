@@ -195,6 +195,13 @@ def test_format_1_is_still_read_and_written(tmp_path):
     assert load_model(out / "models" / "001.json").classes_.tolist() == [1, 2]
 
 
+def test_a_setting_that_is_newer_than_the_folder_had_its_default(tmp_path):
+    out = shutil.copytree(FIXTURE, tmp_path / "out")
+    problem = write_problem(tmp_path)
+    problem.write_text(problem.read_text() + "constants = true")
+    assert "constants = False, not True" in refusal("run", problem, "--out", out)
+
+
 def test_a_folder_of_release_0_1_keeps_its_split_and_a_new_one_gets_none(tmp_path):
     write_recording(tmp_path / "log.csv")
     problem, out = tmp_path / "problem.toml", tmp_path / "out"
