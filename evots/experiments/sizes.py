@@ -4,7 +4,11 @@ import numpy as np
 
 from evots.data import Dataset
 from evots.experiments.scoring import count_nodes, score
+from evots.language.pools import signals_read
 from evots.model import Model
+
+Point = tuple[float, float]
+_MEASURES = {"features": "features", "length": "size in nodes"}
 
 
 def accuracy_by_size(
@@ -20,3 +24,16 @@ def accuracy_by_size(
     sizes = model.definition.front
     points = [(s.length, s.estimated_accuracy) for s in sizes if s.estimated_accuracy is not None]
     return [(0, guessing), *(sorted(points) or [(count_nodes(model), score(model, data).accuracy)])]
+
+
+def fronts(model: Model) -> dict[str, tuple[list[Point], Point | None]]:
+    """By each measure of cost, the saved front's (cost, estimated accuracy), and this model's."""
+    definition = model.definition
+    own = len(signals_read(definition.features)), len(definition.features)
+    sizes = [size for size in definition.front if size.estimated_accuracy is not None]
+    chosen = next((at for at, size in enumerate(sizes) if size[:2] == own), None)
+    found = {}
+    for name, measure in _MEASURES.items() if len(sizes) > 1 else ():
+        points = [(getattr(size, name), size.estimated_accuracy or 0.0) for size in sizes]
+        found[measure] = sorted(points), None if chosen is None else points[chosen]
+    return found

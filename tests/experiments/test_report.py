@@ -1,8 +1,6 @@
-import base64
 import re
 from dataclasses import replace
-from html.parser import HTMLParser
-from xml.etree import ElementTree
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,33 +11,16 @@ from evots.experiments import plots
 from evots.experiments.report import report
 from evots.experiments.runs import run_problem
 from evots.experiments.scoring import confusion, count_nodes
-from evots.experiments.sizes import accuracy_by_size
+from evots.experiments.sizes import accuracy_by_size, fronts
 from evots.language.definition import Channel, Size
 from evots.language.pools import Feature, Pair
 from evots.language.readouts import Linear
-from evots.model import Model
+from evots.model import Model, load_model
 from evots.model.typed import typed_model
 from tests.commands import refusal, succeeds, waves, write_problem, write_series
+from tests.pages import Page
 
 LABELS = ["<script>alert(1)</script>", "=1+1", r"$\frac{$"]
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.texts, self.pictures = set(), [], {}
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        attributes = dict(attributes)
-        assert "href" not in attributes
-        if "src" in attributes:
-            svg = base64.b64decode(attributes["src"].removeprefix("data:image/svg+xml;base64,"))
-            self.pictures[attributes["alt"]] = list(ElementTree.fromstring(svg).itertext())
-
-    def handle_data(self, data):
-        self.texts.append(data)
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +35,7 @@ def test_labels_stay_text_in_the_page_and_its_pictures(tree):
     assert not page.tags & {"script", "link", "i"}
     assert set(LABELS) <= set(page.texts)
     assert set(LABELS[1:]) <= set(page.pictures["The confusion matrix"])
-    assert "Shapelets on their series, with their orderlines" in page.pictures
+    assert "A shapelet of f1 on its series" in page.pictures
 
 
 def test_a_shapelet_is_drawn_where_it_was_cut(tree):
@@ -63,7 +44,8 @@ def test_a_shapelet_is_drawn_where_it_was_cut(tree):
     left, right = plots.plot_shapelets(classifier.model_, data.X, data.y).axes[:2]
     series, shape = left.lines
     assert shape.get_xdata()[0] == shapelet.position
-    assert np.allclose(shape.get_ydata(), series.get_ydata()[shape.get_xdata()], atol=1e-4)
+    under = np.interp(shape.get_xdata(), *series.get_data())
+    assert np.allclose(shape.get_ydata(), under, atol=1e-4)
     ticks = np.concatenate([line.get_xdata() for line in right.lines[:-1]])
     assert np.allclose(np.sort(ticks), np.sort(classifier.transform(data.X)[:, 0]))
     assert right.lines[-1].get_xdata()[0] == pytest.approx(shapelet.threshold)
@@ -76,6 +58,33 @@ def test_sizes_are_the_saved_front_or_else_the_model_alone(tree):
     front = (Size(1, 1, 3, 0.6), Size(2, 5, 8, 0.9))
     with_front = Model(replace(model.definition, front=front))
     assert accuracy_by_size(with_front, data)[1:] == [(3, 0.6), (8, 0.9)]
+    assert not fronts(model)
+
+
+def test_the_front_marks_the_model_itself(slow):
+    front = (Size(1, 1, 3, 0.6), Size(3, 3, 8, 0.9), Size(4, 9, 20, 0.91))
+    model = Model(replace(slow.definition, front=front))
+    assert fronts(model)["features"] == ([(1, 0.6), (3, 0.9), (9, 0.91)], (3, 0.9))
+    pictures = Page(report(model, Dataset(*waves([0, 1])))).pictures
+    assert "this model" in pictures["Accuracy against features"]
+
+
+def test_an_orderline_has_the_value_that_the_model_uses(slow):
+    features = (*slow.definition.features[:2], Feature("d", "mean", 2))
+    model, (X, y) = Model(replace(slow.definition, features=features)), waves([0, 1])
+    lines = plots.plot_shapelets(model, X, y).axes[1].lines
+    ticks = np.concatenate([line.get_xdata() for line in lines])
+    assert np.sort(ticks) == pytest.approx(np.sort(model.transform(X)[:, 2]))
+
+
+@pytest.mark.parametrize("name", ["linear", "sign", "tree", "vote"])
+def test_a_format_1_model_has_a_report(name):
+    model = load_model(Path(__file__).parents[1] / f"model/fixtures/{name}.json")
+    X = np.random.default_rng(0).normal(size=(12, len(model.channel_names), 60))
+    y = np.resize(model.classes_, len(X))
+    page = Page(report(model, Dataset(X, y, model.channel_names)))
+    assert f"{model.score(X, y):.1%} accuracy on 12 series" in page.text
+    assert f"f{len(model.definition.features)}: " in page.text
 
 
 def test_signals_are_medians_by_class_with_unequal_lengths():

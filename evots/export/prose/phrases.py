@@ -4,6 +4,9 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
 
 from evots.language.notation.writing import argument_names, double
 from evots.language.senses import Sense
@@ -46,6 +49,10 @@ class Phrase:
         names = (name if name.isalpha() else f"({name})" for name in powers)
         pairs = zip(names, powers.values(), strict=True)
         return "*".join(name + f"^{power:g}" * (power != 1) for name, power in pairs)
+
+    def own(self, values: Any) -> Any:
+        """The model's values in the user's units."""
+        return np.asarray(values, np.float64) * self.scale + self.offset
 
     def amount(self, value: float) -> str:
         """One of the model's values in the user's units, to four digits beside the offset."""

@@ -1,0 +1,101 @@
+"""Each feature in words, with its value by class and a picture of its filter or shapelet."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
+
+from evots.data.dataset import Floats, Indices
+from evots.engine.batch import Singles
+from evots.experiments.diagnosis import drawing, sketches
+from evots.experiments.diagnosis.examined import Examined
+from evots.experiments.diagnosis.filters import filters_of
+from evots.experiments.diagnosis.shapes import draw_shapelet, shapelets_of
+from evots.experiments.diagnosis.spectra import Spectra
+from evots.export.prose import wording
+from evots.export.prose.readings import Reading
+from evots.language.definition import Definition
+from evots.language.expression import Expr
+from evots.language.notation.writing import Notation, unbroken
+from evots.language.readouts import Linear, Split, Tree, tree_steps
+from evots.language.system import needed_for
+
+# Matplotlib takes a fifth of a second a picture, so only the leading features have them.
+N_PICTURED, _MOST_PICTURES, _MOST_FILTERS = 12, 2, 3
+_MOST_DOTS, _MOST_MEASURED = 25, 2000
+_PERCENTILES = (5, 25, 50, 75, 95)
+
+
+@dataclass(frozen=True)
+class Card:
+    """`pictures` have a description and an address. `same_as` is an earlier card that has them."""
+
+    reading: Reading
+    equations: list[str]
+    boxes: sketches.Boxes
+    pictures: list[tuple[str, str]]
+    same_as: int | None
+
+
+def feature_cards(found: Examined, known: Examined, readings: Sequence[Reading]) -> list[Card]:
+    """Shapelets are drawn on the series of `known`, since a tree cut its own from those."""
+    definition, notation = found.definition, wording.notation_of(found.definition, Notation)
+    percentiles = np.array([_percentiles(found.values[rows]) for rows in map(_few, found.usable)])
+    wrong = [_few(rows[found.is_wrong[rows]], _MOST_DOTS) for rows in found.usable]
+    spectra, cards = cache(partial(Spectra, found)), list[Card]()
+    first_with: dict[tuple[str, ...], int] = {}
+    for index, (feature, reading) in enumerate(zip(definition.features, readings, strict=True)):
+        own, is_leading = reading.phrase.own, index < N_PICTURED
+        boxes = sketches.boxes(
+            own(percentiles[:, :, index]),
+            [own(found.values[rows, index]) for rows in wrong if is_leading],
+            own(thresholds_of(definition, index)),
+            reading.phrase.unit_text,
+        )
+        names = tuple(part.signal for part in feature.parts)
+        first = first_with.setdefault(names, index)
+        is_pictured = is_leading and first == index
+        pictures = list(_pictures(known, spectra, index, reading)) if is_pictured else []
+        same_as = first if first < index and cards[first].pictures else None
+        equations = [
+            unbroken(notation.equation(one)) for one in needed_for(definition.equations, names)
+        ]
+        cards.append(Card(reading, equations, boxes, pictures, same_as))
+    return cards
+
+
+def thresholds_of(definition: Definition, feature: int) -> list[float]:
+    """The values of a feature at which the readout changes its mind."""
+    if isinstance(definition.readout, Tree):
+        nodes = (node for _, node in tree_steps(definition.readout))
+        return [n.threshold for n in nodes if isinstance(n, Split) and n.feature == feature]
+    return [] if isinstance(definition.readout, Linear) else [0.0]
+
+
+def _few(rows: Indices, most: int = _MOST_MEASURED) -> Indices:
+    return rows if len(rows) <= most else np.random.default_rng(0).choice(rows, most, False)
+
+
+def _percentiles(values: Singles) -> Floats:
+    if not len(values):
+        return np.full((len(_PERCENTILES), values.shape[1]), np.nan)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # all may be NaN
+        percentile = np.nanpercentile if np.isnan(values).any() else np.percentile
+        return np.asarray(percentile(values, _PERCENTILES, axis=0, method="nearest"), np.float64)
+
+
+def _pictures(
+    known: Examined, spectra: Callable[[Expr], Spectra], index: int, reading: Reading
+) -> Iterator[tuple[str, str]]:
+    feature = known.definition.features[index]
+    filters = filters_of(known.definition, feature)
+    for source in list(dict.fromkeys(one.source for one in filters))[:_MOST_PICTURES]:
+        gains = [one.gains for one in filters if one.source is source][:_MOST_FILTERS]
+        figure = spectra(source).under(gains, reading.high + reading.low)
+        yield f"The filter of f{index + 1} over the classes' spectra", drawing.picture(figure)
+    for shapelet in shapelets_of(known.definition, feature)[:_MOST_PICTURES]:
+        figure = drawing.sized(None, 2.5, drawing.PANEL)
+        draw_shapelet(figure.add_subplot(), known, feature, shapelet)
+        yield f"A shapelet of f{index + 1} on its series", drawing.picture(figure)
