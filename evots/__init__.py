@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from evots.classifiers.equation import EquationClassifier
+    from evots.classifiers.events import EventDetector
     from evots.classifiers.serial import SerialGPClassifier
     from evots.classifiers.shapelet import FastShapeletClassifier
     from evots.data import load_dataset, read
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 # Imported on first use: numba and scikit-learn take a second that `evots --help` must not pay.
 _HOMES = {
     "EquationClassifier": "classifiers.equation",
+    "EventDetector": "classifiers.events",
     "FastShapeletClassifier": "classifiers.shapelet",
     "Model": "model",
     "SerialGPClassifier": "classifiers.serial",
@@ -26,6 +28,7 @@ _HOMES = {
 }
 __all__ = [
     "EquationClassifier",
+    "EventDetector",
     "FastShapeletClassifier",
     "Model",
     "SerialGPClassifier",

@@ -171,3 +171,26 @@ def lexicase(by_case, sizes, k, epsilon, generator):
         tickets = np.repeat(alive, sizes[alive])
         winners.append(tickets[int(generator.random() * len(tickets))])
     return winners
+
+
+def naive_events(margins, classes, rule):
+    """`(window, class)` for each event of one recording, and `(window, -1)` for a blind stretch."""
+    reports, at, threshold = [], 0, np.float32(rule.threshold)
+
+    def is_resting(at):
+        return any(
+            classes[at - back] < 0 or (back <= rule.rest and margins[at - back] > threshold)
+            for back in range(1, min(max(rule.rest, 1), at) + 1)
+        )
+
+    while at < len(margins):
+        if classes[at] < 0 and (not at or classes[at - 1] >= 0):
+            reports.append((at, -1))
+        elif classes[at] > 0 and margins[at] > threshold and not is_resting(at):
+            best = at
+            while at - best < rule.wait and at + 1 < len(margins) and classes[at + 1] > 0:
+                at += 1
+                best = at if margins[at] > margins[best] else best
+            reports += [(best, int(classes[best]))] * (at - best == rule.wait)
+        at += 1
+    return reports

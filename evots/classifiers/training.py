@@ -56,6 +56,8 @@ def checked(
     usual = default_channel_names(series.n_channels)
     if channel_names is None or len(channel_names) != len(usual):
         check_axes(series)
+    if layout.epochs:  # They are aligned on their markers, so they may not be cut anew.
+        spans = None
     if y is not None and np.asarray(y).shape[1:] == (1,):
         y = column_or_1d(y, warn=True)
     names = usual if channel_names is None else tuple(map(str, channel_names))

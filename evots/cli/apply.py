@@ -10,12 +10,14 @@ import numpy as np
 
 from evots.cli.inputs import data_for
 from evots.cli.output import checked_output, one_line, say, show
+from evots.cli.spotting import predict_events, stream_events
 from evots.data import Dataset, stream_samples, stream_windows
 from evots.data.atomic import write_atomically
 from evots.data.options import checked_options
 from evots.data.series import unpadded_length
 from evots.model import Model, load_model
 from evots.model.decisions import Decision
+from evots.model.stream import Stream
 
 # Below this many samples, counting the cores takes longer than threads could save.
 _WORTH_THREADS = 10**6
@@ -25,7 +27,10 @@ _GAP_AT_ONCE = 1024
 def predict(arguments: Namespace) -> None:
     model = load_model(arguments.model)
     data, _ = data_for(model, arguments.data, scoring=False)
-    show(_decisions(model, data, arguments.jobs))
+    if model.definition.events:
+        predict_events(model, data, arguments.jobs)
+    else:
+        show(_decisions(model, data, arguments.jobs))
 
 
 def export(arguments: Namespace) -> None:
@@ -41,6 +46,16 @@ def export(arguments: Namespace) -> None:
 
 def stream(arguments: Namespace) -> None:
     model = load_model(arguments.model)
+    if model.definition.events:
+        if arguments.window or arguments.step:
+            raise ValueError("An event model keeps its own window and step: leave them out.")
+        stream_events(model)
+        return
+    if model.layout.epochs and not arguments.window:
+        raise ValueError(
+            "The model judges the window at each marker, and a stream's labels are not read: use "
+            f"predict, or send one epoch after another with --window {model.layout.window}."
+        )
     window, rate = arguments.window or model.layout.window, model.definition.rate
     if window is None:
         every = checked_options(window=1, step=arguments.step).windows(rate, "The model").step
@@ -93,6 +108,7 @@ def _labels_so_far(model: Model, step: int | None) -> Iterator[str]:
     if step is None:
         say("Deciding when a series ends. To decide as samples come, pass --window or --step.")
     running, count, pushed, has_samples = model.stream(), 0, 0, False
+    assert isinstance(running, Stream)
     needed = model.definition.shortest_series()
     gap = np.full((len(model.channel_names), _GAP_AT_ONCE), np.nan)
 

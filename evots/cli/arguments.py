@@ -11,6 +11,7 @@ from evots.experiments.spelling import suggestion
 
 READ_OPTIONS = (
     "label", "id", "time", "group", "channels", "window", "step", "names", "rate", "units",
+    "epochs", "offset",
 )  # fmt: skip
 _WORDS = {"none": None, "null": None, "true": True, "false": False}
 _DATA = "files, a folder, a zip, or a dataset's name such as psd-3 or GunPoint"
@@ -37,7 +38,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         command.set_defaults(module=module)
         add_arguments(command)
-    arguments, unknown = parser.parse_known_args(argv)
+    arguments, unknown = parser.parse_known_args(_with_signed_offset(argv))
     if unknown:
         chosen = commands.choices.get(arguments.command, parser)
         options = re.findall("--[a-z-]+", chosen.format_usage())
@@ -58,6 +59,16 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     return arguments
 
 
+def _with_signed_offset(argv: Sequence[str]) -> list[str]:
+    """argparse would take the time in `--offset -200ms` for an option."""
+    joined: list[str] = []
+    for word in argv:
+        if joined[-1:] == ["--offset"] and re.match(r"-[\d.]", word):
+            word = f"{joined.pop()}={word}"
+        joined.append(word)
+    return joined
+
+
 def _fit(parser: argparse.ArgumentParser) -> None:
     _data(parser)
     add = parser.add_argument
@@ -70,6 +81,12 @@ def _fit(parser: argparse.ArgumentParser) -> None:
         help="a parameter of the classifier, such as n_equations=8; may be repeated")  # fmt: skip
     add("--checkpoint", metavar="FILE", help="keep a serial run's state here, and resume from it")
     add("--equation", metavar="TEXT", help="score this equation as it is, with no search")
+    about = "Report each rare, short thing once. It needs --window, about twice an event's length."
+    add = parser.add_argument_group("events", about).add_argument
+    add("--events", metavar="LABEL,...", help="the labels of events; all else is background")
+    add("--false-alarms", type=_hourly, metavar="PER_HOUR", help="at most (default: the best F1)")
+    add("--tolerance", type=_length, metavar="N",
+        help="rows or time from a hit to its true event (default: 15%% of the window)")  # fmt: skip
     about = "The model is the most accurate that fits. What is left out is unlimited."
     add = parser.add_argument_group("budget", about).add_argument
     add("--target", choices=("cortex-m4f", "cortex-m0", "avr"), help="default: cortex-m4f")
@@ -151,6 +168,8 @@ def _data(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="rows or time between windows (default: the window)",
     )
+    add("--epochs", metavar="LABEL,...", help="cut a window only at each marker with these labels")
+    add("--offset", metavar="N", help="rows or time from a marker to its window, as -200ms")
     about = "What is left out is inferred. 'none' says that there is no such column."
     add = parser.add_argument_group("tables", about).add_argument
     add("--label", metavar="COLUMN", help="the class")
@@ -193,6 +212,7 @@ _count = _number(int, lambda n: n > 0, "a whole number from 1")
 _natural = _number(int, lambda n: 0 <= n < 2**63, "a whole number from 0")
 _cores = _number(int, lambda n: 0 < abs(n) <= 4096, "from 1 to 4096 cores, or -1 for all")
 _seconds = _number(float, lambda s: 0 < s < math.inf, "a number of seconds above 0")
+_hourly = _number(float, lambda n: 1e-6 <= n <= 1e9, "a number above 0, such as 10 or 0.5")
 _hertz = _number(float, lambda hz: 0 < hz < math.inf, "the samples a second, such as 50")
 
 
@@ -221,7 +241,7 @@ def _setting(text: str) -> tuple[str, Any]:
 
 _COMMANDS = {
     "fit": ("fit", "find a classifier, and print its equations and accuracy", _fit),
-    "predict": ("apply", "print a label for each series, or for each window", _predict),
+    "predict": ("apply", "print a label for each series or window, or each event", _predict),
     "export": ("apply", "print a model as text, LaTeX, Python or C", _export),
     "stream": ("apply", "read samples on stdin, and print decisions as they come", _stream),
     "run": ("experiment", "repeat a problem's runs, and summarise them", _run),

@@ -36,14 +36,21 @@ def fit(arguments: Namespace) -> None:
     )
     if output and checkpoint and output.resolve() == checkpoint.resolve():
         raise ValueError("--checkpoint and -o are the same file: give each its own.")
-    if arguments.equation is None:
-        _search(arguments, output)
+    settings = _settings(arguments)
+    target = Budget.of(settings.get("budget") or {"target": arguments.target}).target
+    if arguments.events is not None:
+        from evots.cli.events import fit_events
+
+        fit_events(arguments, settings, target, output)
+    elif arguments.false_alarms is not None or arguments.tolerance is not None:
+        raise ValueError("--false-alarms and --tolerance are for a detector: pass --events too.")
+    elif arguments.equation is None:
+        _search(arguments, settings, target, output)
     else:
-        _score_equation(arguments, output)
+        _score_equation(arguments, target, output)
 
 
-def _search(arguments: Namespace, output: Path | None) -> None:
-    method = arguments.method or "equations"
+def _settings(arguments: Namespace) -> dict[str, Any]:
     settings = {
         "random_state": arguments.seed,
         "n_jobs": arguments.jobs,
@@ -52,15 +59,22 @@ def _search(arguments: Namespace, output: Path | None) -> None:
     }
     if arguments.checkpoint is not None:
         settings["checkpoint"] = arguments.checkpoint
-    if budget := _budget(arguments):
-        if method != "equations":
-            raise ValueError(
-                f"A budget steers the default method only: leave out --method {method}."
-            )
+    # For the other methods, a target alone only says which cost to show.
+    method = arguments.method or "equations"
+    limits = {name: limit for name in RESOURCES if (limit := getattr(arguments, name)) is not None}
+    if limits and method != "equations":
+        raise ValueError(f"A budget steers the default method only: leave out --method {method}.")
+    if limits or (arguments.target and method == "equations"):
         if "budget" in dict(arguments.settings):
             raise ValueError("The budget is given twice: leave out --set budget.")
-        settings["budget"] = budget
-    settings |= dict(arguments.settings)
+        settings["budget"] = {"target": arguments.target, **limits}
+    return settings | dict(arguments.settings)
+
+
+def _search(
+    arguments: Namespace, settings: dict[str, Any], target: str, output: Path | None
+) -> None:
+    method = arguments.method or "equations"
     classifier = make_classifier(method, settings, load_packs(arguments.primitives))
     train, test = training_and_test(arguments)
     weights, weighed = equal_weights(method, settings, train.y)
@@ -104,20 +118,12 @@ def _search(arguments: Namespace, output: Path | None) -> None:
         cause = "An interrupt" if is_interrupted else "The time limit"
         notes.append(f"{cause} ended the search: this is the best model so far.")
     fair = figures.get("test") or figures.get("estimated")
-    target = Budget.of(settings.get("budget") or {"target": arguments.target}).target
     fitted = Fitted(
         method, model, train, figures, fair, seconds, notes, is_cut, arguments.output, target
     )
     _print(fitted, arguments.json)
     if is_interrupted:
         raise KeyboardInterrupt
-
-
-def _budget(arguments: Namespace) -> dict[str, Any]:
-    """For the other methods, a target alone only says which cost to show."""
-    limits = {name: limit for name in RESOURCES if (limit := getattr(arguments, name)) is not None}
-    is_searched = limits or (arguments.target and arguments.method in (None, "equations"))
-    return {"target": arguments.target, **limits} if is_searched else {}
 
 
 def _beside(checkpoint: Any) -> str | None:
@@ -150,7 +156,7 @@ def _figure(classifier: Any, data: Dataset, words: str) -> Figure:
     return Figure(score(classifier.model_, data, classifier.n_jobs), data, words)
 
 
-def _score_equation(arguments: Namespace, output: Path | None) -> None:
+def _score_equation(arguments: Namespace, target: str, output: Path | None) -> None:
     for option in ("method", "settings", "checkpoint", *RESOURCES):
         if getattr(arguments, option):
             name = option.replace("settings", "set")
@@ -172,16 +178,7 @@ def _score_equation(arguments: Namespace, output: Path | None) -> None:
         model.save(output)
     seconds = time.monotonic() - began
     fitted = Fitted(
-        "typed",
-        model,
-        train,
-        figures,
-        fair,
-        seconds,
-        [],
-        False,
-        arguments.output,
-        arguments.target or Budget.target,
+        "typed", model, train, figures, fair, seconds, [], False, arguments.output, target
     )
     _print(fitted, arguments.json)
 

@@ -5,9 +5,10 @@ from argparse import Namespace
 from evots.cli.arguments import READ_OPTIONS
 from evots.cli.output import one_line, say
 from evots.data import Dataset
-from evots.data.loading import load_unseen
+from evots.data.loading import load_recordings, load_unseen, spelled
 from evots.data.reading import Paths
 from evots.data.sources.progress import showing_progress
+from evots.data.track import annotations_of
 from evots.experiments.datasets import load_labelled
 from evots.experiments.scoring import check_test_labels
 from evots.model import Model
@@ -24,6 +25,22 @@ def training_and_test(arguments: Namespace) -> tuple[Dataset, Dataset | None]:
         told |= set(train.notes)
         say(*(f"Test data: {one_line(note)}" for note in test.notes if note not in told))
         say(*map(one_line, check_test_labels(train.y, test)))
+    return train, test
+
+
+def recordings_and_test(arguments: Namespace) -> tuple[Dataset, Dataset | None]:
+    """The same as whole recordings."""
+    options = {name: getattr(arguments, name) for name in READ_OPTIONS}
+    with showing_progress():
+        train, test = load_recordings(arguments.data, **options)
+        if arguments.test is not None:
+            like = train.layout.replace(is_whole=True), train.channel_names
+            test = load_unseen(arguments.test, *like, scoring=True)[0]
+            annotations_of(test, spelled(arguments.test))
+    say(*map(one_line, train.notes))
+    if test is None or (test.annotations is None and test.y is None):
+        return train, None
+    say(*(f"Test data: {one_line(note)}" for note in test.notes if note not in train.notes))
     return train, test
 
 

@@ -51,18 +51,24 @@ class Fitted:
 
 
 def summary(fitted: Fitted) -> list[str]:
-    definition, saved_as = fitted.model.definition, fitted.saved_as
-    classes = f"{len(definition.readout.labels)} classes"
-    head = [f"{_describe(fitted.train)}, {classes}. Fitted in {fitted.seconds:.1f} s.", ""]
-    spent = fitted.model.cost(fitted.target)
-    tail = [f"Cost on {fitted.target}: about {spent.words(fitted.target)}"]
-    tail += ["", *_accuracies(fitted), ""]
+    classes = f"{len(fitted.model.classes_)} classes"
+    title = f"{_describe(fitted.train)}, {classes}. Fitted in {fitted.seconds:.1f} s."
+    tail = [*_accuracies(fitted), ""]
     tail += class_table(class_counts(fitted.train.y), fitted.fair.score if fitted.fair else None)
-    tail += ["", *fitted.all_notes()]
+    tail += ["", *fitted.all_notes(), saving(fitted.saved_as)]
+    return around_model(fitted.model, fitted.target, title, tail)
+
+
+def saving(saved_as: str | None) -> str:
     if saved_as is None:
-        tail.append("Not saved: pass -o model.json to keep the model.")
-    else:
-        tail.append(f"Saved as {saved_as}. 'evots export {saved_as}' prints all of it.")
+        return "Not saved: pass -o model.json to keep the model."
+    return f"Saved as {saved_as}. 'evots export {saved_as}' prints all of it."
+
+
+def around_model(model: Model, target: str, title: str, results: list[str]) -> list[str]:
+    """The title, as much of the model as there is room for, its cost, and the results."""
+    definition, head = model.definition, [title, ""]
+    tail = [f"Cost on {target}: about {model.cost(target).words(target)}", "", *results]
     sizes = _front_table(definition)
     if len(head) + _FEWEST_MODEL_LINES + len(sizes) + len(tail) <= MOST_LINES:
         tail[1:1] = sizes
@@ -124,7 +130,9 @@ def _front_table(definition: Definition) -> list[str]:
     rows = {
         "equations": [f"{size.equations}{'*' if size in own else ' '}" for size in shown],
         "features": [f"{size.features} " for size in shown],
-        "estimate": [f"{size.estimated_accuracy:.1%} " for size in shown],
+        "held out" if definition.events else "estimate": [
+            f"{size.estimated_accuracy:.1%} " for size in shown
+        ],
     }
     lines = [
         f"  {name:<9}{''.join(f'{cell:>8}' for cell in row)}".rstrip() for name, row in rows.items()

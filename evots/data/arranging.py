@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from evots.data import names
 from evots.data.dataset import Dataset, Floats, public_form
 from evots.data.labels import check_not_continuous, check_one_spelling
 from evots.data.layout import Layout
@@ -31,6 +32,13 @@ def find_roles(table: Table, request: Request) -> tuple[Roles, Layout]:
         like = layout.replace(window=layout.window or 1) if request.keeps_whole else layout
         return match_roles(table, like, request.channel_names), layout
     options, rate = request.options, None
+    has_label = options.label or any(names.role(name)[0] == "label" for name in table.names)
+    if request.keeps_whole and not has_label:
+        markers = (name for name in table.names if names.is_marker(name))
+        options = replace(options, label=next(markers, None))
+        if options.label is not None:
+            note = f"Took column {quote(options.label)} as the label; --label changes that."
+            table.notes.append(note)
     if options.is_timed and not options.rate:
         trial = replace(table, notes=[])
         rate = measured_rate(trial, infer_roles(trial, replace(options, window=ENOUGH_ROWS)))

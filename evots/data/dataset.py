@@ -45,6 +45,12 @@ class Spans:
     def take(self, chosen: Indices) -> "Spans":
         return Spans(*(_take(values, chosen) for values in vars(self).values()))
 
+    @classmethod
+    def joined(cls, parts: Sequence["Spans"]) -> "Spans":
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        joined: list[Any] = [None if own[0] is None else np.concatenate(own) for own in columns]
+        return cls(*joined)
+
     def describe(self, index: int) -> str:
         """One window's span for a person, who counts rows from 1."""
         rows = "rows " + spelled_rows(self.starts[index], self.stops[index])
@@ -151,6 +157,10 @@ class Dataset:
     unseen: tuple[Unseen, ...] = ()
     files: NDArray[Any] | None = None
     annotations: tuple[Annotations, ...] | None = None
+    # For each whole recording of a table, what turns its samples into rows and times.
+    locators: tuple[Callable[[Indices, Indices], Spans], ...] | None = field(
+        default=None, repr=False
+    )
 
     def __post_init__(self) -> None:
         if not self.units:
@@ -183,7 +193,22 @@ class Dataset:
             spans=None if self.spans is None else self.spans.take(chosen),
             files=_take(self.files, chosen),
             annotations=self.annotations and tuple(self.annotations[index] for index in chosen),
+            locators=self.locators and tuple(self.locators[index] for index in chosen),
         )
+
+    def spans_within(self, index: int, starts: Indices, stops: Indices) -> Spans:
+        """Where the samples `starts:stops` of one whole recording lie in its file."""
+        if self.locators is not None:
+            return self.locators[index](starts, stops)
+        # Positions only tell which windows overlap, so the recordings may lie far apart.
+        return Spans(starts, stops, starts + (index << 32), np.full(len(starts), index))
+
+    def check_whole(self) -> None:
+        if self.spans is not None and self.locators is None:
+            raise ValueError(
+                "The data is cut into windows, but events are found in whole recordings: pass the "
+                "path itself, or read it with evots.data.load_recordings."
+            )
 
     def noting(self, *notes: str) -> "Dataset":
         """With these notes before its own."""

@@ -85,3 +85,27 @@ def every_label(codes: Indices, classes: NDArray[Any], where: Where) -> NDArray[
         )
     labels: NDArray[Any] = classes[codes]
     return labels
+
+
+def class_indices(labels: Any, classes: Sequence[Any] | NDArray[Any]) -> NDArray[np.intp]:
+    """Each label's position in `classes`, or -1.
+
+    A file's labels are numbers only if all of them look so, and two files may differ in that.
+    So a label matches the class spelt as it is, or else the only one that means the same.
+    """
+    spellings = [str(label) for label in classes]
+    meanings = [_meaning(text) for text in spellings]
+
+    def position(text: str) -> int:
+        if text in spellings:
+            return spellings.index(text)
+        return meanings.index(_meaning(text)) if meanings.count(_meaning(text)) == 1 else -1
+
+    distinct, inverse = np.unique(np.asarray(labels), return_inverse=True)
+    return np.array([position(str(label)) for label in distinct], dtype=np.intp)[inverse]
+
+
+def _meaning(text: str) -> Decimal | str:
+    if NUMBER.fullmatch(text) and len(text) < 20:
+        return Decimal(text.replace(",", "."))
+    return text.casefold() if len(text) > 2 else text  # short codes do differ by case

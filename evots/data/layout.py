@@ -44,6 +44,11 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True):
     # The pattern of the files' paths; and the classes, if the paths gave them without a pattern.
     names: str | None = None
     path_labels: tuple[str, ...] = ()
+    # Whether recordings stay whole, for a model that finds events in them.
+    is_whole: bool = False
+    # The labels of the markers at which windows are cut, and the samples from one to its window.
+    epochs: tuple[str, ...] = ()
+    offset: Annotated[int, msgspec.Meta(ge=-(2**31), le=2**31)] = 0
 
     @property
     def is_trained(self) -> bool:

@@ -38,11 +38,16 @@ _MEASURED = re.compile(
     r"(.*_)?(temp|temperature|pressure|humidity|voltage|current|level|force|strain|stress"
     r"|displacement|mass|volume|charge)([\d_].{0,3})?"
 )
+_MARKER = re.compile(r"(event|marker|trigger|annotation|stim|stimulus)s?(_(code|type|name))?")
 _KIND = re.compile(r"(sensor|channel|variable|signal|axis|dim|dimension|metric)(_?(name|type))?")
 _COUNTED = re.compile(r"time|clock|stamp|elapsed|epoch|millis|count(?!s)|seq|odometer")
 _WITH_UNIT = re.compile(
     r"(.*[^\s_])[\s_]*[(\[](?![\d\s]*[)\]]|[xyzXYZ][)\]])([^()\[\]]{1,20})[)\]]"
 )
+
+
+def is_marker(name: str) -> bool:
+    return bool(_MARKER.fullmatch(key(name)))
 
 
 def key(name: str) -> str:

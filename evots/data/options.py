@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
+from typing import Any
 
 from evots.data.dataset import Dataset
 from evots.data.layout import Layout
@@ -33,6 +34,8 @@ class Options:
     names: str | None = None
     rate: float | None = None
     units: tuple[str, ...] = ()
+    epochs: tuple[str, ...] = ()
+    offset: Length = None
 
     @property
     def is_timed(self) -> bool:
@@ -48,6 +51,13 @@ class Options:
         rate = self.rate or rate
         window = _rows("window", self.window, rate, input_name)
         return Layout(window=window, step=_rows("step", self.step, rate, input_name))
+
+    def offset_rows(self, rate: float | None, input_name: str) -> int:
+        text = str(self.offset or 0)
+        size = text.removeprefix("-").removeprefix("+")
+        if re.fullmatch(r"[0.]+ ?(ms|s|min)?", size):
+            return 0
+        return in_rows("offset", size, rate, input_name) * (-1 if text[0] == "-" else 1)
 
     @property
     def channel_count(self) -> int | None:
@@ -77,6 +87,14 @@ class Request:
     channel_names: tuple[str, ...] = ()
     needs_labels: bool = True
     keeps_whole: bool = False
+
+    def __post_init__(self) -> None:
+        if self.cuts_epochs or (self.layout and self.layout.is_whole):
+            object.__setattr__(self, "keeps_whole", True)
+
+    @property
+    def cuts_epochs(self) -> bool:
+        return bool((self.layout or self.options).epochs)
 
     def like(self, train: Dataset) -> "Request":
         """The request for the test set that goes with `train`, which this one gave."""
@@ -112,6 +130,22 @@ def as_stated(dataset: Dataset, options: Options, input_name: str) -> Dataset:
     rate = options.rate or dataset.rate
     layout = dataset.layout.replace(rate=rate, units=units if any(units) else ())
     return replace(dataset, rate=rate, units=units, layout=layout)
+
+
+def as_labels(labels: Any) -> tuple[str, ...]:
+    """One label, a list of them, or text with commas between them."""
+    if isinstance(labels, str):
+        labels = labels.split(",")
+    elif not isinstance(labels, Iterable):
+        labels = [] if labels is None else [labels]
+    return tuple(filter(None, (str(label).strip() for label in labels)))
+
+
+def in_rows(name: str, length: int | str, rate: float | None, input_name: str = "The data") -> int:
+    """The option `name`, which is rows or a time, as rows."""
+    rows = _rows(name, _checked_length(name, length), rate, input_name)
+    assert rows is not None
+    return rows
 
 
 def _rows(name: str, length: Length, rate: float | None, input_name: str) -> int | None:
@@ -157,6 +191,8 @@ def checked_options(
     names: str | None = None,
     rate: float | None = None,
     units: str | Sequence[str] | None = None,
+    epochs: Any = None,
+    offset: Length = None,
 ) -> Options:
     window, step = _checked_length("window", window), _checked_length("step", step)
     if rate is not None and not (isinstance(rate, Real) and 0 < float(rate) < math.inf):
@@ -164,6 +200,10 @@ def checked_options(
     units = units.split(",") if isinstance(units, str) else () if units is None else units
     if step and not window:
         raise ValueError("--step is the distance between windows: pass --window too.")
+    if (epochs := as_labels(epochs)) and (step or not window):
+        raise ValueError("--epochs cuts a window at each marker: pass --window, and no --step.")
+    if offset is not None and not epochs:
+        raise ValueError("--offset is the distance from a marker to its window: pass --epochs too.")
     if isinstance(channels, str | int | Integral):
         channels = str(channels).split(",")
     chosen = tuple(str(name).strip() for name in (() if channels is None else channels))
@@ -172,5 +212,5 @@ def checked_options(
     label, id, time, group = (None if c is None else str(c) for c in (label, id, time, group))
     return Options(
         label, id, time, group, chosen, window, step or window, names, rate and float(rate),
-        tuple(str(unit or "").strip() for unit in units),
+        tuple(str(unit or "").strip() for unit in units), epochs, offset,
     )  # fmt: skip

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from evots.data.dataset import Dataset, are_unnamed, channel_order, check_channels, public_form
+from evots.data.epochs import cut_epochs
 from evots.data.formats.npz import load_arrays, series_in
 from evots.data.formats.opening import RECORDINGS, converted, open_table
 from evots.data.frames import is_frame
@@ -41,6 +42,8 @@ def read(
     names: str | None = None,
     rate: float | None = None,
     units: str | Sequence[str] | None = None,
+    epochs: Any = None,
+    offset: Length = None,
 ) -> Dataset:
     """Read a file, a DataFrame, or the training set in a folder, a zip or a list of paths.
 
@@ -48,13 +51,25 @@ def read(
     is none. `channels` names the signals or, for a row per series, counts the channels that lie
     end to end. `window` cuts recordings into series of that many rows, or of a time such as
     "2s", one every `step`. `names` is a pattern such as "{label}/{}-{group}.txt" for the files'
-    paths. `rate` is in Hz. What is left out is inferred, and listed in `.notes`.
+    paths. `rate` is in Hz. `epochs` names labels, and cuts a window only at each marker that has
+    one, starting `offset` later. What is left out is inferred, and listed in `.notes`.
     """
     options = checked_options(
         label=label, id=id, time=time, channels=channels, group=group, window=window, step=step,
-        names=names, rate=rate, units=units,
+        names=names, rate=rate, units=units, epochs=epochs, offset=offset,
     )  # fmt: skip
     return next(read_parts(_listed(source), Request(options)))
+
+
+def read_whole(source: Any, **options: Any) -> Dataset:
+    """As `read`, but each unbroken recording is one series, with its `annotations`."""
+    return next(read_parts(_listed(source), Request(checked_options(**options), keeps_whole=True)))
+
+
+def is_readable(source: Any) -> bool:
+    """Whether this is a DataFrame, a path or a list of paths."""
+    first = source[0] if isinstance(source, list | tuple) and source else source
+    return is_frame(source) or isinstance(first, str | os.PathLike)
 
 
 def read_like(
@@ -71,12 +86,19 @@ def read_like(
 
 def read_parts(source: Any, request: Request) -> Iterator[Dataset]:
     """A `Folder`'s training set and then, if it has one, its test set; or a DataFrame's series."""
-    for input_name, reader in _readers(source, request):
-        for dataset in reader(request):
+
+    def with_markers(request: Request) -> Request:
+        return replace(request, needs_labels=request.needs_labels or request.cuts_epochs)
+
+    for input_name, reader in _readers(source, with_markers(request)):
+        for dataset in reader(with_markers(request)):
             if dataset is None:
                 continue
             if request.layout is None:
                 dataset = as_stated(dataset, request.options, input_name)
+            if request.cuts_epochs:
+                dataset = cut_epochs(dataset, request, input_name)
+            if request.layout is None:
                 text_labels = dataset.y is not None and dataset.y.dtype.kind == "U"
                 dataset = replace(dataset, layout=dataset.layout.replace(text_labels=text_labels))
             else:

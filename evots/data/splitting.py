@@ -80,7 +80,7 @@ def described_folds(dataset: Dataset, n: int, seed: int | None = 0) -> tuple[lis
     can_cut_in_time = dataset.spans is not None and not (origins and origins.is_group)
     if origins and _recur(origins.numbers, classes) and (n <= len(origins) or not can_cut_in_time):
         _check_count(n, len(origins), origins.named(len(origins)))
-        fold = _deal_origins(origins.numbers, classes, n, random)
+        fold = deal_origins(origins.numbers, classes, n, random)
         words += f", each on {origins.named(2)} outside its fit"
     elif origins is not None or dataset.spans is not None:
         _later_parts(dataset, classes, origins, 1 / n)  # refuses classes that follow the clock
@@ -179,9 +179,10 @@ def hold_out_origins(
     return held[origins]
 
 
-def _deal_origins(
+def deal_origins(
     origins: Indices, classes: Indices, n: int, random: np.random.Generator
 ) -> Indices:
+    """A fold for each member, such that origins stay whole and classes are spread evenly."""
     shares = _shares(origins, classes)
     order = random.permutation(len(shares))
     order = order[np.argsort(-shares[order].sum(axis=1).round(9), kind="stable")]

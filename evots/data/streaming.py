@@ -206,7 +206,8 @@ class _Cutter:
         X = np.empty((len(starts), len(self.names), self.window))
         for channel, samples in enumerate(signal):
             cut(samples, starts, X[:, channel])
-        hold_to_the_end(X)
+        if not self.layout.is_whole:  # A detector's windows are as the recording has them.
+            hold_to_the_end(X)
         return X[:, 0] if len(self.names) == 1 else X
 
     def _advance(self, count: int) -> None:

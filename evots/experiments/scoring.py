@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,9 @@ from numpy.typing import NDArray
 
 from evots.data import Dataset
 from evots.data.copies import first_copies
+from evots.data.labels import class_indices as class_indices
 from evots.data.origins import find_origins
-from evots.data.text import NUMBER, listed
+from evots.data.text import listed
 from evots.language.measures import length
 from evots.model import Model
 
@@ -82,30 +82,6 @@ def tally(classes: Sequence[Any], y: Any, decided: NDArray[np.intp]) -> Score:
 def class_counts(y: Any) -> Counter[str]:
     labels, counts = np.unique(np.asarray(y), return_counts=True)
     return Counter(dict(zip(map(str, labels), counts.tolist(), strict=True)))
-
-
-def class_indices(labels: Any, classes: Sequence[Any] | NDArray[Any]) -> NDArray[np.intp]:
-    """Each label's position in `classes`, or -1.
-
-    A file's labels are numbers only if all of them look so, and two files may differ in that.
-    So a label matches the class spelt as it is, or else the only one that means the same.
-    """
-    spellings = [str(label) for label in classes]
-    meanings = [_meaning(text) for text in spellings]
-
-    def position(text: str) -> int:
-        if text in spellings:
-            return spellings.index(text)
-        return meanings.index(_meaning(text)) if meanings.count(_meaning(text)) == 1 else -1
-
-    distinct, inverse = np.unique(np.asarray(labels), return_inverse=True)
-    return np.array([position(str(label)) for label in distinct], dtype=np.intp)[inverse]
-
-
-def _meaning(text: str) -> Decimal | str:
-    if NUMBER.fullmatch(text) and len(text) < 20:
-        return Decimal(text.replace(",", "."))
-    return text.casefold() if len(text) > 2 else text  # short codes do differ by case
 
 
 def check_test_labels(known: Any, test: Dataset) -> list[str]:

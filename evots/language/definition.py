@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from evots.language.events import EventRule
 from evots.language.expression import Expr, walk
 from evots.language.functions import Equation
 from evots.language.guard import Guard
@@ -105,6 +106,7 @@ class Definition(Measurements):
     least_samples: int = 1
     front: tuple[Size, ...] = ()
     ranges: Ranges | None = field(default=None, kw_only=True)
+    events: EventRule | None = field(default=None, kw_only=True)
 
     def shortest_series(self) -> int:
         """A series must be long enough for training's sake, and for every equation to start."""

@@ -12,6 +12,7 @@ from msgspec import Meta
 
 from evots.data.layout import Layout
 from evots.language.definition import Channel, Definition, Ranges, Size
+from evots.language.events import EventRule
 from evots.language.guard import Guard
 from evots.language.notation.parse import parse_equations
 from evots.language.notation.parse_expression import MAX_SAMPLE
@@ -117,6 +118,13 @@ class _Ranges(_Record):
     tried: Count = 0
 
 
+class _Events(_Record):
+    threshold: Single
+    wait: Annotated[int, Meta(ge=0, lt=2**15)]
+    rest: Annotated[int, Meta(ge=0, lt=2**15)]
+    tolerance: Count
+
+
 class Content(_Record, kw_only=True):
     format: int
     checksum: str
@@ -129,6 +137,7 @@ class Content(_Record, kw_only=True):
     shapelets: list[str] = []
     features: list[_Feature]
     readout: _Sign | _Vote | _Linear | _Tree
+    events: _Events | None = None
     ranges: _Ranges | None = None
     layout: Layout | None = None
     convergence: tuple[float, ...] = ()
@@ -149,6 +158,7 @@ def plain_content(definition: Definition, layout: Layout | None) -> dict[str, An
         "shapelets": list(map(unbroken, notation.shapelet_definitions())),
         "features": list(map(_plain_feature, definition.features)),
         "readout": _plain_readout(definition.readout),
+        "events": definition.events,
         "ranges": definition.ranges,
         "layout": layout,
         "convergence": definition.convergence,
@@ -193,6 +203,11 @@ def definition_of(content: Content) -> Definition:
     _require(bool(content.labels and content.channels), "it needs a label and a channel")
     _require(len(set(content.labels)) == len(content.labels), "two labels are the same")
 
+    if content.events:
+        layout = content.layout or Layout()
+        _require(len(content.labels) > 1, "events need a label beside the background's")
+        _require(bool(layout.window and layout.step), "events need a window and a step")
+
     text = "\n".join(content.equations + content.functions + content.shapelets)
     names = [channel.name for channel in content.channels]
     equations = parse_equations(text, names, normalise_shapelets=False) if text else []
@@ -215,6 +230,7 @@ def definition_of(content: Content) -> Definition:
         content.least_samples,
         tuple(Size(*row) for row in content.front),
         ranges=Ranges(**msgspec.structs.asdict(content.ranges)) if content.ranges else None,
+        events=EventRule(**msgspec.structs.asdict(content.events)) if content.events else None,
     )
 
 

@@ -1,6 +1,7 @@
 """New data as a model's series: matched by name, and at its rate and in its units."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from evots.data.layout import Layout
 from evots.data.names import without_units
 from evots.data.rates import check_same_rate, check_same_units
 from evots.data.series import SeriesSet, as_numbers, as_series
+from evots.data.track import as_signals
 from evots.language.definition import Channel, Definition
 
 
@@ -45,19 +47,45 @@ def series_for(definition: Definition, layout: Layout, X: Any) -> SeriesSet:
     return series
 
 
+def recordings_for(definition: Definition, layout: Layout, X: Any, scoring: bool) -> Dataset:
+    """Files, a DataFrame, a Dataset or signals as whole recordings, each `(channels, time)`."""
+    from evots.data.loading import load_unseen
+    from evots.data.reading import is_readable, read_like
+
+    names, whole = tuple(c.name for c in definition.channels), layout.replace(is_whole=True)
+    if frames.is_frame(X):
+        X = read_like(X, whole, names, scoring=scoring)
+    elif is_readable(X):
+        X = load_unseen(X, whole, names, scoring=scoring)[0]
+    elif not isinstance(X, Dataset):
+        return Dataset([as_chunk(one, names) for one in as_signals(X)], None, names)
+    X.check_whole()
+    check_same_rate(X.rate, definition.rate, "The data")
+    order = _order(X.channel_names, definition.channels, X.units) or slice(None)
+    data: Dataset = replace(X, X=[as_chunk(np.atleast_2d(one)[order], names) for one in X.X])
+    return data
+
+
 def _by_name(
     series: SeriesSet, names: Sequence[str], channels: Sequence[Channel], units: Sequence[str] = ()
 ) -> SeriesSet:
+    order = _order(names, channels, units)
+    return series if order is None else as_series([one[order] for one in series], is_padded=False)
+
+
+def _order(
+    names: Sequence[str], channels: Sequence[Channel], units: Sequence[str]
+) -> list[int] | None:
+    """As `channel_order`. It refuses other units than the model's."""
     if (order := channel_order(names, [one.name for one in channels], "The data")) is not None:
         units = [units[at] for at in order] if units else ()
-        series = as_series([one[order] for one in series], is_padded=False)
     for channel, unit in zip(channels, units, strict=False):
         if unit and channel.unit and unit != channel.unit:
             raise ValueError(
                 f"The channel {channel.name!r} is in {unit!r}, but the model was trained on "
                 f"{channel.unit!r}: convert it."
             )
-    return series
+    return order
 
 
 def _has_any(frame: Any, names: Sequence[str]) -> bool:

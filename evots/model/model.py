@@ -1,7 +1,7 @@
 """`Model`: a fitted classifier that stands without the search that found it."""
 
 from collections.abc import Callable
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,16 +12,20 @@ from numpy.typing import NDArray
 from evots.data.dataset import Dataset
 from evots.data.layout import Layout
 from evots.data.series import SeriesSet
+from evots.data.track import Track, with_sample_labels
 from evots.engine.batch import Singles
 from evots.engine.jit import count_threads
 from evots.language.costs import Cost, cost
 from evots.language.definition import Definition
+from evots.language.events import EventRule
 from evots.language.readouts import best_classes
 from evots.language.schedule import Pace
 from evots.model.compiled import Compiled, signals_of
 from evots.model.decisions import UNKNOWN, Decision, complain, decisions
+from evots.model.event_scores import EventScore, Matched
+from evots.model.events import Event, EventStream, Margins, Scan
 from evots.model.guarding import Inspector
-from evots.model.inputs import series_for
+from evots.model.inputs import recordings_for, series_for
 from evots.model.stream import Stream, WindowedStream
 
 EXPORTS = ("text", "latex", "python", "c", "c-fixed")
@@ -76,6 +80,7 @@ class Model:
 
     def decide(self, X: Any, n_jobs: int = 1) -> list[Decision]:
         """For each series its label or, if it cannot be judged, None and the reason."""
+        self._check_classifies()
         series = self._checked(X)
         labels = self.classes_[best_classes(self.scores(series, n_jobs))]
         starts, stops = np.zeros_like(series.lengths), series.lengths
@@ -85,6 +90,7 @@ class Model:
 
     def decide_index(self, X: Any, n_jobs: int = 1) -> NDArray[np.intp]:
         """The position in `classes_` of each label that `decide` gives, or -1 for none."""
+        self._check_classifies()
         series = self._checked(X)
         indices = best_classes(self.scores(series, n_jobs))
         indices[list(self._inspector.reasons(series))] = UNKNOWN
@@ -118,6 +124,48 @@ class Model:
             )
         return float(np.mean(predicted == expected))
 
+    def events(self, X: Any, n_jobs: int = 1) -> list[Event]:
+        """The events in files, a DataFrame, whole recordings, a signal or a list of signals.
+
+        One whose label is None begins a stretch that cannot be judged, and has the reason.
+        """
+        return self.scan(X, n_jobs).events()
+
+    def score_events(self, X: Any, y: Any = None, n_jobs: int = 1) -> EventScore:
+        """How `events` compare with the data's own, or with `y`, a label for each sample."""
+        data = recordings_for(self.definition, self.layout, X, scoring=y is None)
+        data = data if y is None else replace(data, annotations=with_sample_labels(data, y))
+        return Matched.of(self.scan(data, n_jobs), data).score()
+
+    def scan(self, X: Any, n_jobs: int = 1) -> Scan:
+        """The margin of every window in what `events` takes."""
+        rule, window, step = self._detecting()
+        data = recordings_for(self.definition, self.layout, X, scoring=False)
+        track = Track.of(list(data.X), window, step)
+        found = self.margins(track.windows(track.starts), n_jobs)
+        return Scan(track, found, rule, self.classes_, self.rate or data.rate)
+
+    def margins(self, windows: Any, n_jobs: int = 1) -> Margins:
+        """How far each window's best class of event beats the background."""
+        series = self._checked(windows)
+        return Margins.of(self.scores(series, n_jobs), self._inspector.reasons(series))
+
+    @property
+    def delay(self) -> int:
+        """The samples from an event's time to its report."""
+        rule, window, step = self._detecting()
+        return rule.delay(window, step)
+
+    def _detecting(self) -> tuple[EventRule, int, int]:
+        rule, window = self.definition.events, self.layout.window
+        if rule is None or window is None:
+            raise ValueError("This model classifies series: for events, fit an EventDetector.")
+        return rule, window, self.layout.step or window
+
+    def _check_classifies(self) -> None:
+        if self.definition.events:
+            raise ValueError("This model finds events: call events(X), or score_events(X).")
+
     def scores(self, X: Any, n_jobs: int = 1) -> Singles:
         """`(series, class)` scores, of which the greatest wins."""
         return self._compiled.outputs(self._checked(X), count_threads(n_jobs))[1]
@@ -140,12 +188,19 @@ class Model:
         found = simplified(self.definition, self._checked(X), count_threads(n_jobs), cheap=False)
         return Model(found.definition, self.layout)
 
-    def stream(self, window: int | None = None, step: int | None = None) -> Stream | WindowedStream:
+    def stream(
+        self, window: int | None = None, step: int | None = None
+    ) -> Stream | WindowedStream | EventStream:
         """Take samples as they come.
 
         With a `window`, decide on that many samples once every `step`. A model that was fitted
-        on windows of a recording uses its own by default.
+        on windows of a recording uses its own by default. One that finds events gives those.
         """
+        if self.definition.events:
+            rule, *own = self._detecting()
+            if [window or own[0], step or own[1]] != own:
+                raise ValueError("An event model keeps its own window and step: leave them out.")
+            return EventStream(self.margins, rule, self.classes_, self.definition.channels, *own)
         if window is None:
             window, step = self.layout.window, self.layout.step if step is None else step
         if window is not None:
@@ -223,6 +278,7 @@ class Model:
 
     def usable(self, X: Any) -> SeriesSet:
         """The series in `X`, after a warning if some cannot be judged, or an error if most."""
+        self._check_classifies()
         series = self._checked(X)
         complain(self._inspector.reasons(series), len(series))
         return series

@@ -32,9 +32,10 @@ from evots.data.layout import Layout
 from evots.data.limits import check_values
 from evots.data.rates import check_same_rate, check_same_units, differ
 from evots.data.sources.progress import counted
+from evots.data.tables.arrow import as_arrow
 from evots.data.tables.pieces import Pieces
 from evots.data.tables.roles import Roles
-from evots.data.tables.table import Table, as_arrow
+from evots.data.tables.table import Table
 from evots.data.text import listed
 
 

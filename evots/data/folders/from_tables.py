@@ -58,6 +58,8 @@ def _labels_of_files(part: Part, table: Table) -> Coded | None:
     if column is None and not (part.request.layout and part.guess.labels):
         if any(names.role(name)[0] == "label" for name in table.names):
             return None
+        if part.request.keeps_whole and any(map(names.is_marker, table.names)):
+            return None
         if worded := _worded(table):
             if not part.guess.is_telling:
                 return None
@@ -100,5 +102,5 @@ def _by_spans(part: Part, table: Table) -> Dataset:
     roles, table = replace(roles, label=len(table.names)), table.with_labels(*labels)
     if not is_whole:
         return arrange(table, roles, known, request)
-    whole = whole_recordings(table, roles, known, numbers)
+    whole = whole_recordings(table, roles, known, numbers, rejoins=request.keeps_whole)
     return whole if request.keeps_whole else series_of_spans(whole)

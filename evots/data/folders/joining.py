@@ -25,8 +25,9 @@ from evots.data.recordings.captures import (
     with_line_feeds,
 )
 from evots.data.sources.files import File
+from evots.data.tables.arrow import as_text
 from evots.data.tables.pieces import Pieces
-from evots.data.tables.table import Table, as_text
+from evots.data.tables.table import Table
 from evots.data.text import listed
 
 _OPENS_WITH_NUMBERS = re.compile(rb"[-+.,;|\d \teE]*\d[-+.,;|\d \teE]*\n")

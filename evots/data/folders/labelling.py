@@ -130,7 +130,7 @@ def series_of_spans(whole: Dataset) -> Dataset:
     lengths = {series.shape[-1] for series in X}
     note = f"Took each of {len(X):,} labelled spans as a series; --window cuts them into windows."
     return replace(
-        replace(whole, X=list(whole.X), annotations=None, spans=None).take(owners),
+        replace(whole, X=list(whole.X), annotations=None, spans=None, locators=None).take(owners),
         X=np.array(X) if len(lengths) == 1 else X,
         y=np.concatenate([one.labels for one in spans if len(one)]),
         layout=whole.layout.replace(kind="long", length=max(lengths)),

@@ -6,7 +6,8 @@ from typing import Any
 import pyarrow as pa
 
 from evots.data.limits import check_columns, check_values
-from evots.data.tables.table import Table, filled_rows, is_bytes, take
+from evots.data.tables.arrow import filled_rows, is_bytes, take
+from evots.data.tables.table import Table
 
 
 def from_arrow(arrow: Any, input_name: str) -> Table:

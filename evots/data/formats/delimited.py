@@ -15,7 +15,8 @@ from pyarrow import csv
 from evots.data import names
 from evots.data.formats.header import SPACES, TERMINATOR, Header, Row, read_header, split_rows
 from evots.data.limits import MAX_LINE_BYTES, check_columns, check_values
-from evots.data.tables.table import Table, filled_rows, take
+from evots.data.tables.arrow import filled_rows, take
+from evots.data.tables.table import Table
 from evots.data.text import NUMBER, as_utf8, decode
 
 _BLOCK_BYTES = 2**20

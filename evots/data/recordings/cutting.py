@@ -1,6 +1,7 @@
 """Cut a table that is a recording into windows, or only at its breaks."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -88,11 +89,12 @@ def cut_recording(table: Table, roles: Roles, known: Layout) -> Dataset:
 
 
 def whole_recordings(
-    table: Table, roles: Roles, known: Layout, parts: Indices | None = None
+    table: Table, roles: Roles, known: Layout, parts: Indices | None = None, rejoins: bool = False
 ) -> Dataset:
     """Each unbroken recording as a series, with its labelled stretches as annotations.
 
-    A stretch also ends where `parts`, a number for each row, changes.
+    A stretch also ends where `parts`, a number for each row, changes. If it `rejoins`, a part
+    that others interrupt is still one annotation.
     """
     recordings = _find_recordings(table, roles, known, known.window or ENOUGH_ROWS)
     order, timeline, bounds = recordings.order, recordings.timeline, run_bounds(recordings.breaks)
@@ -105,6 +107,12 @@ def whole_recordings(
         kept = np.flatnonzero(stretches.labels >= 0)
         starts = timeline.positions(stretches.bounds[kept])
         stops = timeline.positions(stretches.bounds[kept + 1] - 1) + 1
+        if rejoins and parts is not None:
+            numbers = parts[rows_at(order, stretches.bounds[kept])]
+            keys = [edges.searchsorted(starts, "right"), numbers]
+            _, heads, members = np.unique(keys, axis=1, return_index=True, return_inverse=True)
+            np.maximum.at(stops, heads[members.ravel()], stops.copy())
+            kept, starts, stops = (values[np.sort(heads)] for values in (kept, starts, stops))
         labels, firsts = stretches.classes[stretches.labels[kept]], starts.searchsorted(edges)
         annotations = tuple(
             Annotations(starts[begin:end] - edge, stops[begin:end] - edge, labels[begin:end])
@@ -116,8 +124,16 @@ def whole_recordings(
         layout=roles.layout(table, window=known.window, step=known.step, length=known.window),
         spans=_spans(table, roles, recordings, bounds[:-1], bounds[1:], edges[:-1]),
         annotations=annotations,
+        locators=tuple(partial(_locate, table, roles, recordings, edge) for edge in edges[:-1]),
     )
     return _timed(dataset, recordings.keeper)
+
+
+def _locate(
+    table: Table, roles: Roles, recordings: _Recordings, edge: int, starts: Indices, stops: Indices
+) -> Spans:
+    rows = recordings.timeline.rows
+    return _spans(table, roles, recordings, rows(edge + starts), rows(edge + stops), edge + starts)
 
 
 def measured_rate(table: Table, roles: Roles) -> float | None:

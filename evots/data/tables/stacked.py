@@ -10,9 +10,10 @@ from evots.data import names
 from evots.data.dataset import Indices
 from evots.data.limits import check_columns, check_values
 from evots.data.options import Options
+from evots.data.tables.arrow import as_arrow, take
 from evots.data.tables.column_values import distinct
 from evots.data.tables.roles import ROLES, changes, determines, take_turns
-from evots.data.tables.table import Table, as_arrow, take
+from evots.data.tables.table import Table
 from evots.data.text import listed, quote
 
 # A table of more columns has its samples side by side.

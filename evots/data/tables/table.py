@@ -1,8 +1,4 @@
-"""Named columns from any source, read as numbers or as categories.
-
-Arrays cross between Arrow and NumPy by their buffers: pyarrow's own converters import pandas,
-which takes longer than reading a small file does.
-"""
+"""Named columns from any source, read as numbers or as categories."""
 
 import re
 from bisect import bisect
@@ -21,6 +17,16 @@ from evots.data import names
 from evots.data.dataset import Floats, Indices, Where
 from evots.data.labels import factorise
 from evots.data.limits import check_values
+from evots.data.tables.arrow import (
+    as_arrow,
+    as_text,
+    flags,
+    holds_objects,
+    is_number,
+    matches,
+    take,
+    to_numpy,
+)
 from evots.data.tables.pieces import Pieces
 from evots.data.text import DATE_OR_CLOCK, MISSING, NUMBER, grouped_by, is_missing, listed, quote
 
@@ -122,11 +128,11 @@ class Table:
         column = self.columns[position]
         if column.null_count == len(column):
             return "nothing"
-        if _is_number(column.type):
+        if is_number(column.type):
             return "text" if pa.types.is_boolean(column.type) else "numbers"
         if pa.types.is_temporal(column.type):
             return "times"
-        if _holds_objects(column.type):
+        if holds_objects(column.type):
             return "objects"
         cells = _present(as_text(column[:_SAMPLE_ROWS]))
         if not (cells := cells or _present(pc.unique(as_text(column))[:_SAMPLE_ROWS])):
@@ -140,7 +146,7 @@ class Table:
 
     def plain(self, position: int) -> Any:
         """A column that is about to be used, which must hold one value in each cell."""
-        if _holds_objects(self.columns[position].type):
+        if holds_objects(self.columns[position].type):
             raise ValueError(
                 f"{self.input_name}: the column {quote(self.names[position])} holds a list, a "
                 "record or bytes in each cell: give each sample a row or a column of its own."
@@ -150,7 +156,7 @@ class Table:
     def numbers(self, position: int, out: Floats | None = None, rows: int | None = None) -> Floats:
         """A column, or its first `rows`, as samples. A missing one is NaN."""
         column = self.plain(position)[:rows]
-        if not (_is_number(column.type) or pa.types.is_null(column.type)):
+        if not (is_number(column.type) or pa.types.is_null(column.type)):
             column = self._parsed(position, column)
         if column.type != pa.float64():
             column = column.cast(pa.float64(), safe=False)
@@ -170,14 +176,14 @@ class Table:
     def _parsed(self, position: int, column: Any) -> Any:
         text = pc.replace_substring(pc.utf8_trim_whitespace(as_text(column)), "\N{MINUS SIGN}", "-")
         text = pc.replace_substring_regex(text, _MISSING, "nan")
-        if (odd := ~_matches(text, f"^(nan|{NUMBER.pattern})$", True)).any():
+        if (odd := ~matches(text, f"^(nan|{NUMBER.pattern})$", True)).any():
             raise self.cell_error(position, int(odd.argmax()), "is not a number")
-        commas, points = _matches(text, ","), _matches(text, r"\.")
+        commas, points = matches(text, ","), matches(text, r"\.")
         if points.any() and commas.any():
             row = int(min(points, commas, key=np.count_nonzero).argmax())
             raise self.cell_error(position, row, "mixes decimal points with commas")
         doubtful, mark = (points, r"\.") if self.decimal_comma else (commas, ",")
-        if doubtful.any() and _matches(text, f"^{grouped_by(mark)}$")[doubtful].all():
+        if doubtful.any() and matches(text, f"^{grouped_by(mark)}$")[doubtful].all():
             problem = "may have a decimal mark or a thousands separator"
             fix = "save the file with decimal points and no thousands separators"
             raise self.cell_error(position, int(doubtful.argmax()), problem, fix)
@@ -206,7 +212,7 @@ class Table:
 
     def _encoded(self, position: int) -> Any:
         column = self.columns[position]
-        if _holds_objects(column.type):
+        if holds_objects(column.type):
             column = pa.chunked_array([pa.nulls(len(column))])
         if not pa.types.is_dictionary(column.type):
             is_hashable = column.type in (pa.float64(), pa.int64())
@@ -218,7 +224,7 @@ class Table:
         same = np.ones(len(self), dtype=np.bool_)
         for column in map(self.plain, positions):
             if column[0].is_valid:
-                same &= _flags(pc.equal(column, column[0]))
+                same &= flags(pc.equal(column, column[0]))
         return same
 
     def texts(self, position: int, rows: Indices) -> NDArray[np.str_]:
@@ -229,79 +235,3 @@ class Table:
 
 def _present(text: Any) -> list[str]:
     return [cell.strip() for cell in text.drop_null().to_pylist() if not is_missing(cell)]
-
-
-def _is_number(kind: Any) -> bool:
-    checks = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal)
-    return any(check(kind) for check in checks)
-
-
-def _holds_objects(kind: Any) -> bool:
-    """Lists, records and bytes, which have no spelling."""
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    return pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType) or is_bytes(kind)
-
-
-def is_bytes(kind: Any) -> bool:
-    return "binary" in str(kind)
-
-
-def as_text(column: Any) -> Any:
-    text = column.cast(pa.large_string())
-    # True and False, as pandas writes them to a CSV file.
-    return pc.ascii_capitalize(text) if pa.types.is_boolean(column.type) else text
-
-
-def _matches(text: Any, pattern: str, if_empty: bool = False) -> NDArray[np.bool_]:
-    return _flags(pc.match_substring_regex(text, pattern), if_empty)
-
-
-def _flags(booleans: Any, if_empty: bool = False) -> NDArray[np.bool_]:
-    return to_numpy(booleans.cast(pa.uint8()), np.bool_, if_empty)
-
-
-def to_numpy(
-    column: Any, dtype: Any, if_empty: Any, out: NDArray[Any] | None = None
-) -> NDArray[Any]:
-    """A copy of an Arrow array whose values are already of `dtype`."""
-    values = np.empty(len(column), dtype) if out is None else out
-    start = 0
-    for chunk in getattr(column, "chunks", [column]):
-        if count := len(chunk):
-            part = values[start : start + count]
-            part[:] = np.frombuffer(chunk.buffers()[1], dtype, count, chunk.offset * part.itemsize)
-            if chunk.null_count:
-                part[_flags(chunk.is_null())] = if_empty
-            start += count
-    return values
-
-
-def take(column: Any, rows: Indices) -> Any:
-    """Rising rows are taken chunk by chunk, since pyarrow would first copy the whole column."""
-    if column.num_chunks < 2 or (rows[1:] < rows[:-1]).any():
-        return column.take(as_arrow(rows))
-    firsts = np.cumsum([0, *map(len, column.chunks[:-1])])
-    parts = zip(column.chunks, firsts, np.split(rows, rows.searchsorted(firsts[1:])), strict=True)
-    taken = [chunk.take(as_arrow(some - first)) for chunk, first, some in parts if len(some)]
-    return pa.chunked_array(taken, column.type)
-
-
-def as_arrow(values: NDArray[Any]) -> Any:
-    buffer = pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
-
-
-def filled_rows(columns: list[Any]) -> Indices | None:
-    """The rows that hold anything, or None if all do."""
-    if any(_is_number(column.type) and not column.null_count for column in columns):
-        return None
-    empty = np.arange(len(columns[0]))
-    for column in sorted(columns, key=lambda column: not _is_number(column.type)):
-        part = column if len(empty) == len(column) else take(column, empty)
-        is_text = not (_is_number(column.type) or _holds_objects(column.type))
-        empty = empty[
-            _matches(as_text(part), r"^\s*$", True) if is_text else _flags(part.is_null())
-        ]
-        if not len(empty):
-            return None
-    return np.delete(np.arange(len(columns[0])), empty)

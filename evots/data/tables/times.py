@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evots.data.dataset import Floats, Indices
+from evots.data.tables.arrow import as_text, to_numpy
 from evots.data.tables.pieces import files_at, own_rows
-from evots.data.tables.table import Table, as_text, to_numpy
+from evots.data.tables.table import Table
 from evots.data.tables.threads import in_shares
 from evots.data.tables.time_units import TimeColumn
 from evots.data.text import NUMBER

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 from evots.language.definition import Definition
+from evots.language.events import EventRule
 from evots.language.expression import walk
 from evots.language.functions import Equation, functions_in
-from evots.language.notation.writing import SYMBOLS, Notation, label_text, number, unbroken
+from evots.language.notation.writing import SYMBOLS, Notation, label_text, number, seconds, unbroken
 from evots.language.pools import ENERGY_FLOOR, POOLS, Feature, Pair, pooled
 from evots.language.readouts import CLIP, Leaf, Linear, Split, Tree, Vote, tree_steps
 
@@ -61,6 +62,8 @@ def decision(definition: Definition, notation: Notation) -> list[tuple[int, str]
         return [(depth, _rule(definition, node, notation)) for depth, node in tree_steps(readout)]
     labels = [notation.words(label_text(label)) for label in definition.readout.labels]
     phrases = (f"the {exactly(feature, notation)}" for feature in definition.features)
+    if definition.events and isinstance(readout, Linear):
+        return [(0, line) for line in (_SCORE, *_event_rule(definition.events, labels))]
     if isinstance(readout, Vote):
         votes = zip(labels, phrases, readout.if_positive, readout.otherwise, strict=True)
         lines = [
@@ -75,6 +78,22 @@ def decision(definition: Definition, notation: Notation) -> list[tuple[int, str]
         )
         lines.append(f"class {labels[1]} if {value} is above 0, otherwise class {labels[0]}")
     return [(0, line) for line in lines]
+
+
+def _event_rule(rule: EventRule, labels: Sequence[str]) -> list[str]:
+    margin = "the score" if len(labels) == 2 else f"the best event's score less that of {labels[0]}"
+    event = f"an event {labels[1]}" if len(labels) == 2 else "an event"
+    rested = f", if it was not in the last {rule.rest} window(s)" * bool(rule.rest)
+    return [
+        f"a window's margin is {margin}",
+        f"{event} opens when the margin is above {number(rule.threshold)}{rested}",
+        f"it is reported when {rule.wait} further window(s) bring no higher margin",
+        "its time is the middle of the window with the highest",
+    ]
+
+
+def duration(samples: int, rate: float | None) -> str:
+    return seconds(samples, rate) if rate and samples else f"{samples:,} samples"
 
 
 def exactly(feature: Feature | Pair, notation: Notation) -> str:

@@ -1,0 +1,25 @@
+"""How the scores of overlapping windows become events, each reported once."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class EventRule:
+    """The readout's first class is the background, and each other class is a kind of event.
+
+    A window's margin is its best event score less its background score. A margin above `threshold`
+    opens an event, unless one of the last `rest` windows was above it too. The event moves to each
+    higher margin, and is reported once `wait` windows bring none. Its time is the middle of that
+    window. An unusable window drops an open event, and counts as one that was above.
+
+    An event is a hit if its time is within `tolerance` samples of a true one.
+    """
+
+    threshold: float = 0.0
+    wait: int = 1
+    rest: int = 1
+    tolerance: int = 0
+
+    def delay(self, window: int, step: int) -> int:
+        """The samples that come after an event's time, up to the one that reports it."""
+        return window - 1 - window // 2 + self.wait * step
