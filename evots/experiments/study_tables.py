@@ -106,7 +106,7 @@ def to_latex(study: Study) -> str:
 def _latex_table(rows: Rows) -> list[str]:
     header, *body = (" & ".join(map(_in_latex, row)) + r" \\" for row in rows)
     begin = rf"\begin{{longtable}}[l]{{l{'r' * (len(rows[0]) - 1)}}}"
-    return [begin, rf"{header} \hline \endhead", *body, r"\end{longtable}"]
+    return [begin, rf"{header} \hline", *body, r"\end{longtable}"]
 
 
 def _in_latex(text: str) -> str:
