@@ -61,6 +61,14 @@ def test_a_faulty_file_is_named_first_with_its_fault():
     assert [one.noun for one in suspects_in(data)] == ["file"]
 
 
+def test_each_kind_of_mistake_in_a_suspect_source_is_drawn():
+    data = replace(trials(), files=None)
+    data.y[:10], data.y[10:12] = "worn", "sound"
+    text = Page(report(ring_model(), data)).text
+    assert "worn, taken for sound group a" in text
+    assert "sound, taken for worn group a" in text
+
+
 def test_a_wrong_label_is_told_from_a_wrong_level():
     data = trials()
     data.y[20:30] = "worn"

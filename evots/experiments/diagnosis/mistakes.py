@@ -50,18 +50,18 @@ def worst_mistakes(
     found: Examined, known: Examined, explainer: Explainer, suspects: Sequence[Indices]
 ) -> list[Mistake]:
     """The surest mistake of each suspect source, and then of each common kind of mistake."""
-    everything = np.arange(len(found.truth))
-    others = np.setdiff1d(everything, np.concatenate([everything[:0], *suspects]))
-    kinds = [(rows, found.mistakes(rows)[0][0]) for rows in suspects]
-    kinds += [(others, kind) for kind, _ in found.mistakes(others)]
-    ranked = []
-    for rows, (true, given) in kinds[:_MOST_MISTAKES]:
+    is_left, ranked = found.is_wrong.copy(), []
+    for among in [*suspects, *[np.flatnonzero(is_left)] * _MOST_MISTAKES][:_MOST_MISTAKES]:
+        if not len(rows := among[is_left[among]]):
+            continue
+        (true, given), _ = found.mistakes(rows)[0]
         rows = rows[(found.truth[rows] == true) & (found.decided[rows] == given)]
+        is_left[rows] = False
         scores = np.nan_to_num(found.scores[rows]).astype(np.float64)
         leads = scores[:, given] - (scores[:, true] if true < found.n_classes else 0)
         ranked.append(rows[(-leads).argsort(kind="stable")].tolist())
     in_turn = [own[at] for at in range(_FEWEST_MISTAKES) for own in ranked if at < len(own)]
-    chosen = dict.fromkeys(in_turn[: max(len(ranked), _FEWEST_MISTAKES)])
+    chosen = in_turn[: max(len(ranked), _FEWEST_MISTAKES)]
     return [_mistake(found, known, explainer, row) for row in chosen]
 
 
