@@ -19,7 +19,7 @@ def report(arguments: Namespace) -> None:
     output = checked_output(arguments.output, "report")
     model = load_model(path)
     data, train = data_for(model, arguments.data, scoring=True)
-    if data.y is not None:
+    if data.y is not None and not model.definition.events:
         say(*map(one_line, check_test_labels(model.classes_.astype(str), data)))
     page = pages.report(
         model, data, train=train, runs=runs, title=f"Run {path.stem}" if runs else path.name,

@@ -3,9 +3,11 @@
 import base64
 import io
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
@@ -34,6 +36,13 @@ def text(label: Any) -> str:
 def title(axes: Axes, words: str, width: int) -> None:
     wrapped = textwrap.fill(words, width, max_lines=3, placeholder=" ...")
     axes.set_title(wrapped.replace("$", r"\$"), loc="left", fontsize="medium")
+
+
+def legend_below(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
+    figure.legend(
+        *zip(*entries, strict=True), loc="outside lower center", frameon=False, fontsize="small",
+        ncols=3 if max(len(name) for _, name in entries) < 18 else 2, columnspacing=1,
+    )  # fmt: skip
 
 
 def style(index: int) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evots.data.dataset import Dataset, Floats, Indices, Mask
+from evots.data.dataset import Floats, Indices, Mask
 from evots.data.text import NUMBER
 from evots.experiments.scoring import Score, class_indices, tally
 from evots.language.readouts import best_classes
@@ -24,12 +24,12 @@ _MOST_PER_CLASS, _MOST_SAMPLES = 200, 2_000_000
 class Examined:
     """`truth` and `decided` are positions in `names`: the model's classes, then any others.
 
-    A series that cannot be judged is `decided` as -1, and has one of the `reasons`.
+    A series that cannot be judged is `decided` as -1, and has one of the `reasons`. A
+    detector passes its own decisions.
     """
 
-    def __init__(self, model: Model, X: Any, y: Any) -> None:
+    def __init__(self, model: Model, X: Any, y: Any, decided: Indices | None = None) -> None:
         self.model, self.definition = model, model.definition
-        self.data = X if isinstance(X, Dataset) else None
         self.series = series_for(model.definition, model.layout, X)
         self._y, labels = np.asarray(y), model.definition.readout.labels
         self.n_classes, self.truth = len(labels), class_indices(y, labels)
@@ -41,7 +41,7 @@ class Examined:
         self.names = [str(label) for label in (*labels, *strangers)]
         self.values, self.scores = Compiled(model.definition).outputs(self.series)
         self.reasons = Inspector(model.definition).reasons(self.series)
-        self.decided = best_classes(self.scores)
+        self.decided = best_classes(self.scores) if decided is None else decided
         self.decided[list(self.reasons)] = UNKNOWN
         self.is_wrong: Mask = self.decided != self.truth
         self._usual: dict[int, Floats] = {}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtrc
 
-from evots.data.dataset import Floats, Indices, Mask
+from evots.data.dataset import Floats, Indices
 from evots.experiments.diagnosis.examined import Examined
 from evots.experiments.diagnosis.sources import Source, commonest_mistake
 from evots.export.prose.signals import unit_of
@@ -41,7 +41,11 @@ def suspects(found: Examined, known: Examined, sources: Sequence[Source]) -> lis
     named: list[Suspect] = []
     for source in reversed(sources):
         for _ in range(_MOST_SUSPECTS - 1):
-            if (worst := _standing_out(source, found.is_wrong, is_left)) is None:
+            counts, wrong = (
+                np.bincount(source.numbers[mask], minlength=len(source.names))
+                for mask in (is_left, is_left & found.is_wrong)
+            )
+            if (worst := standing_out(counts, wrong)) is None:
                 break
             rows = np.flatnonzero(source.numbers == worst)
             is_left[rows] = False
@@ -52,11 +56,10 @@ def suspects(found: Examined, known: Examined, sources: Sequence[Source]) -> lis
     return sorted(named, key=lambda suspect: -suspect.wrong)[:_MOST_SUSPECTS]
 
 
-def _standing_out(source: Source, is_wrong: Mask, is_left: Mask) -> int | None:
-    counts = np.bincount(source.numbers, is_left)
-    wrong = np.bincount(source.numbers, is_left & is_wrong)
+def standing_out(counts: Indices, wrong: Indices) -> int | None:
+    """Of sources with these many chances to err and these many errors, the one far worse."""
     elsewhere = (wrong.sum() - wrong + 1) / (counts.sum() - counts + 2)
-    chances = bdtrc(wrong - 1, counts.astype(int), elsewhere) * len(counts)
+    chances = bdtrc(wrong - 1, counts, elsewhere) * len(counts)
     stands_out = (wrong >= _FEWEST_MISTAKES) & (chances < _CHANCE)
     stands_out &= wrong >= _LEAST_RATIO * elsewhere * counts
     return int((stands_out * (wrong - elsewhere * counts)).argmax()) if stands_out.any() else None

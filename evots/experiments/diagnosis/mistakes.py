@@ -1,6 +1,6 @@
 """The worst mistakes, each beside a typical series of its own class and of the class it got."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,6 @@ from evots.experiments.diagnosis import drawing
 from evots.experiments.diagnosis.examined import Examined
 from evots.experiments.diagnosis.filters import filters_of
 from evots.experiments.diagnosis.sketches import Axis, Trace, trace
-from evots.experiments.diagnosis.sources import place_of
 from evots.experiments.diagnosis.spectra import spectrum
 from evots.export.prose.signals import unit_of
 from evots.language.definition import Definition, Measurements
@@ -47,7 +46,11 @@ class Mistake:
 
 
 def worst_mistakes(
-    found: Examined, known: Examined, explainer: Explainer, suspects: Sequence[Indices]
+    found: Examined,
+    known: Examined,
+    explainer: Explainer,
+    place: Callable[[int], str],
+    suspects: Sequence[Indices] = (),
 ) -> list[Mistake]:
     """The surest mistake of each suspect source, and then of each common kind of mistake."""
     is_left, ranked = found.is_wrong.copy(), []
@@ -62,7 +65,7 @@ def worst_mistakes(
         ranked.append(rows[(-leads).argsort(kind="stable")].tolist())
     in_turn = [own[at] for at in range(_FEWEST_MISTAKES) for own in ranked if at < len(own)]
     chosen = in_turn[: max(len(ranked), _FEWEST_MISTAKES)]
-    return [_mistake(found, known, explainer, row) for row in chosen]
+    return [_mistake(found, known, explainer, row, place(row)) for row in chosen]
 
 
 def typical_panels(known: Examined) -> list[Panel]:
@@ -71,7 +74,9 @@ def typical_panels(known: Examined) -> list[Panel]:
     return _panels(known.definition, list(shown.items()), [])
 
 
-def _mistake(found: Examined, known: Examined, explainer: Explainer, row: int) -> Mistake:
+def _mistake(
+    found: Examined, known: Examined, explainer: Explainer, row: int, place: str
+) -> Mistake:
     true, given = int(found.truth[row]), int(found.decided[row])
     classes = [index for index in (true, given) if index in known.samples]
     features = []
@@ -83,7 +88,7 @@ def _mistake(found: Examined, known: Examined, explainer: Explainer, row: int) -
     return Mistake(
         found.name(true),
         None if given == UNKNOWN else found.name(given),
-        place_of(found.data, row) if found.data else "",
+        place,
         found.reasons.get(row),
         _panels(found.definition, [("This one", found.series[row]), *shown], features),
         [known.name(index) for index in classes],

@@ -1,7 +1,8 @@
 """Results by class, and by where the series came from, worst first."""
 
+import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -69,12 +70,21 @@ def commonest_mistake(found: Examined, members: Indices) -> str:
     return ""
 
 
+def with_short_files(data: Dataset) -> Dataset:
+    """Without the folders that all of its files share."""
+    if data.files is None:
+        return data
+    names, numbers = np.unique(data.files.astype(str), return_inverse=True)
+    shared = os.path.commonprefix(names.tolist()).replace(os.sep, "/").rfind("/") + 1
+    return replace(data, files=np.array([name[shared:] for name in names])[numbers])
+
+
 def sources_of(data: Dataset) -> list[Source]:
     """From the widest to the narrowest: groups, files, ids, or else labelled stretches."""
     sources: list[Source] = []
     for noun, values in _columns(data):
         source = Source(noun, *np.unique(values.astype(str), return_inverse=True))
-        is_single = noun != "file" and len(source.names) == len(data)
+        is_single = len(source.names) == len(data) and noun != "file" and not data.layout.is_whole
         is_repeat = any(_are_alike(source, other) for other in sources if noun != "file")
         if len(source.names) > 1 and not is_single and not is_repeat:
             sources.append(source)
@@ -85,13 +95,21 @@ def group_noun(data: Dataset) -> str:
     return "person" if is_person(data.layout.group or "") else "group"
 
 
-def place_of(data: Dataset, index: int) -> str:
-    """Where a user can find one series."""
+def owner_of(data: Dataset, index: int) -> list[str]:
+    """A series' file, group and id, as far as it has them."""
     parts = [] if data.files is None else [str(data.files[index])]
     if data.groups is not None:
         parts.append(f"{group_noun(data)} {data.groups[index]}")
     if data.ids is not None and data.layout.id:
         parts.append(f"id {data.ids[index]}")
+    elif data.layout.is_whole and data.files is None and len(data) > 1:
+        parts.append(f"recording {index + 1}")
+    return parts
+
+
+def place_of(data: Dataset, index: int) -> str:
+    """Where a user can find one series."""
+    parts = owner_of(data, index)
     if data.spans is not None:
         return ", ".join([*parts, data.spans.describe(index)])
     is_beside = np.full(len(data), True) if data.files is None else data.files == data.files[index]
@@ -106,6 +124,8 @@ def _columns(data: Dataset) -> Iterator[tuple[str, NDArray[Any]]]:
         yield "file", data.files
     if data.ids is not None and data.layout.id:
         yield "id", data.ids
+    elif data.layout.is_whole:
+        yield from [("recording", np.arange(1, len(data) + 1))] * (data.files is None)
     elif data.spans is not None and (data.files is None or len(set(data.files)) == 1):
         yield "stretch", _stretches(data)
 

@@ -84,10 +84,7 @@ class Spectra:
         axes.set_ylabel("power, dB" + f" re ({unit})²/Hz" * bool(unit and rate))
         source = self._phrase.words or "the signal that the filter reads"
         drawing.title(axes, f"Spectrum of {source}", 48)
-        figure.legend(
-            *zip(*legend, strict=True), loc="outside lower center", frameon=False, fontsize="small",
-            ncols=3 if max(len(name) for _, name in legend) < 18 else 2, columnspacing=1,
-        )  # fmt: skip
+        drawing.legend_below(figure, legend)
         return figure
 
     def _draw_filters(self, axes: Axes, filters: Sequence[Floats]) -> tuple[Artist, list[int]]:
