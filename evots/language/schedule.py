@@ -1,6 +1,7 @@
 """What a device keeps, and what it works out when. The code exports and their cost share this."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -129,6 +130,32 @@ def shared_signals(equations: Sequence[Equation], kept: Iterable[Kept], pace: Pa
     for statistic in kept:
         starts[statistic.signal] = min(statistic.start, starts.get(statistic.signal, 2**62))
     return [name for name, start in starts.items() if start >= ready.get(name, math.inf)]
+
+
+def can_merge(name: str, is_integer: bool) -> bool:
+    """Whether a statistic of pieces is exactly that of the whole. A sum of floats is not."""
+    return is_integer or name in ("largest", "smallest", "last", "above")
+
+
+class Panes(NamedTuple):
+    """Statistics that are kept once, for a pane of samples, and then merged into each window.
+
+    A pane ends wherever one of their spans can begin or end: at `ends` samples into a step.
+    """
+
+    kept: dict[Kept, Kept]  # a window's statistic, and the pane's
+    ends: set[int]
+
+
+def panes_of(kept: Iterable[Kept], shared: Sequence[str], pace: Pace, is_integer: bool) -> Panes:
+    able = [one for one in kept if one.signal in shared and can_merge(one.name, is_integer)]
+    panes, step = Panes({}, set()), pace.interval or 1
+    for span, _ in Counter(one.span for one in able).most_common():
+        ends = {int(min(edge, pace.window or 0)) % step for edge in span}
+        if len(panes.ends | ends) <= step // 2:  # shorter panes would save nothing
+            panes.ends.update(ends)
+            panes.kept.update({k: k._replace(start=0, stop=None) for k in able if k.span == span})
+    return panes
 
 
 def fed_back(equations: Sequence[Equation]) -> set[str]:

@@ -48,10 +48,10 @@ def sensitive(start):
     equations = tuple(name_loops([Equation(f"y{i}", s.expr) for i, s in enumerate(signals)]))
     features = (Feature("y0", "deviation", start), Feature("y1", "min", start, 20))
     features += (Feature("y0", "mean", start), Feature("y2", "max"), Feature("y3", "mean"))
-    weights = tuple(map(tuple, np.random.default_rng(1).normal(size=(9, 5))))
-    readout = Linear(
-        (21, 0.5, 0, 15, 16), (0.3, 5, 0.2, 0.2, 0.4), weights, (0,) * 9, labels=(*range(9),)
-    )
+    features += (Feature("y0", "share_above", start + 1, 27, 3.0), Feature("y0", "last", start))
+    weights = tuple(map(tuple, np.random.default_rng(1).normal(size=(9, 7))))
+    centres, gains = (21, 0.5, 0, 15, 16, 0.45, 0), (0.3, 5, 0.2, 0.2, 0.4, 9, 0.05)
+    readout = Linear(centres, gains, weights, (0,) * 9, labels=(*range(9),))
     training = as_series(SIGNAL[:, :288].reshape(2, 9, 32).swapaxes(0, 1))
     definition = Definition((Channel("x"), Channel("z")), equations, features, readout)
     return ranged(guarded(definition, training, np.zeros(9, int)), training)
@@ -63,7 +63,9 @@ def pushed(header, signal, folder):
     return [tuple(map(int, line.split())) for line in printed.splitlines()]
 
 
-@pytest.mark.parametrize(("step", "start"), [(32, 0), (1, 6), (5, 6), (8, 5), (16, 0), (45, 6)])
+@pytest.mark.parametrize(
+    ("step", "start"), [(32, 0), (1, 6), (5, 6), (8, 5), (13, 6), (16, 0), (45, 6)]
+)
 def test_push_gives_the_streams_decisions(step, start, tmp_path):
     definition = sensitive(start)
     decided = Model(definition).stream(32, step).push(SIGNAL)
@@ -93,3 +95,33 @@ def test_a_signal_whose_warm_up_is_not_pooled_is_worked_out_once():
     early = replace(settled.features[1], start=5)
     features = (settled.features[0], early, *settled.features[2:])
     assert "distance" in work_in_each_window(replace(settled, features=features))
+
+
+@pytest.mark.parametrize(("is_integer", "left"), [(False, 3), (True, 0)])
+def test_all_but_sums_of_floats_are_pooled_once(is_integer, left):
+    definition = sensitive(6)
+    features = tuple(replace(f, signal="y0", start=6) for f in definition.features)
+    definition = ranged(replace(definition, features=features), as_series([SIGNAL]))
+    header = to_c(definition, window=32, step=16, is_integer=is_integer)
+    take = re.search(r"void model_take\(.*?\n}", header, re.DOTALL)[0]
+    sums = re.findall(r"^ +pools\[\d+\] = pools\[\d+\] \+ [^1]", take, re.MULTILINE)
+    assert len(sums) == left and "void model_merge(" in header and "< 27" not in take
+
+
+def test_a_series_has_the_same_features_though_its_model_has_panes(tmp_path):
+    main = """
+    #include <stdio.h>
+    int main(void) {
+        model_state state;
+        model_sample sample[MODEL_N_CHANNELS];
+        float features[MODEL_N_FEATURES];
+        model_init(&state);
+        while (fread(sample, sizeof sample, 1, stdin)) model_step(&state, sample);
+        model_features(&state, features);
+        return !fwrite(features, sizeof features, 1, stdout);
+    }
+    """
+    header, series = to_c(sensitive(6), window=32, step=13), SIGNAL[:, :23]
+    built = compile_c(header + main, tmp_path, [*STRICT, "-lm"])
+    found = subprocess.check_output([built], input=samples_for(header, series).tobytes())
+    assert found == np.float32(Model(sensitive(6)).transform([series])).tobytes()

@@ -26,7 +26,7 @@ _MACROS = re.compile(r"\b(SMALL|LARGE|RARELY|ROM|READ|UNFUSED)\b")
 _TYPES = {
     **dict.fromkeys(("mask", "oldest", "dilation", "length"), "uint32_t "),
     **dict.fromkeys(("ring", "taps", "shared"), "const NUMBER *"),
-    **dict.fromkeys(("past", "pools", "features", "scores", "results"), "NUMBER *"),
+    **dict.fromkeys(("past", "pools", "pane", "features", "scores", "results"), "NUMBER *"),
     "ticks": "uint32_t *",
     "sample": "const @_sample *",
 }
@@ -56,12 +56,13 @@ def to_c(
     is_staggered = pace.interval != pace.samples
     words = program.ticks.size + (program.pools.size or 1) + (program.past.size or 1)
     words = pace.overlap * words + 2 * is_staggered
-    words += 1 + (program.shared_past.size or 1) if program.n_shared else 0
+    words += 1 + (program.shared_past.size or 1) + program.pane.size if program.is_shared else 0
     text = _template().render(
         program=program,
         pace=pace,
         is_integer=is_integer,
         is_staggered=is_staggered,
+        pane_waits=sorted(-end % (pace.interval or 1) for end in program.panes.ends),
         sample_type="int16_t" if is_integer else "double" if is_wide else "float",
         needs_double=is_wide or program.helpers & {*IN_FLOAT64},
         n_features=len(definition.features),

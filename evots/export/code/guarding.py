@@ -138,7 +138,7 @@ class Guarding:
         for group in _groups(limits, lambda sizes: sizes[-1] <= FACTOR * _power_below(sizes[0])):
             gate = _power_below(limits[group[0]])
             raised = " | ".join(f"({out.spell(values[index] + gate)})" for index in group)
-            with out.rarely(f"(uint32_t)({raised}) >> {gate.bit_length()}"):
+            with out.rarely(out.call("reaches", f"(uint32_t)({raised})", gate.bit_length())):
                 for index in group:
                     x, limit = values[index], inputs[index].limit
                     self._flag_far(index, x)

@@ -1,13 +1,13 @@
 """The running statistics of `language.pools` as statements, keeping only those that are read."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from functools import partial
 
 from evots.export.code.advance import Reader
 from evots.export.code.memory import Array
 from evots.export.code.writer import Writer, code
 from evots.language.pools import SUM_BLOCK
-from evots.language.schedule import Kept, Pace
+from evots.language.schedule import ALWAYS, Kept, Pace
 from evots.language.signal import Signal
 
 
@@ -24,7 +24,7 @@ class Pooling:
     ) -> None:
         self._periods, self._pools, self._out = periods, pools, out
         self._is_integer = out.syntax.is_integer
-        self._kept = [one for one in kept if one.name != "count"]
+        self._kept = kept
         self._firsts = {_first_of(one): None for one in self._kept if one.name == "drift"}
         # The sums' parts lie together, and so do their wholes, so that one loop carries a stage's.
         split = [one for one in self._kept if one.needs_two_parts(pace) and not self._is_integer]
@@ -37,19 +37,19 @@ class Pooling:
 
     def value(self, kept: Kept) -> Signal:
         if self._is_long(kept):
-            return code(f"pools + {self._slots[kept]}")
+            return code(f"{self._pools.name} + {self._slots[kept]}")
         part = self._pools.at(self._slots[kept])
         return self._pools.at(self._wholes[kept]) + part if kept in self._wholes else part
 
-    def readers(self) -> list[Reader]:
+    def readers(self, merged: Container[Kept] = ()) -> list[Reader]:
         """An origin is taken before the sums that count from it, as its span sorts first."""
         firsts = [(one.signal, (one.start, one.start + 1), one) for one in self._firsts]
-        others = [(one.signal, one.span, one) for one in self._kept]
+        others = [(one.signal, one.span, one) for one in self._kept if one not in merged]
         return [(name, span, partial(self._update, one)) for name, span, one in firsts + others]
 
-    def write_reset(self) -> None:
+    def write_reset(self, name: str) -> None:
         out, infinity = self._out, code(self._out.syntax.infinity)
-        with out.function("reset", "pools", "Start the statistics that do not start at 0."):
+        with out.function(name, self._pools.name, "Start the statistics that do not start at 0."):
             for kept, slot in self._slots.items():
                 if kept.name in ("largest", "smallest"):
                     start = infinity if kept.name == "smallest" else -infinity
@@ -64,6 +64,26 @@ class Pooling:
         with out.when(f"(n & {SUM_BLOCK - 1}) == 0", "n > 0"), out.loop(len(own)):
             out.assign(whole, whole + part)
             out.assign(part, 0)
+
+    def write_merge(self, merged: Mapping[Kept, Kept], pane: "Pooling") -> None:
+        out, spans = self._out, sorted({one.span for one in merged})
+        summary = "Take in the pane that ends with the sample that is taken next."
+        with out.function("merge", "ticks pools pane", summary):
+            if spans != [ALWAYS]:
+                out.line(out.syntax.counter.format("n", "ticks[0]"))
+            for span in spans:
+                with out.during(span):
+                    for kept in (one for one in merged if one.span == span):
+                        self._merge(kept, pane.value(merged[kept]))
+
+    def _merge(self, kept: Kept, v: Signal) -> None:
+        out, s = self._out, self._pools.at(self._slots[kept])
+        if self._is_long(kept):
+            out.statement(out.call("merge_long", out.spell(self.value(kept)), out.spell(v)))
+        elif kept.name == "above":
+            out.assign(s, s + v)
+        else:
+            self._update(kept, v)
 
     def _is_long(self, kept: Kept) -> bool:
         return self._is_integer and kept.name == "squares"

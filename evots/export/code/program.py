@@ -21,7 +21,7 @@ from evots.language.fixed.lowering import IntegerModel
 from evots.language.functions import Equation
 from evots.language.operations import log_of_parts
 from evots.language.pools import signals_read
-from evots.language.schedule import ALWAYS, MOST_SAMPLES, Pace, kept_in, shared_signals
+from evots.language.schedule import ALWAYS, MOST_SAMPLES, Pace, kept_in, panes_of, shared_signals
 from evots.language.signal import Signal
 from evots.language.stages import Stage, stages_of
 from evots.language.system import needed_for
@@ -33,7 +33,8 @@ _LAP = 2**31
 class Program:
     """The functions `reset`, `take`, `read_features`, `read_scores` and `unusable`.
 
-    If windows overlap, `share` may work out `n_shared` signals for them all.
+    If windows overlap, `share` may work out signals for them all. It hands `n_shared` of them to
+    `take`, and pools those in `panes` itself, for `merge`.
     """
 
     def __init__(
@@ -43,13 +44,13 @@ class Program:
         out = self._out = Writer(syntax)
         self._definition, self._integers, pace = definition, integers, pace or Pace()
         self.ticks, self.pools, self.past = Array("ticks"), Array("pools"), Array("past")
-        self.shared_past = Array("past")
+        self.shared_past, self.pane = Array("past"), Array("pane")
         if integers:
             stages, features = integers.stages, integers.features
         else:
             stages = stages_of(definition.equations, signals_read(definition.features))
             features = float_features(definition.features, out)
-        kept = kept_in(features)
+        kept = [one for one in kept_in(features) if one.name != "count"]
         self._periods = {eq.name: stage.period for stage in stages for eq in stage.equations}
         self._pooling = Pooling(kept, self._periods, pace, self.pools, out)
         self._shapelets = Shapelets(walk(e.expr for s in stages for e in s.equations), out)
@@ -59,14 +60,17 @@ class Program:
         self._laps = {} if self.longest else {period: self.pools.new() for period in self.clocks}
         guarding = self._guarding(definition.channels_read(), self.pools)
 
-        self._pooling.write_reset()
+        self._pooling.write_reset("reset")
         fast, *slow = stages
-        shared = shared_signals(fast.equations, [k for k in kept if k.name != "count"], pace)
-        self.n_shared = len(shared)
+        shared = shared_signals(fast.equations, kept, pace)
+        self.panes = panes_of(kept, shared, pace, bool(integers))
+        unmerged = {one.signal for one in kept if one not in self.panes.kept}
+        handed = [name for name in shared if name in unmerged]
+        self.is_shared, self.n_shared = bool(shared), len(handed)
         if shared:
-            self._write_share(needed_for(fast.equations, shared), shared)
+            self._write_share(needed_for(fast.equations, shared), handed)
         sums = [reader for stage in slow for reader in self._write_slow(stage)]
-        self._write_take(stages, shared, sums, guarding)
+        self._write_take(stages, handed, sums, guarding)
         values = [Signal(expr) for expr in rewrite(features, self._from_state)]
         out.fill("read_features", "ticks pools features", "The features so far.", values)
         write_scores(integers.scores if integers else definition.readout, len(features), out)
@@ -86,7 +90,8 @@ class Program:
         return Advance(equations, count, guarding.held, past, self._shapelets, self._out)
 
     def _readers(self, period: int) -> list[Reader]:
-        return [one for one in self._pooling.readers() if self._periods[one[0]] == period]
+        readers = self._pooling.readers(self.panes.kept)
+        return [one for one in readers if self._periods[one[0]] == period]
 
     @contextmanager
     def _step(self, name: str, parameters: str, advance: Advance, period: int) -> Iterator[None]:
@@ -110,9 +115,19 @@ class Program:
         read = {e.params[0] for e in walk(q.expr for q in equations) if e.op == "input"}
         guarding, results = self._guarding(read, None), Array("results")
         advance = self._advance(equations, guarding, self.shared_past)
-        with self._step("share", "ticks sample past results", advance, 1):
+        readers: list[Reader] = [
+            (name, ALWAYS, partial(self._out.assign, results.new())) for name in shared
+        ]
+        if merged := self.panes.kept:
+            kept = list(dict.fromkeys(merged.values()))
+            pane = Pooling(kept, self._periods, Pace(window=1), self.pane, self._out)
+            pane.write_reset("reset_pane")
+            self._pooling.write_merge(merged, pane)
+            readers += pane.readers()
+        parameters = "ticks sample past" + " results" * bool(shared) + " pane" * bool(merged)
+        with self._step("share", parameters, advance, 1):
             guarding.write(advance)
-            advance.write([(n, ALWAYS, partial(self._out.assign, results.new())) for n in shared])
+            advance.write(readers)
 
     def _write_slow(self, stage: Stage) -> list[Reader]:
         """Gives what adds the fast signals to its frames."""
