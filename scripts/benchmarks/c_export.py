@@ -14,7 +14,8 @@ from evots.language.targets import TARGETS
 
 _MEASURES = "Flash, B", "RAM, B", "Instructions a sample"
 # An ATmega328P, less the room that the measuring takes.
-_AVR_FLASH, _AVR_RAM = 24_000, 1800
+_AVR_FLASH, _AVR_RAM = 18_000, 1600
+_ENOUGH_SAMPLES = 1000
 
 
 def costs(model_path, data):
@@ -39,18 +40,24 @@ def footprints():
 
 def measure(model, target, X):
     """The `Cost` of a model on a few of the series in `X`, joined into one signal."""
-    count, pace = 1 if target == "avr" else 8, model.pace
+    pace = model.pace
+    count = 1 if target == "avr" else min(-(-_ENOUGH_SAMPLES // pace.interval), 8)
     picked = [np.atleast_2d(X[index]) for index in np.linspace(0, len(X) - 1, count, dtype=int)]
     joined = np.nan_to_num(np.hstack(picked))
     steps = np.arange(pace.samples + (count - 1) * pace.interval) % joined.shape[1]
     return run_model(model, target, joined[:, steps]).cost
 
 
+def can_measure(model, target):
+    estimate = model.cost(target)
+    return target != "avr" or (estimate.flash <= _AVR_FLASH and estimate.ram <= _AVR_RAM)
+
+
 def _beside(model, X):
     for target in TARGETS:
         try:
             estimate = model.cost(target)
-            if target == "avr" and (estimate.flash > _AVR_FLASH or estimate.ram > _AVR_RAM):
+            if not can_measure(model, target):
                 raise ValueError("too large for an ATmega328P")
             pairs = zip(astuple(measure(model, target, X)), astuple(estimate), strict=True)
             yield target, [f"{real:,.0f} ({guess:,})" for real, guess in pairs]

@@ -5,41 +5,67 @@ from dataclasses import astuple
 import numpy as np
 from scipy.optimize import lsq_linear
 
+from benchmarks.c_export import can_measure, measure
 from benchmarks.common import print_head, print_row
 from benchmarks.emulators import run_model
-from benchmarks.varied_models import varied_model
+from benchmarks.varied_models import fitted_models, varied_model
 from evots.language.costs import Cost, Prices
 from evots.language.targets import TARGETS
 
-# The seeds below this are kept for checking.
-_FIRST_FITTED = 100
+# Seeds of random models, and fits with their budgets: those that set the prices, and the check's.
+_SETTING, _CHECKING = range(100, 230), range(30, 60)
+_SETTING_FITS = (
+    ("BasicMotions",), ("GunPoint",), ("Epilepsy", "avr", 8000, 1000, 2500),
+    ("RacketSports", "cortex-m0", 6000, 1000, 300), ("CWRU", "cortex-m4f", 6000, 1500, 200),
+    ("MITBIH", "cortex-m0", 8000, 1500, 400), ("NATOPS", "cortex-m4f", 6000, 1000, 250),
+    ("FordA", "cortex-m4f", 8000, 2000, 300), ("Handwriting", "cortex-m0", 6000, 1000, 160),
+    ("ArticularyWordRecognition", "cortex-m0", 7000, 1500, 400),
+    ("BasicMotions", "avr", 8000, 1000, 1500), ("Epilepsy", "cortex-m4f", 5000, 900, 100),
+)  # fmt: skip
+_CHECKING_FITS = (
+    ("WHARF",), ("WHARF", "avr", 8000, 1000, 1500), ("UCIHAR", "cortex-m4f", 8000, 1000, 300),
+    ("MyoEMG", "cortex-m0", 7000, 1000, 490), ("FSDD", "cortex-m4f", 12_000, 4000, 400),
+)  # fmt: skip
 # How hard a price is drawn to its old value, and how much too high the estimates are meant to be.
-_INERTIA, _MARGIN = 0.06, 1.04
+_INERTIA, _MARGIN = 0.12, 1.02
+# The worst error matters most, so in each round a model that is further off weighs more.
+_ROUNDS, _TOLERATED = 6, 0.04
 
 
-def measured(target, seeds):
+def real_models(fits):
+    keys = "target", *Cost.__slots__
+    budgets = ((name, dict(zip(keys, limits, strict=False)) or None) for name, *limits in fits)
+    return [one for name, budget in budgets for one in fitted_models(name, budget)]
+
+
+def measured(target, seeds=(), real=()):
     """Each model that fits the emulated chip, with what it really costs."""
-    for seed in seeds:
-        model, signal = varied_model(seed)
-        estimate = model.cost(target)
-        if target != "avr" or (estimate.ram < 1600 and estimate.flash < 18_000):
+    for model, signal in map(varied_model, seeds):
+        if can_measure(model, target):
             yield model, run_model(model, target, signal).cost
+    yield from ((m, measure(m, target, X)) for m, X in real if can_measure(m, target))
 
 
-def errors(count="30"):
+def errors():
     """Estimated cost over measured cost, on models that no price was fitted to."""
-    print_head("Target", "Models", *(f"{name}: least, median, most" for name in Cost.__slots__))
+    titles = (f"{name}: least, median, most" for name in Cost.__slots__)
+    print_head("Target", "Models", "Within 15%", *titles)
+    real = real_models(_CHECKING_FITS)
     for target in TARGETS:
-        pairs = measured(target, range(int(count)))
-        ratios = np.array([np.divide(astuple(m.cost(target)), astuple(real)) for m, real in pairs])
-        spans = np.quantile(ratios, [0, 0.5, 1], axis=0).T
-        print_row(target, len(ratios), *(", ".join(f"{r:.2f}" for r in span) for span in spans))
+        _print_errors(target, "random", measured(target, _CHECKING))
+        _print_errors(target, "fitted", measured(target, real=real))
 
 
-def refit(count="170"):
+def _print_errors(target, kind, pairs):
+    ratios = np.array([np.divide(astuple(m.cost(target)), astuple(real)) for m, real in pairs])
+    spans = (", ".join(f"{r:.2f}" for r in one) for one in np.quantile(ratios, [0, 0.5, 1], 0).T)
+    print_row(target, f"{len(ratios)} {kind}", (abs(ratios - 1) <= 0.15).all(axis=1).sum(), *spans)
+
+
+def refit():
     """A new table of prices for evots/language/targets.py, to paste in after the C has changed."""
-    seeds = range(_FIRST_FITTED, _FIRST_FITTED + int(count))
-    print(table([fitted(target, list(measured(target, seeds))) for target in TARGETS]))
+    real = real_models(_SETTING_FITS)
+    print(table([fitted(target, list(measured(target, _SETTING, real))) for target in TARGETS]))
 
 
 def table(columns):
@@ -61,9 +87,13 @@ def fitted(target, pairs):
     for at in range(3):
         design = np.array(counts)[:, at] * old[:, at] / real[:, at, None]
         wanted = 1 - np.array(bases)[:, at] / real[:, at]
-        inertia = _INERTIA * np.eye(len(old))
-        system = np.vstack([design, inertia]), np.concatenate([wanted, inertia.sum(axis=1)])
-        new[:, at] *= lsq_linear(*system, bounds=(0.1, np.inf)).x
+        inertia, weights = _INERTIA * np.eye(len(old)), np.ones(len(wanted))
+        for _ in range(_ROUNDS):
+            rows = np.vstack([design * weights[:, None], inertia])
+            sides = np.concatenate([wanted * weights, inertia.sum(axis=1)])
+            factors = lsq_linear(rows, sides, bounds=(0.1, np.inf)).x
+            weights = (weights + np.maximum(abs(design @ factors - wanted) / _TOLERATED, 1)) / 2
+        new[:, at] *= factors
     return new
 
 

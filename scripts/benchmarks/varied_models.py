@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from evots import EquationClassifier, load_dataset
 from evots.data.layout import Layout
 from evots.data.series import as_series
 from evots.language import distance, frame_mean, log, maximum, moving_mean, standard
@@ -44,6 +45,7 @@ def varied_model(seed):
         values = signals_of(base, f"y{index}", series)[0]
         steps = len(values)
         spans = [(0, None)] * 5 + [(steps // 8, None), (0, steps // 2), (steps // 2, None)]
+        spans = spans if index % 3 else [(max(a, steps // 8), b) for a, b in spans]
         for _ in range(rng.integers(1, 7)):
             span = spans[rng.integers(len(spans))]
             features.append(
@@ -61,9 +63,19 @@ def varied_model(seed):
     definition = guarded(
         Definition(channels, equations, features, readout), series, np.zeros(24, int)
     )
-    step = length // int(rng.choice([1, 2, 4]))
+    step = length // int(rng.choice([1, 2, 4, 4, 10] if count < 5 else [1, 2, 4]))
     layout = Layout(window=length, step=step) if rng.random() < 0.4 else Layout(length=length)
     return Model(ranged(definition, series), layout), X[0]
+
+
+def fitted_models(name, budget=None):
+    """Some of the front of a short fit on a real dataset, each with the test series."""
+    train, test = load_dataset(name)
+    some = np.random.default_rng(0).permutation(len(train))[:200]
+    classifier = EquationClassifier(budget=budget, generations=3, random_state=0, n_jobs=1)
+    classifier.fit(np.asarray(train.X)[some], train.y[some])
+    rows = np.unique(np.linspace(0, len(classifier.front_) - 1, 4, dtype=int))
+    return [(classifier.pick(int(row)).model_, test.X) for row in rows]
 
 
 def _signal(rng, n_channels, size, richness):

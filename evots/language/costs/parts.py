@@ -1,0 +1,236 @@
+"""The price of each part of a model, which a search can add up."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from evots.language.costs.amounts import Cost
+from evots.language.costs.items import (
+    ALIKE,
+    DEEPEST_FIRST,
+    ROUTINES,
+    Count,
+    items_of,
+    routines_of,
+)
+from evots.language.costs.lowered import lowered_alone
+from evots.language.definition import Channel
+from evots.language.expression import Expr, channel, walk
+from evots.language.fixed.lowering import IntegerModel
+from evots.language.functions import Equation
+from evots.language.operations import IN_FLOAT64
+from evots.language.pools import Feature
+from evots.language.schedule import (
+    ALWAYS,
+    Kept,
+    Pace,
+    Panes,
+    Span,
+    can_merge,
+    kept_for,
+    needed_spans,
+    panes_of,
+    stores_of,
+)
+from evots.language.stages import Stage, stages_of
+from evots.language.targets import target_named
+
+# Taken for a model that does not know how long its series are.
+_USUAL_LENGTH = 128
+# Exact sums need no origin, so a deviation shares them with a mean and an energy.
+_IN_INTEGERS = {"drift": "total", "scatter": "squares"}
+_IN_PAIRS = {"sub": ("add",), "mul": ("product",), "div": ("quotient",)}
+# What a part costs that integers cannot express.
+_PROHIBITIVE = Cost(1e9, 1e9, 1e9)
+
+
+class PartPrices:
+    """On one target, and at one pace of decisions."""
+
+    def __init__(self, target: str, pace: Pace) -> None:
+        self.target, self.pace = target_named(target), pace
+        self._length = pace.samples or _USUAL_LENGTH
+        self._decisions = 1 / (pace.interval or _USUAL_LENGTH)
+        # How many windows a sample lies in, on average.
+        self._load = self._length * self._decisions
+        self._pools: dict[str, Cost] = {}
+
+    def fixed(self, n_classes: int) -> Cost:
+        """What every model pays."""
+        total = self._item("step", self._load) + self._once("decision") + self._words(2)
+        if not self.pace.is_brief and not self.target.is_integer:
+            total += self._item("carry", self._load) + self._words(1)
+        if self.pace.interval != self.pace.samples:
+            total += self._item("windows", 1) + self._item("window", self.pace.overlap)
+        total += self._behind_pointer("step")
+        return total + self._once("class") * n_classes + self._once("rows") * (n_classes > 2)
+
+    def channel(self, channel: Channel) -> Cost:
+        """Reading a channel, and its guard. A search gives it `guard.lean_guard` first."""
+        total = self._reading(channel, self._load) + self._words(0 if self.target.is_integer else 2)
+        total += self._behind_pointer("channel")
+        if channel.guard.most_still is not None:
+            total += self._item("stillness", self._load / channel.guard.stride) + self._words(2)
+        return total
+
+    def signal(self, expr: Expr, is_shared: bool = False) -> Cost:
+        """An expression of the channels, with its memory, but without its `routines`.
+
+        It `is_shared` by overlapping windows if no pool starts before its `schedule.warm_ups`.
+        """
+        try:
+            integers = lowered_alone(expr) if self.target.is_integer else None
+        except ValueError:
+            return _PROHIBITIVE
+        stages = integers.stages if integers else stages_of([Equation("y", expr)], ["y"])
+        total = sum((self._stage(stage, None, is_shared) for stage in stages), Cost())
+        return total + self._long_frames(integers) if integers else total
+
+    def statistic(self, kept: Kept, period: int = 1, is_shared: bool = False) -> Cost:
+        """One of `statistics`, of a signal that steps once in `period` samples."""
+        if is_shared and self.pace.overlap > 1 and can_merge(kept.name, self.target.is_integer):
+            panes = panes_of([kept], [kept.signal], self.pace, self.target.is_integer)
+            if panes.kept:
+                return self._paned(panes)
+        return self._update(kept, self._load / period * self._share(kept.span, period), True)
+
+    def statistics(self, feature: Feature) -> list[Kept]:
+        """What a pool keeps. Pools that keep the same statistic pay for it once."""
+        names = _IN_INTEGERS if self.target.is_integer else {}
+        return [kept._replace(name=names.get(kept.name, kept.name)) for kept in kept_for(feature)]
+
+    def span(self, start: int, stop: int | None, period: int = 1) -> Cost:
+        """Paid once for all the pools over these steps."""
+        tests = (start > 0) + (stop is not None)
+        total = self._item("test", self._load / period) * tests + self._once("reciprocal")
+        return total + self._once("count") * bool(tests)
+
+    def pool(self, name: str) -> Cost:
+        """Turning statistics into a pooled value, at each decision."""
+        if not self.target.is_integer:
+            return self._once(f"read_{name if name in ROUTINES else 'last'}")
+        if name not in self._pools:
+            nodes = walk(lowered_alone(channel(0), name).features)
+            self._pools[name] = self._reading_out(e for e in nodes if e.op != "reciprocal")
+        return self._pools[name]
+
+    def pair(self, op: str) -> Cost:
+        names = _IN_PAIRS[op] if self.target.is_integer else (f"pair_{op}",)
+        return sum(map(self._once, names), Cost())
+
+    def feature(self, n_classes: int) -> Cost:
+        """A feature's place in a linear readout, with its weights."""
+        if n_classes == 2:
+            return self._once("feature") + self.weight()
+        return self._once("feature") + self._once("held_feature") + self.weight() * n_classes
+
+    def weight(self) -> Cost:
+        return self._once("weight")
+
+    def routines(self, names: Iterable[str]) -> Cost:
+        """Paid once for these operations and pools, such as "log", "deviation" or "pair_div"."""
+        return self._linked(routines_of(names))
+
+    def routine(self, name: str) -> Cost:
+        if self.target.is_integer and name == "exp":
+            raise ValueError(f"{', '.join(IN_FLOAT64)} have no integer form: choose cortex-m4f.")
+        return self._item(f"{name}_routine", 0)
+
+    def frame(self, period: int) -> Cost:
+        """One more signal's frames in a slow stage."""
+        frame = self._item("frame_sum", self._load) + self._item("frame", self._load / period)
+        return frame + self._words(1 if self.target.is_integer else 2)
+
+    def _behind_pointer(self, item: str) -> Cost:
+        """What an item costs more in a loop over windows."""
+        return self._item(f"looped_{item}", self._load) * (self.pace.overlap > 1)
+
+    def _linked(self, routines: Iterable[str]) -> Cost:
+        """They take turns on the stack, so only the deepest counts there."""
+        found = [self.routine(name) for name in sorted(routines, key=DEEPEST_FIRST.index)]
+        return Cost(sum(one.flash for one in found), found[0].ram if found else 0)
+
+    def _reading(self, channel: Channel, rate: float) -> Cost:
+        total = self._item("channel", rate) + self._item("gate", rate)
+        if channel.needs_double and not self.target.is_integer:
+            return total + self._item("double", rate)
+        scales = bool(channel.exponent) and not self.target.is_integer
+        return total + self._item("offset", rate) * (bool(channel.offset) + scales)
+
+    def _reading_out(self, nodes: Iterable[Expr]) -> Cost:
+        return self._counted((c for e in nodes for c in items_of(e, True)), self._decisions)
+
+    def _long_frames(self, model: IntegerModel) -> Cost:
+        total = Cost()
+        for period, _ in model.frame_shifts:
+            total += self._item("long_sum", self._load) + self._words(1)
+            total += self._item("long_frame", self._load / period)
+        return total
+
+    def _paned(self, panes: Panes) -> Cost:
+        total, rate = Cost(), len(panes.ends) * self._decisions
+        for one in set(panes.kept.values()):
+            total += self._update(one, 1, False)
+            total += (Cost(ram=4) + self._item("word", rate)) * (1 + self._is_long(one))
+        for one in panes.kept:
+            total += self._update(one, rate * self._load * self._share(one.span, 1), True)
+        return total + self._item("test", rate * self._load) * len({k.span for k in panes.kept})
+
+    def _is_long(self, kept: Kept) -> bool:
+        return kept.name == "squares" if self.target.is_integer else kept.needs_two_parts(self.pace)
+
+    def _update(self, kept: Kept, rate: float, is_windows: bool) -> Cost:
+        """A statistic that `is_windows` comes with its state."""
+        total, is_long = self._item(ALIKE.get(kept.name, kept.name), rate), self._is_long(kept)
+        if not is_windows:
+            return total
+        total += self._words(1 + is_long + (kept.name == "drift"))
+        return total + self._once("second_part") if is_long else total
+
+    def _stage(
+        self, stage: Stage, wanted: Sequence[tuple[str, Span]] | None, is_shared: bool = False
+    ) -> Cost:
+        equations, period = stage.equations, stage.period
+        rate = (1 if is_shared else self._load) / period
+        spans = needed_spans(equations, wanted) if wanted else {}
+        stores, seen, total = stores_of(equations), set[Expr](), Cost()
+        for equation in equations:
+            span, counts = spans.get(equation.name, ALWAYS), list[Count]()
+            for expr in (e for e in walk([equation.expr]) if e not in seen):
+                if span == ALWAYS or not expr.args:  # what a test encloses is of no use after it
+                    seen.add(expr)
+                counts += items_of(expr, self.target.is_integer)
+                if expr.op in ("input", "ref") and expr.params[1]:
+                    counts.append(("ring", stores[expr.params[0]].is_ring))
+            total += self._counted(counts, rate * self._share(span, period))
+            total += self._counted([("test", (span[0] > 0) + (span[1] < math.inf))], rate)
+        moves = [("ring", 1) if s.is_ring else ("shift", s.size) for s in stores.values()]
+        total += self._counted(moves, rate)
+        words = sum(store.size for store in stores.values())
+        if stage.sources:
+            total += self._item("stage", self._load) + self.frame(period) * len(stage.sources)
+            total += self._behind_pointer("stage")
+            words += 2 if self.target.is_integer or self.pace.is_brief else 3
+        return total + (Cost(ram=4 * words) if is_shared else self._words(words))
+
+    def _share(self, span: Span, period: int) -> float:
+        """Of a series' steps, those in `span`."""
+        steps = max(self._length // period, 1)
+        return max(min(span[1], steps) - span[0], 0) / steps
+
+    def _words(self, count: int) -> Cost:
+        """State that each open window has, and clears when it starts."""
+        return (Cost(ram=4 * self.pace.overlap) + self._once("word")) * count
+
+    def _counted(self, counts: Iterable[Count], rate: float) -> Cost:
+        totals = Counter[str]()
+        for item, count in counts:
+            totals[item] += count  # type: ignore[assignment]
+        return sum((self._item(item, rate) * count for item, count in totals.items()), Cost())
+
+    def _once(self, item: str) -> Cost:
+        return self._item(item, self._decisions)
+
+    def _item(self, item: str, rate: float) -> Cost:
+        flash, stack, instructions = self.target.prices[item]
+        return Cost(flash, stack, instructions * rate)
