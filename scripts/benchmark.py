@@ -31,6 +31,7 @@ TABLES = {
     "folders": folders.many_files,
     "c": c_export.footprints,
     "cost": c_export.costs,
+    "integers": c_export.integers,
     "forest": c_export.forest,
     "cost-errors": prices.errors,
     "prices": prices.refit,

@@ -5,12 +5,15 @@ from dataclasses import astuple
 import numpy as np
 from sklearn.metrics import recall_score
 
-from benchmarks.common import SEEDS, print_head, print_row, short
+from benchmarks.common import SEEDS, print_head, print_means, print_row, short
 from benchmarks.emulators import run, run_model
+from benchmarks.equations import SENSORS, classifier_for
 from benchmarks.forest import Forest
 from evots import FastShapeletClassifier, SerialGPClassifier, load_dataset, load_model
 from evots.cli.inputs import data_for
+from evots.data.series import as_series
 from evots.language.targets import TARGETS
+from evots.model.integers import fixed_labels
 
 _MEASURES = "Flash, B", "RAM, B", "Instructions a sample"
 # An ATmega328P, less the room that the measuring takes.
@@ -63,6 +66,29 @@ def _beside(model, X):
             yield target, [f"{real:,.0f} ({guess:,})" for real, guess in pairs]
         except ValueError as error:
             yield target, [error, "", ""]
+
+
+def integers(*names):
+    """How far `c-fixed` keeps the default models' test labels: means over three seeds."""
+
+    def row(name):
+        train, test = load_dataset(name)
+        models = (classifier_for(name, seed).fit(train).model_ for seed in SEEDS)
+        return name, np.mean([agreement(model, test) for model in models], axis=0)
+
+    print_means(["Same label, %", "Floats, %", "Integers, %"], map(row, names or SENSORS))
+
+
+def agreement(model, data):
+    """In percent: the labels that `c-fixed` keeps, then balanced accuracy in floats and in it.
+
+    Both classify every series, with no check for unusable input.
+    """
+    labels = np.array(model.definition.readout.labels)
+    floats = labels[model.scores(data.X).argmax(axis=1)]
+    fixed = labels[fixed_labels(model.definition, as_series(data.X))]
+    shares = np.mean(floats == fixed), *(_balanced_accuracy(data.y, one) for one in (floats, fixed))
+    return [100 * share for share in shares]
 
 
 def forest(*names):

@@ -1,6 +1,8 @@
 """Headers in emulators: the labels that they give, and what they cost."""
 
 import shutil
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +14,8 @@ from evots.data.series import as_series
 from evots.language.targets import TARGETS
 from evots.model.integers import fixed_labels
 from tests.exported import compile_c
+
+ARDUINO = Path("/usr/share/arduino/hardware/arduino/avr")
 
 
 @pytest.fixture(params=TARGETS)
@@ -33,9 +37,8 @@ def test_a_device_gives_the_librarys_labels_at_about_the_estimated_cost(seed, ta
     assert labels == (in_integers if TARGETS[target].is_integer else [d.label for d in decided])
     estimate = model.cost(target)
     assert estimate.flash == pytest.approx(measured.flash, rel=0.15)
-    assert estimate.ram == pytest.approx(measured.ram, rel=0.15, abs=64)  # the stack is a guess
-    slack = 0.25 if target == "avr" else 0.15  # there a shift takes longer the further it goes
-    assert estimate.instructions == pytest.approx(measured.instructions, rel=slack)
+    assert estimate.ram == pytest.approx(measured.ram, rel=0.15, abs=24)
+    assert estimate.instructions == pytest.approx(measured.instructions, rel=0.15)
 
 
 def test_the_forest_gives_the_same_labels_on_a_device(target):
@@ -48,17 +51,27 @@ def test_the_forest_gives_the_same_labels_on_a_device(target):
     assert labels == forest.predict(X[:6]).tolist() == y[:6].tolist()
 
 
-def test_the_integer_header_is_an_arduino_sketchs_and_keeps_its_tables_in_flash(tmp_path):
-    # The flags of Arduino's AVR core, and macros of Arduino.h that clash with careless names.
-    flags = ["-mmcu=atmega328p", "-x", "c++", "-std=gnu++11", "-Os", "-fno-exceptions", "-S"]
-    macros = "".join(f"#define {name}(a) 1 +\n" for name in ("bit", "abs", "min", "sq", "word"))
+def test_the_integer_header_links_in_an_arduino_sketch_and_keeps_its_tables_in_flash(tmp_path):
+    if not ARDUINO.exists():
+        pytest.skip("this needs arduino-core-avr")
+    core, model = ARDUINO / "cores/arduino", varied_model(1)[0]
+    (tmp_path / "model.h").write_text(model.export("c-fixed"))
     sketch = """
+    #include <Arduino.h>
+    #include "model.h"
     model_state state;
-    int16_t sample[MODEL_N_CHANNELS];
-    volatile int decision;
     void setup() { model_init(&state); }
-    void loop() { decision = model_push(&state, sample); }
+    void loop() {
+        model_sample sample[MODEL_N_CHANNELS] = {(model_sample)analogRead(A0)};
+        PORTB = model_push(&state, sample);
+    }
     """
-    source = macros + varied_model(1)[0].export("c-fixed") + sketch
-    built = compile_c(source, tmp_path, [*flags, "-Wall", "-Wextra", "-Werror"], "avr-g++")
-    assert ".progmem" in built.read_text() and ".rodata" not in built.read_text()
+    flags = ["-mmcu=atmega328p", "-Os", "-DF_CPU=16000000L", f"-I{core}"]
+    flags += [f"-I{ARDUINO}/variants/standard", "-ffunction-sections", "-Wl,--gc-sections"]
+    strict = ["-std=gnu++11", "-Wall", "-Wextra", "-Werror", "-c"]
+    compile_c(sketch, tmp_path, [*flags, *strict], "avr-g++")
+    sources = [core / name for name in ("main.cpp", "wiring.c", "wiring_analog.c", "hooks.c")]
+    subprocess.run(["avr-gcc", *flags, "built", *sources, "-o", "linked"], cwd=tmp_path, check=True)
+    sizes = subprocess.check_output(["avr-size", "linked"], cwd=tmp_path, text=True)
+    flash, copied = map(int, sizes.splitlines()[1].split()[:2])
+    assert flash > model.cost("avr").flash / 2 and copied <= 2  # the core's own

@@ -3,6 +3,7 @@ from dataclasses import astuple
 import numpy as np
 import pytest
 
+from evots.data.series import as_series
 from evots.language import Signal, bandpass, change
 from evots.language.costs import Cost, Prices
 from evots.language.definition import Channel, Definition
@@ -10,9 +11,11 @@ from evots.language.expression import channel
 from evots.language.functions import Equation
 from evots.language.pools import Feature
 from evots.language.readouts import Linear
-from evots.language.schedule import Pace
+from evots.language.schedule import Kept, Pace
 from evots.language.targets import TARGETS
 from evots.model import Model
+from evots.model.integers import ranged
+from tests.exported import one_equation
 from tests.random_models import random_definition
 
 
@@ -48,3 +51,26 @@ def test_overlapping_windows_cost_more(seed):
 def test_an_unknown_target_is_refused():
     with pytest.raises(ValueError, match="choose one of cortex-m4f, cortex-m0, avr"):
         Model(random_definition(np.random.default_rng(0))).cost("z80")
+
+
+def test_integers_are_priced_as_they_are_written():
+    """Small whole samples are summed as they are; large ones must first be narrowed."""
+    product = Signal(channel(0)) * Signal(channel(0)).delay(1)
+
+    def cycles(size):
+        series = as_series([np.array([-size, size], float)])
+        return Model(ranged(one_equation(product, "mean"), series)).cost("avr").instructions
+
+    assert cycles(20) < cycles(3000)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_statistic_of_a_shared_signal_is_cheaper_if_it_merges_exactly(target):
+    prices = Prices(target, Pace(400, 40))
+
+    def saving(name):
+        apart, shared = (prices.statistic(Kept(name, "y"), 1, one) for one in (False, True))
+        return apart.instructions / shared.instructions
+
+    assert saving("largest") > 5
+    assert saving("total") > 5 if TARGETS[target].is_integer else saving("total") == 1
