@@ -8,12 +8,12 @@ from scipy.optimize import lsq_linear
 from benchmarks.c_export import can_measure, measure
 from benchmarks.common import print_head, print_row
 from benchmarks.emulators import run_model
-from benchmarks.varied_models import fitted_models, varied_model
+from benchmarks.varied_models import fitted_models, other_models, varied_model
 from evots.language.costs import Cost, Prices
 from evots.language.targets import TARGETS
 
 # Seeds of random models, and fits with their budgets: those that set the prices, and the check's.
-_SETTING, _CHECKING = range(100, 230), range(30, 60)
+_SETTING, _CHECKING = range(100, 230), range(60, 90)
 _SETTING_FITS = (
     ("BasicMotions",), ("GunPoint",), ("Epilepsy", "avr", 8000, 1000, 2500),
     ("RacketSports", "cortex-m0", 6000, 1000, 300), ("CWRU", "cortex-m4f", 6000, 1500, 200),
@@ -22,6 +22,8 @@ _SETTING_FITS = (
     ("ArticularyWordRecognition", "cortex-m0", 7000, 1500, 400),
     ("BasicMotions", "avr", 8000, 1000, 1500), ("Epilepsy", "cortex-m4f", 5000, 900, 100),
 )  # fmt: skip
+_SETTING_OTHERS = "ECG200", "CBF", "ItalyPowerDemand", "TwoLeadECG", "MoteStrain"
+_CHECKING_OTHERS = "ECGFiveDays", "Coffee", "SonyAIBORobotSurface1"
 _CHECKING_FITS = (
     ("WHARF",), ("WHARF", "avr", 8000, 1000, 1500), ("UCIHAR", "cortex-m4f", 8000, 1000, 300),
     ("MyoEMG", "cortex-m0", 7000, 1000, 490), ("FSDD", "cortex-m4f", 12_000, 4000, 400),
@@ -32,10 +34,11 @@ _INERTIA, _MARGIN = 0.12, 1.02
 _ROUNDS, _TOLERATED = 6, 0.04
 
 
-def real_models(fits):
+def real_models(fits, others):
     keys = "target", *Cost.__slots__
     budgets = ((name, dict(zip(keys, limits, strict=False)) or None) for name, *limits in fits)
-    return [one for name, budget in budgets for one in fitted_models(name, budget)]
+    found = [one for name, budget in budgets for one in fitted_models(name, budget)]
+    return found + [one for name in others for one in other_models(name)]
 
 
 def measured(target, seeds=(), real=()):
@@ -50,7 +53,7 @@ def errors():
     """Estimated cost over measured cost, on models that no price was fitted to."""
     titles = (f"{name}: least, median, most" for name in Cost.__slots__)
     print_head("Target", "Models", "Within 15%", *titles)
-    real = real_models(_CHECKING_FITS)
+    real = real_models(_CHECKING_FITS, _CHECKING_OTHERS)
     for target in TARGETS:
         _print_errors(target, "random", measured(target, _CHECKING))
         _print_errors(target, "fitted", measured(target, real=real))
@@ -64,7 +67,7 @@ def _print_errors(target, kind, pairs):
 
 def refit():
     """A new table of prices for evots/language/targets.py, to paste in after the C has changed."""
-    real = real_models(_SETTING_FITS)
+    real = real_models(_SETTING_FITS, _SETTING_OTHERS)
     print(table([fitted(target, list(measured(target, _SETTING, real))) for target in TARGETS]))
 
 
@@ -92,7 +95,7 @@ def fitted(target, pairs):
             rows = np.vstack([design * weights[:, None], inertia])
             sides = np.concatenate([wanted * weights, inertia.sum(axis=1)])
             factors = lsq_linear(rows, sides, bounds=(0.1, np.inf)).x
-            weights = (weights + np.maximum(abs(design @ factors - wanted) / _TOLERATED, 1)) / 2
+            weights = (weights + (abs(design @ factors - wanted) / _TOLERATED).clip(1, 2.5)) / 2
         new[:, at] *= factors
     return new
 

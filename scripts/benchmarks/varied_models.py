@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from evots import EquationClassifier, load_dataset
+from evots import EquationClassifier, FastShapeletClassifier, SerialGPClassifier, load_dataset
 from evots.data.layout import Layout
 from evots.data.series import as_series
 from evots.language import distance, frame_mean, log, maximum, moving_mean, standard
@@ -76,6 +76,17 @@ def fitted_models(name, budget=None):
     classifier.fit(np.asarray(train.X)[some], train.y[some])
     rows = np.unique(np.linspace(0, len(classifier.front_) - 1, 4, dtype=int))
     return [(classifier.pick(int(row)).model_, test.X) for row in rows]
+
+
+def other_models(name):
+    """The serial and shapelet models of a real dataset, each with the test series."""
+    train, test = load_dataset(name)
+    classifiers = [FastShapeletClassifier(random_state=0, n_jobs=1)]
+    classifiers += [
+        SerialGPClassifier(population_size=200, generations=15, random_state=seed, n_jobs=1)
+        for seed in range(2)
+    ]
+    return [(classifier.fit(train).model_, test.X) for classifier in classifiers]
 
 
 def _signal(rng, n_channels, size, richness):

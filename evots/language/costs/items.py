@@ -67,7 +67,7 @@ def items_of(expr: Expr, is_integer: bool) -> Iterator[Count]:
         kind = "const" if abs(expr.params[0]) > _SMALL else ""
     elif kind == "scale" and last.bit_count() == 1:
         kind, places = "doubled", last.bit_length() - 1
-        yield "bit", places * (places % 8 > 0)
+        yield "left_bit", places * (places % 8 > 0)
     elif kind in ("shifted", "product"):
         yield "bit", last % 8 * (1 + (kind == "product"))
     if kind and kind not in ("input", "ref", "kept"):

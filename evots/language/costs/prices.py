@@ -41,6 +41,8 @@ class Prices(PartPrices):
         known = {s for s in spans if s[2] == 1 and s[1] is not None and s[1] <= shortest}
 
         yield self.fixed(len(definition.readout.labels)) + self._readout(definition.readout)
+        if len(definition.features) <= 2 and len(definition.readout.labels) <= 3:
+            yield self._once("arrays") * -1  # loops so short are unrolled, and need no stack
         yield from map(self.channel, channels.values())
         for start, stop, period in spans:
             tests = (start > 0) + (stop is not None)
@@ -137,9 +139,7 @@ class Prices(PartPrices):
             count, rows = len(readout.gains), len(readout.biases)
             spilt = self._once("spilt_feature") * max(count - _FEW_FEATURES, 0) * (rows > 1)
             spilt -= self._once("uncopied_feature") * max(count - _MANY_FEATURES, 0) * (rows > 1)
-            # The loops over so few are unrolled, and then the arrays need no stack.
-            unrolled = self._once("arrays") * (count <= 2 and rows <= 3)
-            return self.feature(len(readout.labels)) * count + spilt - unrolled
+            return self.feature(len(readout.labels)) * count + spilt
         steps = tree_steps(readout) if isinstance(readout, Tree) else [(0, None)]
         splits = sum(isinstance(node, Split) for _, node in steps)
         return self._once("choice") * (max(splits, 1) * len(readout.labels))
