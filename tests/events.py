@@ -56,5 +56,7 @@ def random_detector(rng):
     layout = Layout(window=window, step=step, length=window, is_whole=True)
     threshold = round(float(np.quantile(Model(definition).margins(windows).margins, 0.7)), 3)
     rule = EventRule(threshold, int(rng.integers(4)), int(rng.integers(4)), window // 4)
+    if rng.random() < 0.6:
+        rule = replace(rule, threshold=0.1, level=threshold, drift=0.013)
     signal[20 * window : 23 * window] = 7
     return Model(replace(definition, events=rule), layout), signal

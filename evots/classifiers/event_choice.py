@@ -16,7 +16,7 @@ from evots.language.events import EventRule
 from evots.model.event_scores import EventScore, Matched
 from evots.model.events import Scan
 
-_THRESHOLDS = 128
+_THRESHOLDS = 96
 # Merits this close are a tie: a smaller model, a plainer rule or a more central threshold wins.
 _TIE = 0.005
 _PLATEAU = 0.01
@@ -29,6 +29,7 @@ TAIL = 12
 class Choice(NamedTuple):
     """`size` is an index into the front. Each size has its rule, and its F1 or recall."""
 
+    reading: int
     size: int
     rules: list[EventRule]
     merits: Floats
@@ -37,53 +38,60 @@ class Choice(NamedTuple):
 class _Counts(NamedTuple):
     """`(threshold, fold)` hits and false alarms, under one rule."""
 
-    matched: Matched
+    scan: Scan
     thresholds: Floats
     hits: Floats
     false: Floats
 
 
 class Chooser:
-    """`scans` are the sizes', and each window's margin comes from the model that held it out.
+    """`scans[size][reading]` has each window's margin by the model that held it out.
 
+    The readings are ways to set the margins' level, the plainest first.
     `false_alarms` an hour may be raised. With None, the aim is the best F1.
     """
 
-    def __init__(self, scene: Scene, scans: Sequence[Scan], false_alarms: float | None) -> None:
+    def __init__(
+        self, scene: Scene, scans: Sequence[Sequence[Scan]], false_alarms: float | None
+    ) -> None:
         self._scene, self._false_alarms = scene, false_alarms
         rules = rules_for(scene)
-        self._counts = [[_counted(scene, replace(s, rule=rule)) for rule in rules] for s in scans]
+        self._counts = [
+            [[_counted(scene, replace(scan, rule=rule)) for rule in rules] for scan in sizes]
+            for sizes in zip(*scans, strict=True)
+        ]
 
     def choose(self, folds: Sequence[int]) -> Choice:
         """A size's luck on a few groups would not hold for the final model, whose features differ.
 
         So a smaller size, and the one below it, must do as well as the largest in every fold.
         """
-        best = []
-        for counts in self._counts:
-            rated = [self._rated(one, list(folds)) for one in counts]
-            best.append(rated[_first_good(np.array([merits[0] for merits, _ in rated]))])
+        readings = [[self._best(rules, list(folds)) for rules in sizes] for sizes in self._counts]
+        larger = [[merits[0] for merits, _ in sizes[len(sizes) // 2 :]] for sizes in readings]
+        best = readings[reading := _first_good(np.mean(larger, axis=1))]
         merits = np.array([merits for merits, _ in best])
         least = np.minimum(merits, np.vstack([np.full_like(merits[:1], -1), merits[:-1]]))
         least[-1] = merits[-1]
         size = _first_good(np.where((least >= merits[-1] - _TIE).all(axis=1), least[:, 0], -1))
-        return Choice(size, [rule for _, rule in best], merits[:, 0])
+        return Choice(reading, size, [rule for _, rule in best], merits[:, 0])
 
     def estimate(self, folds: Sequence[int]) -> EventScore:
         """Each fold is scored by the others' choice, so that choosing cannot flatter."""
         scores, scene = [], self._scene
         for fold in folds:
-            size, rules, _ = self.choose([other for other in folds if other != fold])
-            rule = rules[size]
-            matched = Matched.of(
-                replace(self._counts[size][0].matched.scan, rule=rule), scene.truth
-            )
+            reading, size, rules, _ = self.choose([other for other in folds if other != fold])
+            scan = replace(self._counts[reading][size][0].scan, rule=rules[size])
+            matched = Matched.of(scan, scene.truth)
             scores.append(matched.score(scene.folds == fold, scene.truth_folds == fold))
         return reduce(add, scores)
 
+    def _best(self, rules: Sequence[_Counts], folds: list[int]) -> tuple[Floats, EventRule]:
+        rated = [self._rated(counts, folds) for counts in rules]
+        return rated[_first_good(np.array([merits[0] for merits, _ in rated]))]
+
     def _rated(self, counts: _Counts, folds: list[int]) -> tuple[Floats, EventRule]:
         """The rule with its best threshold; and its merit in all of the folds, then in each."""
-        scene, scan, thresholds = self._scene, counts.matched.scan, counts.thresholds
+        scene, scan, thresholds = self._scene, counts.scan, counts.thresholds
         parts = np.eye(FOLDS)[:, folds]
         parts = np.column_stack([parts.sum(axis=1), parts])
         hits, false = counts.hits @ parts, counts.false @ parts
@@ -110,7 +118,7 @@ def rules_for(scene: Scene) -> list[EventRule]:
     return [EventRule(0.0, *pair, scene.tolerance) for pair in dict.fromkeys(pairs)]
 
 
-def level_of(scene: Scene, scan: Scan, is_counted: Mask, per_hour: float) -> float:
+def origin_of(scene: Scene, scan: Scan, is_counted: Mask, per_hour: float) -> float:
     """The threshold at which the counted windows raise so many false alarms.
 
     Measured from this, the margins of different models are alike in their background's tail.
@@ -132,7 +140,7 @@ def _counted(scene: Scene, scan: Scan) -> _Counts:
     for one in map(matched.at, thresholds.tolist()):
         hits.append(np.bincount(scene.truth_folds[one.hits[one.hits >= 0]], minlength=FOLDS))
         false.append(np.bincount(scene.folds[one.windows[one.hits < 0]], minlength=FOLDS))
-    return _Counts(matched, thresholds, np.array(hits), np.array(false))
+    return _Counts(scan, thresholds, np.array(hits), np.array(false))
 
 
 def _first_good(merits: Floats) -> int:

@@ -18,6 +18,8 @@ _LEAST_LEFT = 0.25
 # Of the examples: events, of one class and at most; and of the background, that beside an event
 # and that which a first model took for one. The rest is drawn at random.
 _EVENTS, _MOST_EVENTS, _BESIDE, _HARD = 0.3, 0.5, 0.22, 0.35
+# This share of the hard ones is the very hardest. The rest come from so many times their number.
+_HARDEST, _FAIRLY_HARD = 0.1, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +66,7 @@ class Scene:
         is_quiet = ~self._is_hit(opened)
         hard = opened[:0]
         if margins is not None:
-            hard = self._hardest(opened[is_quiet], margins[is_quiet], round(rest * _HARD))
+            hard = self._hardest(opened[is_quiet], margins[is_quiet], round(rest * _HARD), rng)
         beside = self._beside(truth.take(is_known), round(rest * _BESIDE), rng)
         anywhere = opened[self._drawn(opened, rest - len(hard) - len(beside), rng)]
         background = np.concatenate([hard, beside, anywhere + self._jitter(len(anywhere), rng)])
@@ -98,16 +100,19 @@ class Scene:
             rng.random(len(chosen)) < 0.5, chosen.starts - away, chosen.stops - 1 + away
         )
 
-    def _hardest(self, times: Indices, margins: Floats, count: int) -> Indices:
-        """Half are the hardest of all, and half of each origin, lest one noisy file fill them."""
-        order = np.argsort(-margins, kind="stable")
-        rest = order[count // 2 :]
+    def _hardest(
+        self, times: Indices, margins: Floats, count: int, rng: np.random.Generator
+    ) -> Indices:
+        """A few are the hardest of all. Most are drawn from the fairly hard of each origin.
+
+        The very hardest are often mislabelled or from one noisy file, and teach the wrong lesson.
+        """
+        top, rest = np.split(np.argsort(-margins, kind="stable"), [round(count * _HARDEST)])
         origins = self.origins[self.track.recordings_at(times[rest])]
         grouped, ranks = origins.argsort(kind="stable"), np.empty(len(rest), np.intp)
         ranks[grouped] = np.arange(len(rest)) - origins[grouped].searchsorted(origins[grouped])
-        return times[
-            np.append(order[: count // 2], rest[ranks.argsort(kind="stable")[: count // 2]])
-        ]
+        hard = rest[ranks.argsort(kind="stable")[: _FAIRLY_HARD * count]]
+        return times[np.append(top, rng.permutation(hard)[: count - len(top)])]
 
     def _drawn(self, places: Indices, count: int, rng: np.random.Generator) -> Indices:
         """Indices into `places`. An origin with 100 times as many is drawn 10 times as often."""

@@ -13,7 +13,7 @@ from evots.data.dataset import Spans, spelled_rows
 from evots.data.windows import run_bounds
 from evots.model import Model
 from evots.model.decisions import UNKNOWN
-from evots.model.events import Margins, Spotter
+from evots.model.events import Follower, Margins, Spotter
 from evots.model.inputs import recordings_for
 
 
@@ -48,7 +48,7 @@ def stream_events(model: Model) -> None:
         if reporter is None or windows.spans.recordings[0] != recording:
             count += reporter.finish() if reporter else 0
             reporter, recording = _Reporter(model, windows, 0), windows.spans.recordings[0]
-        reporter.take(model.margins(windows), windows.spans)
+        reporter.take(reporter.follower.push(model.margins(windows)), windows.spans)
     if reporter is None:
         raise ValueError(
             f"The input ended before a whole window of {model.layout.window} samples: send more."
@@ -68,6 +68,7 @@ class _Reporter:
     def __init__(self, model: Model, data: Dataset, index: int) -> None:
         assert model.definition.events
         self._classes, self._spotter = model.classes_, Spotter(model.definition.events)
+        self.follower = Follower(model.definition.events)
         file = [] if data.files is None else [str(data.files[index])]
         self._owner = file + (
             [] if data.ids is None or not data.layout.id else [f"{data.ids[index]}"]

@@ -11,6 +11,22 @@ STATE = BEST, OPEN, AGE, RESTING, IS_BLIND = range(5)
 
 
 @kernel
+def follow(
+    margins: NDArray[np.float32], classes: Numbers, is_first: NDArray[np.bool_],
+    moves: NDArray[np.float32], level: NDArray[np.float32],
+) -> NDArray[np.float32]:  # fmt: skip
+    """The margins less the running `level[0]`. `moves` are its start, its rise and its fall."""
+    over = margins.copy()
+    for at in range(len(margins)):
+        if is_first[at]:
+            level[0] = moves[0]
+        over[at] -= level[0]
+        if classes[at] >= 0:
+            level[0] += moves[1] if over[at] > 0 else -moves[2]
+    return over
+
+
+@kernel
 def spot(
     margins: NDArray[np.float32], classes: Numbers, is_first: NDArray[np.bool_], threshold: float,
     wait: int, rest: int, state: NDArray[np.float64],

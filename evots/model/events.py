@@ -14,7 +14,7 @@ from evots.engine import events as kernels
 from evots.engine.batch import Singles
 from evots.engine.events import Numbers
 from evots.language.definition import Channel
-from evots.language.events import EventRule
+from evots.language.events import RISE, EventRule
 from evots.language.readouts import best_classes
 from evots.model.decisions import UNKNOWN, Decision
 from evots.model.inputs import as_chunk
@@ -50,8 +50,22 @@ class Margins(NamedTuple):
         return cls(margins, classes, reasons)
 
 
+class Follower:
+    """Takes the rule's level off the margins of a signal's windows, in any batches."""
+
+    def __init__(self, rule: EventRule) -> None:
+        self._moves = np.array([rule.level, RISE * rule.drift, rule.drift], np.float32)
+        self._level = self._moves[:1].copy()
+
+    def push(self, found: Margins, is_first: NDArray[np.bool_] | None = None) -> Margins:
+        is_first = np.zeros(len(found.classes), np.bool_) if is_first is None else is_first
+        return found._replace(
+            margins=kernels.follow(*found[:2], is_first, self._moves, self._level)
+        )
+
+
 class Spotter:
-    """Follows the rule through the windows of a signal, in any batches."""
+    """Finds the events in a `Follower`'s margins, in any batches."""
 
     def __init__(self, rule: EventRule) -> None:
         self._rule, self._state = rule, np.zeros(len(kernels.STATE))
@@ -88,7 +102,9 @@ class EventStream:
         signal, starts = self._buffer.push(as_chunk(samples, self._names, self._units))
         if not len(starts):
             return []
-        found = self._margins_of(SeriesSet.windows(signal, starts, self.window))
+        found = self._follower.push(
+            self._margins_of(SeriesSet.windows(signal, starts, self.window))
+        )
         first += int(starts[0])
         return [
             _event(first + at * self.step, self.window, index, self._classes, found.reasons.get(at))
@@ -98,12 +114,12 @@ class EventStream:
     def reset(self) -> None:
         """Forget all samples, as after a break in the signal."""
         self._buffer = WindowBuffer(len(self._names), self.window, self.step)
-        self._spotter = Spotter(self._rule)
+        self._follower, self._spotter = Follower(self._rule), Spotter(self._rule)
 
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """A model's margins over every window of whole recordings. `classes` are its labels."""
+    """A `Follower`'s margins for every window of whole recordings. `classes` are the labels."""
 
     track: Track
     found: Margins

@@ -123,6 +123,8 @@ class _Events(_Record):
     wait: Annotated[int, Meta(ge=0, lt=2**15)]
     rest: Annotated[int, Meta(ge=0, lt=2**15)]
     tolerance: Count
+    level: Single = 0.0
+    drift: Share = 0.0
 
 
 class Content(_Record, kw_only=True):

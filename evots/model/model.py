@@ -23,7 +23,7 @@ from evots.language.schedule import Pace
 from evots.model.compiled import Compiled, signals_of
 from evots.model.decisions import UNKNOWN, Decision, complain, decisions
 from evots.model.event_scores import EventScore, Matched
-from evots.model.events import Event, EventStream, Margins, Scan
+from evots.model.events import Event, EventStream, Follower, Margins, Scan
 from evots.model.guarding import Inspector
 from evots.model.inputs import recordings_for, series_for
 from evots.model.stream import Stream, WindowedStream
@@ -143,10 +143,16 @@ class Model:
         data = recordings_for(self.definition, self.layout, X, scoring=False)
         track = Track.of(list(data.X), window, step)
         found = self.margins(track.windows(track.starts), n_jobs)
-        return Scan(track, found, rule, self.classes_, self.rate or data.rate)
+        return Scan(
+            track,
+            Follower(rule).push(found, track.is_first),
+            rule,
+            self.classes_,
+            self.rate or data.rate,
+        )
 
     def margins(self, windows: Any, n_jobs: int = 1) -> Margins:
-        """How far each window's best class of event beats the background."""
+        """How far each window's best class of event beats the background, before any level."""
         series = self._checked(windows)
         return Margins.of(self.scores(series, n_jobs), self._inspector.reasons(series))
 

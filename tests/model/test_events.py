@@ -9,7 +9,7 @@ from evots.data.track import Track
 from evots.language.events import EventRule
 from evots.model import Model, load_model
 from evots.model.event_scores import Matched
-from evots.model.events import Margins, Scan, Spotter
+from evots.model.events import Follower, Margins, Scan, Spotter
 from tests.commands import succeeds
 from tests.events import random_detector
 from tests.naive import naive_events
@@ -26,6 +26,17 @@ def test_the_machine_follows_its_plain_twin_in_any_batches(seed):
         reports = spotter.push(Margins(margins[rows], classes[rows], {}))
         found += [(rows[0] + at, index) for at, index in reports.tolist()]
     assert found == naive_events(margins, classes, rule)
+
+
+def test_the_level_settles_where_a_third_of_the_margins_are_above_it():
+    margins = np.random.default_rng(0).normal(5, 1, 9000).astype(np.float32)
+    classes, level, expected = np.where(np.arange(9000) % 50, 1, -1), np.float32(2), []
+    for margin, index in zip(margins, classes, strict=True):
+        expected.append(margin - level)
+        level += np.float32((0.02 if expected[-1] > 0 else -0.01) * (index > 0))
+    found = Follower(EventRule(level=2, drift=0.01)).push(Margins(margins, classes, {})).margins
+    assert found.tolist() == expected
+    assert np.mean(found[1000:] > 0) == pytest.approx(1 / 3, abs=0.01)
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 from evots.language.definition import Definition
-from evots.language.events import EventRule
+from evots.language.events import RISE, EventRule
 from evots.language.expression import walk
 from evots.language.functions import Equation, functions_in
 from evots.language.notation.writing import SYMBOLS, Notation, label_text, number, seconds, unbroken
@@ -84,8 +84,13 @@ def _event_rule(rule: EventRule, labels: Sequence[str]) -> list[str]:
     margin = "the score" if len(labels) == 2 else f"the best event's score less that of {labels[0]}"
     event = f"an event {labels[1]}" if len(labels) == 2 else "an event"
     rested = f", if it was not in the last {rule.rest} window(s)" * bool(rule.rest)
+    level = [
+        f"the level starts at {number(rule.level)}; it rises by {number(RISE * rule.drift)} after "
+        f"a margin above 0, and otherwise falls by {number(rule.drift)}"
+    ] * bool(rule.drift or rule.level)
     return [
-        f"a window's margin is {margin}",
+        f"a window's margin is {margin}{', less a running level' * bool(level)}",
+        *level,
         f"{event} opens when the margin is above {number(rule.threshold)}{rested}",
         f"it is reported when {rule.wait} further window(s) bring no higher margin",
         "its time is the middle of the window with the highest",
