@@ -1,8 +1,9 @@
 """Results by class, and by where the series came from, worst first."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -75,8 +76,10 @@ def with_short_files(data: Dataset) -> Dataset:
     if data.files is None:
         return data
     names, numbers = np.unique(data.files.astype(str), return_inverse=True)
-    shared = os.path.commonprefix(names.tolist()).replace(os.sep, "/").rfind("/") + 1
-    return replace(data, files=np.array([name[shared:] for name in names])[numbers])
+    paths = [PurePath(name).parts for name in names]
+    levels = zip(*(parts[:-1] for parts in paths), strict=False)
+    shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
+    return replace(data, files=np.array([str(PurePath(*own[shared:])) for own in paths])[numbers])
 
 
 def sources_of(data: Dataset) -> list[Source]:
