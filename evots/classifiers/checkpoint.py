@@ -1,10 +1,11 @@
-"""A serial search's state on disk, from which it goes on exactly as if it had never stopped."""
+"""A search's state on disk, from which it goes on exactly as if it had never stopped."""
 
 import hashlib
 import math
 import os
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,11 @@ import numpy as np
 
 from evots.data.atomic import write_atomically
 from evots.data.series import SeriesSet
-from evots.gp.nodes import Individual
+from evots.gp.families import Members, members_of, remake
+from evots.gp.pooled import snapshot as pooled
+from evots.gp.pooled.search import PooledSearch
 from evots.gp.primitive_set import SignalSet
+from evots.gp.serial import snapshot as serial
 from evots.gp.serial.evolution import Evolution
 from evots.gp.training import Training
 from evots.language.expression import Expr, walk
@@ -28,25 +32,16 @@ _SAVING_SHARE = 0.03
 _FREE_SETTINGS = ("checkpoint", "n_jobs", "time_limit", "verbose")
 _REMEDY = "delete it to start again, or name another checkpoint"
 
-# Scores are text, as JSON has no infinity. A tree is its score and its nodes' names.
-Tree = tuple[str, str]
-
-
-class _Run(msgspec.Struct):
-    random: tuple[int, tuple[int, ...], float | None]
-    population: list[Tree]
-    champions: list[Tree]
-    hall_of_fame: list[Tree]
-    logbook: list[dict[str, int | str]]
-
 
 class _State(msgspec.Struct):
     seed: int
     data: str
     settings: dict[str, str]
-    # For each primitive with evolved parameters, the shares that made each of its nodes.
-    families: dict[str, list[list[float]]]
-    runs: list[_Run]
+    facts: dict[str, str] = {}
+    families: Members = {}
+    runs: list[serial.Run] = []
+    # An equation fit makes up to three searches, each under its own name.
+    searches: dict[str, pooled.Snapshot] = {}
 
 
 class _File(msgspec.Struct):
@@ -56,63 +51,66 @@ class _File(msgspec.Struct):
 
 
 class Checkpoint:
-    """Call `restore` once, `mark` after each whole generation, and `save` at the end."""
+    """The file at `classifier.checkpoint`. `facts` are what else the search depends on."""
 
-    def __init__(self, path: Any, training: Training, settings: Mapping[str, Any]) -> None:
-        if not isinstance(path, str | os.PathLike):
+    def __init__(self, classifier: Any, training: Training, **facts: Any) -> None:
+        if not isinstance(path := classifier.checkpoint, str | os.PathLike):
             raise ValueError(f"checkpoint must be a file's path or None, not {path!r}.")
         self._path = Path(path).expanduser()
         if not self._path.parent.is_dir():
             raise FileNotFoundError(f"Cannot write {path}: create its folder first.")
-        fixed = {k: _spelt(k, v) for k, v in settings.items() if k not in _FREE_SETTINGS}
-        self._state = _State(training.seed, _digest_of(training), fixed, {}, [])
+        digests = {name: _digest(value) for name, value in facts.items()}
+        self._state = _State(training.seed, _digest_of(training), _settings_of(classifier), digests)
         if self._path.is_file() and self._path.stat().st_size:
-            self._state = self._read(self._state)
+            self._state = self._read(self._state, _settings_of(type(classifier)()))
         self.seed = self._state.seed  # the first fit's, if `random_state` is None
-        self._marked: list[tuple[Any, ...]] = []
         self._due = time.monotonic() + SAVE_SECONDS
 
-    def restore(self, runs: Sequence[Evolution]) -> None:
-        """Bring fresh runs to where the file says that they were, if there is a file."""
-        self._pset = pset = runs[0].pset
-        if not self._state.runs:
-            return
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due
+
+    def restore_runs(self, runs: Sequence[Evolution]) -> None:
+        """Bring fresh serial runs to where the file says that they were, if there is a file."""
+        if self._state.runs:
+            with self._refusing_misfits():
+                remake(runs[0].pset, self._state.families)
+                serial.restore(runs, self._state.runs)
+
+    def save_runs(self, marks: Sequence[serial.Mark], pset: SignalSet) -> None:
+        with self._saving():
+            self._state.families = members_of(pset)
+            self._state.runs = [mark.written() for mark in marks]
+
+    def has(self, name: str) -> bool:
+        return name in self._state.searches
+
+    def restore(self, name: str, search: PooledSearch) -> None:
+        with self._refusing_misfits():
+            pooled.restore(search, self._state.searches[name])
+
+    def save(self, name: str, search: PooledSearch) -> None:
+        with self._saving():
+            self._state.searches[name] = pooled.snapshot_of(search)
+
+    @contextmanager
+    def _refusing_misfits(self) -> Iterator[None]:
         try:
-            for name, members in self._state.families.items():
-                for shares in members:
-                    pset.mapping[name].family.member(shares)
-            nodes = {_format_1_name(node): node for node in pset.mapping.values()} | pset.mapping
-            for run, saved in zip(runs, self._state.runs, strict=True):
-                _restore(run, saved, nodes)
-        except (KeyError, TypeError, ValueError, OverflowError):
+            yield
+        except (LookupError, TypeError, ValueError, OverflowError):
             raise ValueError(f"{self._path} does not fit this search: {_REMEDY}.") from None
 
-    def mark(self, runs: Sequence[Evolution]) -> None:
-        """Remember this moment, which is cheap, and save it if a save is due."""
-        self._marked = [
-            (
-                run.rng.getstate(),
-                *map(list, (run.population, run.champions, run.hall_of_fame, run.logbook)),
-            )
-            for run in runs
-        ]
-        if time.monotonic() >= self._due:
-            self.save()
-
-    def save(self) -> None:
-        """Write the last marked moment, atomically."""
-        if not self._marked:
-            return
+    @contextmanager
+    def _saving(self) -> Iterator[None]:
         began = time.monotonic()
-        self._state.families = _families(self._pset)
-        self._state.runs = [_saved(*parts) for parts in self._marked]
+        yield
         state = msgspec.json.encode(self._state)
         file = _File(FORMAT, hashlib.sha256(state).hexdigest(), msgspec.Raw(state))
         write_atomically(self._path, msgspec.json.encode(file) + b"\n")
-        self._marked, now = [], time.monotonic()
+        now = time.monotonic()
         self._due = now + max(SAVE_SECONDS, (now - began) / _SAVING_SHARE)
 
-    def _read(self, fresh: _State) -> _State:
+    def _read(self, fresh: _State, defaults: dict[str, str]) -> _State:
         try:
             file = msgspec.json.decode(self._path.read_bytes(), type=_File)
             is_whole = hashlib.sha256(file.state).hexdigest() == file.checksum
@@ -124,7 +122,10 @@ class Checkpoint:
             raise ValueError(f"{self._path} comes from a newer evots: upgrade, or {_REMEDY}.")
         if state is None:
             raise ValueError(f"{self._path} is damaged, or is no checkpoint: name another file.")
-        for name, before in state.settings.items():
+        if state.settings.keys() - fresh.settings.keys():
+            raise ValueError(f"{self._path} is of a search by another method: {_REMEDY}.")
+        # A setting that is newer than the file had its default.
+        for name, before in (defaults | state.settings).items():
             if fresh.settings.get(name) != before:
                 raise ValueError(
                     f"{self._path} is of a search with {name}={before}, not "
@@ -132,6 +133,9 @@ class Checkpoint:
                 )
         if state.data != fresh.data:
             raise ValueError(f"{self._path} is of a search on other data: {_REMEDY}.")
+        for name, digest in state.facts.items():
+            if digest != fresh.facts.get(name):
+                raise ValueError(f"{self._path} is of a search with other {name}: {_REMEDY}.")
         return state
 
 
@@ -148,48 +152,10 @@ def _digest_of(training: Training) -> str:
     return digest_data(training.series, training.y, [*training.labels, *names])
 
 
-def _saved(
-    random: Any, population: list[Individual], champions: list[Individual],
-    famous: list[Individual], logbook: list[dict[str, Any]],
-) -> _Run:  # fmt: skip
-    def written(trees: list[Individual]) -> list[Tree]:
-        return [(str(t.fitness.wvalues[0]), " ".join([node.name for node in t])) for t in trees]
-
-    rows = [{k: v if isinstance(v, int) else str(v) for k, v in row.items()} for row in logbook]
-    return _Run(random, written(population), written(champions), written(famous), rows)
-
-
-def _format_1_name(node: Any) -> str:
-    """Format 1 spelt `echo[lag=3;decay=0.5]` as `echo__3__0_5`."""
-    if "[" not in node.name or node.expr.op != "call":
-        return str(node.name)
-    values = (str(setting.value) for setting in node.expr.params[0].settings)
-    spelt = (value.replace(".", "_").replace("-", "m").replace("+", "") for value in values)
-    return "__".join([node.name.partition("[")[0], *spelt])
-
-
-def _restore(run: Evolution, saved: _Run, nodes: Mapping[str, Any]) -> None:
-    def grown(tree: Tree) -> Individual:
-        individual = Individual(map(nodes.__getitem__, tree[1].split()))
-        individual.fitness.wvalues = (float(tree[0]),)
-        return individual
-
-    run.rng.setstate(saved.random)
-    run.population = list(map(grown, saved.population))
-    run.champions = list(map(grown, saved.champions))
-    for tree in reversed(saved.hall_of_fame):  # a newcomer goes ahead of its equals
-        run.hall_of_fame.insert(grown(tree))
-    for row in saved.logbook:
-        run.logbook.record(**{k: v if isinstance(v, int) else float(v) for k, v in row.items()})
-
-
-def _families(pset: SignalSet) -> dict[str, list[list[float]]]:
-    offered = [*pset.primitives[object], *pset.terminals[object]]
-    nodes = list(pset.mapping.values())
+def _settings_of(classifier: Any) -> dict[str, str]:
+    settings = classifier.get_params(deep=False)
     return {
-        typical.name: [list(node.shares) for node in nodes if node.family is typical.family]
-        for typical in offered
-        if typical.family
+        name: _spelt(name, value) for name, value in settings.items() if name not in _FREE_SETTINGS
     }
 
 
@@ -203,6 +169,8 @@ def _spelt(name: str, value: Any) -> str:
         return str(int(value) if math.isfinite(value) and value == int(value) else value)
     if isinstance(value, list | tuple):
         return repr(list(value))
+    if isinstance(value, Mapping):
+        return repr(sorted((str(key), _spelt("", own)) for key, own in value.items()))
     kind = value if hasattr(value, "__qualname__") else type(value)
     code = getattr(value, "__code__", None)
     if code is None:

@@ -3,20 +3,24 @@
 import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evots.classifiers.base import Classifier
+from evots.classifiers.checkpoint import Checkpoint
 from evots.classifiers.control import SearchControl
 from evots.classifiers.training import checked
 from evots.classifiers.weights import weigh
 from evots.data.series import SeriesSet, as_series
 from evots.engine.blas import single_threaded_blas
 from evots.gp.checks import check_whole
+from evots.gp.pooled.additions import Additions
 from evots.gp.pooled.budget import Budget
-from evots.gp.pooled.fitting import Additions, fit_front
+from evots.gp.pooled.evolving import Job
+from evots.gp.pooled.fitting import fit_front
 from evots.gp.pooled.front import Row, default_row
 from evots.gp.pooled.settings import Settings
 from evots.gp.training import Training, count_apart
@@ -26,7 +30,7 @@ from evots.language.pools import signals_read
 from evots.model import Model
 from evots.model.integers import ranged
 
-MAX_EQUATIONS = 1000
+MAX_EQUATIONS, MAX_LENGTH = 1000, 1000
 _SAMPLE = 2**19  # values
 
 
@@ -42,9 +46,16 @@ class EquationClassifier(Classifier):
     budget : a dict with a "target" ("cortex-m4f", "cortex-m0" or "avr") and any of "flash", "ram"
         (bytes) and "instructions" (a sample). The model is then the most accurate that fits.
     primitives : functions to add to the default set; see `evots.primitive`.
+    standard_primitives : False leaves only those, with the channels and shapelets as leaves.
     shapelets : None cuts shapelets from the training series and evolves them. A number offers
         that many from the Fast Shapelets search instead, and 0 uses none.
     output_delays : lets an equation read this many of its own past values.
+    max_length : the most nodes in an evolved tree. A shapelet counts 1 more for every 4 values.
+    seed_equations : typed equations to put in the first generation.
+    customise : a function that is given each DEAP toolbox of the search before it is used. It may
+        change or replace `pset`, and register `individual`, `select`, `mate` and `mutate`.
+    checkpoint : a file that keeps the search's state. If it exists, the search goes on from it
+        and ends exactly as an unbroken one would.
     class_weight : None, "balanced", or a dict from label to weight.
     time_limit : seconds, after which the best equations so far are the model.
 
@@ -54,7 +65,8 @@ class EquationClassifier(Classifier):
     trees_ : each equation's `PrimitiveTree`, as evolved.
     front_ : a DataFrame of the models from small to large; see `pick`.
     logbook_ : by generation, the numbers of equations and features, and the share of the search's
-        target that they explain.
+        target that they explain. Its chapters count the trees that each operator `tried`, and the
+        newly chosen equations by their `operators` and `primitives`.
     """
 
     _settings = Settings()
@@ -67,8 +79,13 @@ class EquationClassifier(Classifier):
         generations: int | None = None,
         budget: Mapping[str, Any] | None = None,
         primitives: Iterable[Callable[..., Any]] | None = None,
+        standard_primitives: bool = True,
         shapelets: int | None = None,
         output_delays: int = 0,
+        max_length: int = Settings.max_length,
+        seed_equations: str | Sequence[str] | None = None,
+        customise: Callable[[Any], object] | None = None,
+        checkpoint: str | Path | None = None,
         class_weight: Any = None,
         random_state: Any = None,
         n_jobs: int = 1,
@@ -80,8 +97,13 @@ class EquationClassifier(Classifier):
         self.generations = generations
         self.budget = budget
         self.primitives = primitives
+        self.standard_primitives = standard_primitives
         self.shapelets = shapelets
         self.output_delays = output_delays
+        self.max_length = max_length
+        self.seed_equations = seed_equations
+        self.customise = customise
+        self.checkpoint = checkpoint
         self.class_weight = class_weight
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -105,8 +127,8 @@ class EquationClassifier(Classifier):
         model = self._fitted_model()
 
         def cells(row: Row) -> dict[str, Any]:
-            own = replace(row.definition, channels=model.definition.channels)
-            spent = cost(model.definition if row is self._row else own, self._target, model.pace)
+            own = model.definition if row is self._row else self._definition_of(row)
+            spent = cost(own, self._target, model.pace)
             return {
                 "equations": len(row.trees), "features": len(row.columns), **asdict(spent),
                 "estimated_accuracy": row.estimated_accuracy, "chosen": row is self._row,
@@ -129,16 +151,18 @@ class EquationClassifier(Classifier):
             return self._with(self._row.builder.first(self._row, count))
 
     def _with(self, row: Row) -> Self:
-        other, found = copy.copy(self), row.definition
+        other = copy.copy(self)
         other._row, other.trees_ = row, row.trees
-        definition = replace(
-            self.model_.definition,
-            equations=found.equations,
-            features=found.features,
-            readout=found.readout,
-        )
-        other.model_ = Model(ranged(definition, self._sample), self.model_.layout)
+        other.model_ = Model(ranged(self._definition_of(row), self._sample), self.model_.layout)
         return other
+
+    def _definition_of(self, row: Row) -> Definition:
+        """With what the fitted model knows of its input."""
+        found = row.definition
+        return replace(
+            self.model_.definition, equations=found.equations, features=found.features,
+            readout=found.readout, ranges=found.ranges,
+        )  # fmt: skip
 
     def _weigh(
         self, series: SeriesSet, names: Sequence[str], classes: NDArray[Any], y: NDArray[np.intp],
@@ -146,20 +170,35 @@ class EquationClassifier(Classifier):
     ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:  # fmt: skip
         return weigh(series, by_name(names), classes, y, sample_weight, self.class_weight)
 
-    def _search(self, training: Training, control: SearchControl) -> Definition:
-        check_whole(
-            "n_equations", 1 if self.n_equations is None else self.n_equations, 1, MAX_EQUATIONS
-        )
+    def _checked_settings(self, threads: int) -> Settings:
+        most = 1 if self.n_equations is None else self.n_equations
+        check_whole("n_equations", most, 1, MAX_EQUATIONS)
         check_whole("population_size", self.population_size, 1, 10_000)
         check_whole("generations", self.generations or 0, 0, 10**6)
-        settings = replace(
+        check_whole("max_length", self.max_length, 1, MAX_LENGTH)
+        if not (self.customise is None or callable(self.customise)):
+            raise TypeError(f"customise must be a function of a toolbox, not {self.customise!r}.")
+        generations = self._settings.generations if self.generations is None else self.generations
+        return replace(
             self._settings, n_equations=self.n_equations, population_size=self.population_size,
-            threads=training.threads, budget=Budget.of({} if self.budget is None else self.budget),
+            generations=generations, max_length=self.max_length, threads=threads,
+            is_customised=self.customise is not None,
+            budget=Budget.of({} if self.budget is None else self.budget),
         )  # fmt: skip
-        if self.generations is not None:
-            settings = replace(settings, generations=self.generations)
-        additions = Additions(self.primitives, self.shapelets, self.output_delays)
-        self._front = fit_front(training, settings, additions, control)
+
+    def _search(self, training: Training, control: SearchControl) -> Definition:
+        settings, checkpoint = self._checked_settings(training.threads), None
+        if self.checkpoint is not None:
+            checkpoint = Checkpoint(
+                self, training, weights=training.weights.tolist(), groups=training.blocks.tolist(),
+                timing=(training.rate, training.pace),
+            )  # fmt: skip
+            training = replace(training, seed=checkpoint.seed)
+        additions = Additions(
+            self.primitives, self.standard_primitives, self.shapelets, self.output_delays,
+            self.seed_equations, self.customise,
+        )  # fmt: skip
+        self._front = fit_front(training, settings, Job(additions, control, checkpoint))
         self._row, self._target = (
             default_row(self._front.rows, settings, count_apart(training.places)),
             settings.budget.target,

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -16,12 +15,13 @@ from evots.classifiers.training import Given
 from evots.engine.templates import OUTPUT
 from evots.gp.checks import check_real, check_whole
 from evots.gp.nodes import Individual
-from evots.gp.seeds import as_tree
+from evots.gp.seeds import as_tree, parsed_seeds
 from evots.gp.selection import elite
 from evots.gp.serial.evolution import Breeding, Evolution
 from evots.gp.serial.fitness import Evaluator
 from evots.gp.serial.measures import cases, one_score
 from evots.gp.serial.problem import SerialProblem
+from evots.gp.serial.snapshot import Mark
 from evots.gp.training import Training
 from evots.language.definition import Definition
 from evots.language.readouts import Sign, Vote
@@ -128,7 +128,7 @@ class SerialGPClassifier(Classifier):
     def _search(self, training: Training, control: SearchControl) -> Definition:
         breeding, checkpoint = self._checked_breeding(), None
         if self.checkpoint is not None:
-            checkpoint = Checkpoint(self.checkpoint, training, self.get_params(deep=False))
+            checkpoint = Checkpoint(self, training)
         rng = Random(checkpoint.seed if checkpoint else training.seed)
         problem = SerialProblem(
             training.series, training.channels, training.y, self.input_delays, self.output_delays,
@@ -136,7 +136,8 @@ class SerialGPClassifier(Classifier):
             self.constants,
         )  # fmt: skip
         n_classes = len(training.labels)
-        seeds = self._seed_trees(problem, training)
+        typed = parsed_seeds(self.seed_equations, training, problem.pset)
+        seeds = [as_tree(equations, problem.pset) for equations in typed]
         runs, hits = [], []
         for target in [1] if n_classes == 2 else range(n_classes):
             # The rest count as one class of average size, or never firing would score too well.
@@ -177,14 +178,18 @@ class SerialGPClassifier(Classifier):
             share = evaluator.scores(run.champions[-1:])[0] or 0.0
             return self.stop_at is not None and share >= self.stop_at
 
+        unsaved: list[Mark] = []
         if checkpoint:
-            checkpoint.restore(runs)
+            checkpoint.restore_runs(runs)
         while active := [run for run, h in zip(runs, hits, strict=True) if not is_done(run, h)]:
             for run in active:
                 if not (run.champions and control.should_stop()):
                     run.step(control.should_stop)
             if checkpoint and not control.was_cut_short:  # a generation cut short is not resumable
-                checkpoint.mark(runs)
+                unsaved = list(map(Mark.of, runs))
+                if checkpoint.is_due:
+                    checkpoint.save_runs(unsaved, runs[0].pset)
+                    unsaved = []
             done = max(len(run.logbook) for run in runs)
             best, size = (
                 np.mean([run.logbook[-1][key] for run in runs]) for key in ("best", "size")
@@ -192,8 +197,8 @@ class SerialGPClassifier(Classifier):
             text = f"best fitness {best:.4f}, mean size {size:.0f}"
             goal = max(self.generations, 1)
             control.report(done / goal, f"generation {done}/{goal}: {text}")
-        if checkpoint:
-            checkpoint.save()
+        if checkpoint and unsaved:
+            checkpoint.save_runs(unsaved, runs[0].pset)
 
     def _checked_breeding(self) -> Breeding:
         check_whole("population_size", self.population_size, 1, MAX_POPULATION)
@@ -213,18 +218,6 @@ class SerialGPClassifier(Classifier):
                 f"mutation={rates[2]} sum to {sum(rates):g}: lower them to sum to at most 1."
             )
         return Breeding(*rates, self.elitism, self.tournament_size, self.max_depth)
-
-    def _seed_trees(self, problem: SerialProblem, training: Training) -> list[Individual]:
-        if self.seed_equations is None:
-            return []
-        from evots.language.notation.parse import parse_equations
-
-        names = [channel.name for channel in training.channels]
-        texts = (
-            [self.seed_equations] if isinstance(self.seed_equations, str) else self.seed_equations
-        )
-        parse = partial(parse_equations, primitives=problem.pset.named.values(), rate=training.rate)
-        return [as_tree(parse(text, names), problem.pset) for text in texts]
 
 
 def _winner(

@@ -3,7 +3,7 @@
 experiment.json     the settings, a fingerprint of the data, and the versions
 runs/NNN.json       a finished run; it is written last, so its model is there too
 models/NNN.json     that run's model
-checkpoints/        the state of unfinished serial runs
+checkpoints/        the state of unfinished evolved runs
 runs.csv            a row for each finished run
 convergence.csv     percentiles of the runs' best fitness
 

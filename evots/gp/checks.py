@@ -62,7 +62,7 @@ def check_whole(name: str, value: Any, least: int, most: int) -> None:
 
 
 def check_real(name: str, value: Any, least: float, most: float) -> None:
-    if not isinstance(value, numbers.Real) or not least <= float(value) <= most:
+    if not isinstance(value, numbers.Real) or value is True or not least <= float(value) <= most:
         raise ValueError(f"{name} must be a number from {least} to {most}, not {value!r}.")
 
 

@@ -33,7 +33,7 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
         self.primitives, self.terminals = ChoicesByType(), ChoicesByType()
         self.primitives[object], self.terminals[object] = [], []
         self.mapping = NodesByName(self._spelt)
-        self._n_channels = n_channels
+        self.n_channels = n_channels
         self._families: list[tuple[Node, Family, list[float]]] = []
         self.named: dict[str, Primitive] = {}  # what a typed equation may call
 
@@ -177,11 +177,11 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
 
     def check_channels(self, node: Node) -> None:
         """Refuse a terminal made for other data, as the engine would read past its samples."""
-        if node.arity or self._n_channels is None:
+        if node.arity or self.n_channels is None:
             return
-        if any(e.op == "input" and e.params[0] >= self._n_channels for e in walk([node.expr])):
+        if any(e.op == "input" and e.params[0] >= self.n_channels for e in walk([node.expr])):
             raise ValueError(
-                f"The tree uses {node.name}, but X has only {self._n_channels} channel(s): "
+                f"The tree uses {node.name}, but X has only {self.n_channels} channel(s): "
                 "use data with the channels that the tree was evolved on."
             )
 

@@ -5,12 +5,28 @@ from collections.abc import Sequence
 from evots.engine.templates import OUTPUT
 from evots.gp.nodes import Individual, Node, make_node
 from evots.gp.primitive_set import SignalSet
+from evots.gp.training import Training
 from evots.language.expression import Expr, channel, delayed, reference, rewrite, walk
 from evots.language.functions import Equation
 from evots.language.notation.writing import number
 from evots.language.operations import record_of
 
 _MOST_NODES = 10_000
+
+
+def parsed_seeds(
+    texts: str | Sequence[str] | None, training: Training, pset: SignalSet
+) -> list[list[Equation]]:
+    """A user's `seed_equations`, which may call the set's primitives."""
+    if texts is None:
+        return []
+    from evots.language.notation.parse import parse_equations
+
+    names = [channel.name for channel in training.channels]
+    return [
+        parse_equations(text, names, primitives=pset.named.values(), rate=training.rate)
+        for text in ([texts] if isinstance(texts, str) else texts)
+    ]
 
 
 def as_tree(equations: Sequence[Equation], pset: SignalSet) -> Individual:

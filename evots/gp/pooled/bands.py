@@ -41,14 +41,15 @@ def slow_channels(
 ) -> SlowChannels | None:  # fmt: skip
     """`channels` say how `series` were scaled. None if the series are too short or too wide."""
     n_bands = min(settings.bands, _MOST_CHANNELS // len(channels) - 1)
-    if length < settings.slow_from or n_bands < _FEWEST_BANDS:
+    if length >= settings.slow_from and n_bands >= _FEWEST_BANDS:
+        period, bands = (
+            max(length // settings.frames, _SHORTEST_FRAME),
+            _bands(length, rate, n_bands),
+        )
+    elif settings.budget.is_limited and length >= 32 and settings.brief_frame:
+        period, bands = settings.brief_frame, []  # a pool of frames takes a fraction of the work
+    else:
         return None
-    period = max(length // settings.frames, _SHORTEST_FRAME)
-    centres = np.geomspace(max(4 / length, LOWEST_FREQUENCY), _HIGHEST, n_bands)
-    bands = [
-        (round_in_hertz(centre, rate), round_in_hertz(min(width, 0.24), rate, 2))
-        for centre, width in zip(centres, centres * (centres[1] / centres[0] - 1), strict=True)
-    ]
     plan = [(c, band) for c in by_name(one.name for one in channels) for band in (None, *bands)]
     values, counts = _frames(series, plan, period, settings.threads)
     slow, sources = [], []
@@ -68,6 +69,16 @@ def slow_channels(
     np.nan_to_num(values, copy=False, posinf=0, neginf=0)
     framed = SeriesSet.windows(values, counts.cumsum() - counts, counts)
     return SlowChannels(period, framed, tuple(slow), tuple(sources))
+
+
+def _bands(length: int, rate: float | None, count: int) -> list[tuple[float, float]]:
+    """The centres and widths of bands that lie side by side."""
+    centres = np.geomspace(max(4 / length, LOWEST_FREQUENCY), _HIGHEST, count)
+    widths = centres * (centres[1] / centres[0] - 1)
+    return [
+        (round_in_hertz(centre, rate), round_in_hertz(min(width, 0.24), rate, 2))
+        for centre, width in zip(centres, widths, strict=True)
+    ]
 
 
 def _frames(

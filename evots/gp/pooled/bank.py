@@ -1,12 +1,14 @@
 """The bank: thousands of features that were worth keeping, and the few that are chosen."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evots.engine.batch import Singles
+from evots.engine.jit import in_threads
 from evots.engine.lowering import Integers
 from evots.gp.pooled.candidates import Candidate
 from evots.gp.pooled.choosing import Shortlist
@@ -17,6 +19,7 @@ from evots.gp.pooled.spending import Tariff
 
 # The features of a source in use that a trial may add to the bank.
 _FURTHER = 3
+_RANKED_AT_ONCE = 1024
 
 
 class Entries(NamedTuple):
@@ -53,19 +56,27 @@ class Bank:
         self.aim_at(targets)
 
     def aim_at(self, targets: Singles) -> None:
-        """Refit the chosen features, and rank the others."""
+        """Refit the chosen features."""
         chosen = self.values[self.chosen]
         self.targets, self._basis = targets, np.vstack([targets, chosen])
         self.ridge = Ridge(chosen @ chosen.T, chosen @ targets.T, self._settings.penalty)
         self._in_use = {self.candidates[place].source for place in self.chosen}
-        prices = [1 + (c.source not in self._in_use) * c.source.price for c in self.candidates]
-        self.merits = self._prospects(self.values).gains / np.array(prices, np.float32)
+        self.__dict__.pop("ranking", None)
+
+    @cached_property
+    def ranking(self) -> NDArray[np.intp]:
+        """The places of the unchosen, from the one that would add most for its price."""
+        parts = np.split(self.values, range(_RANKED_AT_ONCE, len(self.values), _RANKED_AT_ONCE))
+        gains = in_threads(lambda part: self._prospects(part).gains, parts, self._settings.threads)
+        in_use = self._in_use
+        prices = np.array([1 + c.source.price * (c.source not in in_use) for c in self.candidates])
         if self._tariff:
             bill = self._tariff.bill(self.candidates)
             bill.choose(self.chosen)
-            self.merits /= 1 + bill.additions()[0] / prices
-        self.merits[self.chosen] = np.inf
-        self.ranking: NDArray[np.intp] = np.argsort(-self.merits, kind="stable")[len(self.chosen) :]
+            prices += bill.additions()[0]
+        merits = np.concatenate(gains) / prices
+        merits[self.chosen] = np.inf
+        return np.argsort(-merits, kind="stable")[len(self.chosen) :]
 
     def fitted(self) -> Singles:
         fitted: Singles = self.ridge.weights.T @ self.values[self.chosen]

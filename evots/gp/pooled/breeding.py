@@ -7,9 +7,9 @@ from typing import Any
 from deap import base
 
 from evots.gp.initialisation import draw, random_nodes
-from evots.gp.nodes import Individual, tree_length
+from evots.gp.nodes import Individual
 from evots.gp.pooled.settings import Settings
-from evots.gp.pooled.vocabulary import SHAPELET
+from evots.gp.pooled.vocabulary import INPUT, SHAPELET, offered_family
 from evots.gp.primitive_set import SignalSet
 from evots.gp.variation import crossover, mutate_parameter, mutate_subtree
 
@@ -20,33 +20,35 @@ MATING = 0.17
 
 
 def pooled_toolbox(pset: SignalSet, settings: Settings, rng: Random) -> Any:
+    """Its operators read `toolbox.pset` as they run, so that a user may replace that too."""
     toolbox = base.Toolbox()
     toolbox.pset = pset
-    toolbox.register("individual", random_tree, pset, settings.longest_tree, rng)
+    toolbox.register("individual", random_tree, toolbox, rng)
     toolbox.register("select", chosen_or_promising, share=settings.chosen_parents, rng=rng)
     toolbox.register("mate", crossover, rng=rng)
-    toolbox.register("mutate", mutate, pset=pset, rng=rng)
+    toolbox.register("mutate", mutate, toolbox=toolbox, rng=rng)
     return toolbox
 
 
-def random_tree(pset: SignalSet, longest: int, rng: Random) -> Individual:
-    if SHAPELET in pset.mapping and rng.random() < LONE_SHAPELETS:
-        return Individual([draw([pset.mapping[SHAPELET]], rng)])
-    while True:
-        nodes = random_nodes(pset, rng.choice(_DEPTHS), 0.2, rng)
-        if tree_length(nodes) <= longest:
-            return Individual(nodes)
+def random_tree(toolbox: Any, rng: Random) -> Individual:
+    shapelet = toolbox.pset.mapping.get(SHAPELET)
+    if shapelet in toolbox.pset.terminals[object].as_offered() and rng.random() < LONE_SHAPELETS:
+        return Individual([draw([shapelet], rng)])
+    return Individual(random_nodes(toolbox.pset, rng.choice(_DEPTHS), 0.2, rng))
 
 
 def plain_trees(pset: SignalSet, n_channels: int) -> list[Individual]:
     """The cheapest signals: each channel, its change, and the size of that."""
-    inputs = pset.mapping["input"].family
+    inputs, change = offered_family(pset, INPUT), offered_family(pset, "change")
+    if not inputs:
+        return []
     leaves = [inputs.member([(c + 0.5) / n_channels, 0.0]) for c in range(n_channels)]
     stems: list[list[Any]] = [[]]
-    if (change := getattr(pset.mapping["change"], "family", None)) and pset.mapping[
-        "abs"
-    ].arity == 1:
-        stems += [[change.member([0.0])], [pset.mapping["abs"], change.member([0.0])]]
+    if change and len(pset.mapping["change"].shares) == 1:
+        stems.append([change.member([0.0])])
+        size = pset.mapping.get("abs")
+        if size and size.arity == 1 and size in pset.primitives[object]:
+            stems.append([size, *stems[1]])
     return [Individual([*stem, leaf]) for stem in stems for leaf in leaves]
 
 
@@ -62,25 +64,29 @@ def chosen_or_promising(individuals: Sequence[Any], k: int, share: float, rng: R
     ]
 
 
-def mutate(tree: Individual, pset: SignalSet, rng: Random) -> tuple[Individual]:
+def mutate(tree: Individual, toolbox: Any, rng: Random) -> tuple[Individual]:
     """Nudge a parameter, regrow a branch, put the tree under a new root, or take its root away."""
-    chance = rng.random()
+    chance, pset = rng.random(), toolbox.pset
     if chance < 0.57:
         mutate_parameter(tree, rng)
+        tree.made_by = "mutate_parameter"
     elif chance < 0.75:
         mutate_subtree(tree, pset, growth=2, rng=rng)
+        tree.made_by = "mutate_subtree"
     elif chance < 0.92 or len(tree) == 1:
         tree.insert(0, draw(pset.primitives[object], rng))
         tree.extend(draw(pset.terminals[object], rng) for _ in range(tree[0].arity - 1))
+        tree.made_by = "new_root"
     else:
-        return (Individual(tree[tree.searchSubtree(rng.randrange(1, len(tree)))]),)
+        tree = Individual(tree[tree.searchSubtree(rng.randrange(1, len(tree)))])
+        tree.made_by = "hoist"
     return (tree,)
 
 
-def without_idle_lag(tree: Individual) -> Individual:
+def without_idle_lag(tree: Individual, pset: SignalSet) -> Individual:
     """A tree that reads one channel in one place may as well read its present."""
     leaves = [at for at, node in enumerate(tree) if not node.arity]
-    leaf = tree[leaves[0]]
-    if len(leaves) == 1 and getattr(leaf, "family", None) and leaf.expr.op == "input":
+    leaf, inputs = tree[leaves[0]], getattr(pset.mapping.get(INPUT), "family", None)
+    if len(leaves) == 1 and inputs and getattr(leaf, "family", None) is inputs:
         list.__setitem__(tree, leaves[0], leaf.family.member([leaf.shares[0], 0.0]))
     return tree

@@ -1,7 +1,6 @@
 """A budget: the most that a model may cost on one microcontroller."""
 
 import math
-import operator
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 from typing import Any
@@ -11,12 +10,12 @@ from evots.language.costs import Cost
 from evots.language.targets import target_named
 
 RESOURCES = ("flash", "ram", "instructions")
-# `cost` is an estimate, so a model uses only these shares of the limits. It has been under the
-# measurement by nearly as much.
-_USABLE = {
-    "cortex-m4f": (0.94, 0.92, 0.97),
-    "cortex-m0": (0.93, 0.89, 0.87),
-    "avr": (0.94, 0.92, 0.8),
+# `cost` is an estimate. So of each limit a model leaves this much, and uses this share of the rest.
+# No measured model has passed its estimate by more.
+_MARGINS = {
+    "cortex-m4f": ((150, 0.96), (24, 0.97), (5, 0.95)),
+    "cortex-m0": ((100, 0.95), (16, 0.95), (10, 0.87)),
+    "avr": ((100, 0.95), (24, 0.97), (20, 0.9)),
 }
 
 
@@ -42,7 +41,8 @@ class Budget:
 
     @property
     def usable(self) -> Cost:
-        return Cost(*map(operator.mul, astuple(self.limits), _USABLE[self.target]))
+        pairs = zip(astuple(self.limits), _MARGINS[self.target], strict=True)
+        return Cost(*((limit - slack) * share for limit, (slack, share) in pairs))
 
     @property
     def is_limited(self) -> bool:
@@ -54,9 +54,12 @@ class Budget:
     def refusal(self, least: Cost) -> ValueError:
         """`least` is what the smallest model costs."""
         rows = zip(
-            RESOURCES, astuple(self.limits), astuple(least), _USABLE[self.target], strict=True
+            RESOURCES, astuple(self.limits), astuple(least), _MARGINS[self.target], strict=True
         )
-        needs = [(name, limit, math.ceil(spent / share)) for name, limit, spent, share in rows]
+        needs = [
+            (name, limit, math.ceil(spent / share + slack))
+            for name, limit, spent, (slack, share) in rows
+        ]
         fixes = [f"{name} from {limit:g} to {need}" for name, limit, need in needs if need > limit]
         return ValueError(
             f"No model of this data fits that budget on {self.target}: for the smallest, "

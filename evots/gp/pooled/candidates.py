@@ -17,11 +17,15 @@ NARROWEST = 32
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """A tree on a domain's channels. Its `price` is paid once, however many features read it."""
+    """A tree on a domain's channels. Its `price` is paid once, however many features read it.
+
+    `origin` names the operator that first made it.
+    """
 
     tree: Individual
     domain: "Domain"
     price: float
+    origin: str
 
 
 class Candidate(NamedTuple):

@@ -47,7 +47,7 @@ class Shortlist:
         )
         self._source_prices = np.array([source.price for source in numbers], np.float32)
         if settings.n_equations is None:
-            self._source_prices += min(len(chosen) / settings.price_rise, 1)
+            self._source_prices += min(len(chosen) / settings.price_rise, settings.most_rise)
         self._prices = np.array([own_price(c, settings) for c in candidates], np.float32)
         self._is_paired = np.array([len(c.parts) > 1 for c in candidates])
         self._bill = tariff and tariff.bill(candidates)
@@ -64,7 +64,8 @@ class Shortlist:
         """Swap while that gains more than the rise in price would buy elsewhere."""
         for _ in range(most if self.chosen else 0):
             prospects, own = self._prospects(), self._sources[self.chosen]
-            rate, first = self._rate(prospects), self._sources[:, 0]
+            market, first = float(self._merits(prospects).max()), self._sources[:, 0]
+            rate = max(market, self._least_rate)
             is_sole = (self._uses[own[:, 0]] == 2) & (own[:, 0] == own[:, 1])
             frees = is_sole & (first[:, None] != own[:, 0]) & (self._sources[:, 1:] != own[:, 0])
             is_new = self._uses[first] == 0
@@ -80,7 +81,7 @@ class Shortlist:
             if self._is_full():
                 net[is_new[:, None] & ~frees] = -np.inf
             new, place = divmod(int(net.argmax()), len(self.chosen))
-            if not net[new, place] > _MARGIN * rate:
+            if not net[new, place] > _MARGIN * market:
                 return
             self._choose([*self.chosen[:place], new, *self.chosen[place + 1 :]])
 

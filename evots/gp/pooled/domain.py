@@ -28,8 +28,12 @@ from evots.language.schedule import Pace
 SEARCHED_POOLS = tuple(name for name in POOLS if name != "last")
 # The series that thresholds are drawn from.
 _PROBED = 16
-# A feature whose spread is this small beside its mean holds little but rounding.
+# A feature whose spread is this small beside its mean, or its signal's, holds little but rounding.
 LEAST_SPREAD = 1e-4
+# Below this share of a signal's usual size lie rounding and decay, which 16 bits cannot hold.
+_FAINT = 0.003
+_DEVIATION, _LOG_ENERGY = map(SEARCHED_POOLS.index, ("deviation", "log_energy"))
+_IN_SIGNAL_UNITS = np.isin(SEARCHED_POOLS, ("log_energy", "share_above"), invert=True)
 # The most trees, and trees times samples, in a task, after which the clock is heeded. They are
 # fixed, so that results do not depend on the number of threads.
 _TASK, _TASK_SAMPLES = 32, 2**26
@@ -75,10 +79,10 @@ class Domain:
         sources: tuple[Expr, ...] = (),
     ) -> None:  # fmt: skip
         self.channels, self.toolbox, self.period, self.sources = channels, toolbox, period, sources
-        self._real, self._is_aligned, self._settings, self._rng = real, is_aligned, settings, rng
+        self._real, self._is_aligned, self._settings, self.rng = real, is_aligned, settings, rng
         self._length = max(int(np.median(series.lengths[real])), 1)
         self._encoder = Encoder(toolbox.pset, is_exact=False)
-        self._known: dict[bytes, Source] = {}
+        self.known: dict[bytes, Source] = {}
         self._work: dict[Hashable, float] = {}
         self._probed = series.take(rng.permutation(np.arange(len(series))[real])[:_PROBED])
         statistics = statistics_of(0)
@@ -91,14 +95,14 @@ class Domain:
         self.series, self.samples = series, int(series.lengths.sum())
         self._packs: dict[int, tuple[Packed, Packed]] = {}
 
-    def source(self, tree: Individual) -> Source:
+    def source(self, tree: Individual, origin: str) -> Source:
         """Equal trees are one source."""
-        if (genome := self._encoder.genome(tree)) not in self._known:
+        if (genome := self._encoder.genome(tree)) not in self.known:
             settings, work = self._settings, sum(map(self._instructions, tree))
             price = settings.signal_price + settings.length_price * tree_length(tree)
             price += settings.work_price * (work / self.period + _BAND * (self.period > 1))
-            self._known[genome] = Source(tree, self, price)
-        return self._known[genome]
+            self.known[genome] = Source(tree, self, price, origin)
+        return self.known[genome]
 
     def _instructions(self, node: Any) -> float:
         """Within a family only a shapelet's length changes them much, and pricing is slow."""
@@ -147,7 +151,7 @@ class Domain:
         is_new = np.tile([False, True], len(trials)).repeat(counts.ravel())
         bounds, given = np.append(0, counts.sum(axis=1).cumsum()), np.array(rows, np.int64)
         warm_up = runner.programs.facts[:, WARM_UP].repeat(np.diff(bounds))
-        drawn = draw_windows(warm_up, given, self._length, self._is_aligned, self._rng)
+        drawn = draw_windows(warm_up, given, self._length, self._is_aligned, self.rng)
         spans = np.where(is_new[:, None], drawn, given.clip(0, self._length))
         thresholds = self._thresholds(runner, probe, bounds, spans)
         thresholds[~is_new] = [c.threshold for trial in trials for c in trial.inherited]
@@ -159,11 +163,13 @@ class Domain:
         self, runner: Runner, probe: Packed, bounds: Integers, spans: Integers
     ) -> NDArray[np.float64]:
         """The output itself at a random step of a random series, which is a random quantile."""
-        times = self._rng.integers(spans[:, 0], spans[:, 1])
+        times = self.rng.integers(spans[:, 0], spans[:, 1])
         moments = Windows(bounds, np.column_stack([times, times + 1]), np.zeros(len(times)))
         outputs = runner.statistics(probe, moments)[:, 0]
-        lanes = self._rng.integers(len(self._probed), size=len(times))
-        return rounded_up(outputs[np.arange(len(times)), lanes].astype(np.float64))
+        lanes = self.rng.integers(len(self._probed), size=len(times))
+        drawn = outputs[np.arange(len(times)), lanes].astype(np.float64)
+        least = _FAINT * np.abs(outputs).mean(axis=1)
+        return rounded_up(np.where(np.abs(drawn) < least, least, drawn))
 
     @np.errstate(all="ignore")
     def evaluate(self, batch: Batch) -> tuple[Singles, Singles]:
@@ -177,14 +183,17 @@ class Domain:
             is_seen = statistics[:, COUNT, None] > 0
             totals = np.where(is_seen, values, 0).sum(axis=2, keepdims=True)
             np.copyto(values, totals / is_seen.sum(axis=2, keepdims=True), where=~is_seen)
-        if self.period > 1:  # most slow channels are logarithms already
-            values[:, SEARCHED_POOLS.index("log_energy")] = 0
+        energies = values[:, _LOG_ENERGY]
+        is_faint = np.ptp(energies[:, self._real], axis=1) > -3 * np.log(_FAINT)
+        energies[is_faint | (self.period > 1)] = 0  # most slow channels are logarithms already
+        # The mean of a z-normalised series is about 0, so only its signal shows it to be rounding.
+        sizes = values[:, _DEVIATION, self._real].mean(axis=1, keepdims=True) * _IN_SIGNAL_UNITS
         values = values.reshape(-1, values.shape[2])
-        return values, standardise(values, self._real)
+        return values, standardise(values, self._real, sizes.ravel())
 
 
 @np.errstate(all="ignore")
-def standardise(values: Singles, real: slice) -> Singles:
+def standardise(values: Singles, real: slice, sizes: Singles | float = 0.0) -> Singles:
     """In place. Gives each row's mean over its deviation."""
     known = values[:, real]
     centres = known @ np.full(known.shape[1], 1 / known.shape[1], np.float32)
@@ -193,7 +202,7 @@ def standardise(values: Singles, real: slice) -> Singles:
     values *= (1 / spreads)[:, None]
     values.clip(-CLIP, CLIP, out=values)
     is_finite = np.isfinite(spreads + values @ np.ones(values.shape[1], np.float32))
-    values[~(is_finite & (spreads > LEAST_SPREAD * np.abs(centres) + 1e-15))] = 0
+    values[~(is_finite & (spreads > LEAST_SPREAD * (np.abs(centres) + sizes) + 1e-15))] = 0
     levels: Singles = centres / spreads
     return levels
 

@@ -51,7 +51,16 @@ def sample_for_search(
     series: SeriesSet, y: Integers, weights: Floats, settings: Settings, rng: np.random.Generator
 ) -> tuple[Integers, Floats]:
     affordable = int(settings.most_values / series.lengths.mean() / series.n_channels)
-    return sample(y, weights, min(max(affordable, _FEWEST_SERIES), settings.most_series), rng)
+    return sample(
+        y,
+        weights,
+        min(
+            max(affordable, _FEWEST_SERIES),
+            settings.most_series,
+            settings.most_a_class * (y.max() + 1),
+        ),
+        rng,
+    )
 
 
 def sample(
@@ -74,7 +83,7 @@ def make_examples(
     """`real` are the training series, scaled."""
     y, weights, blocks = training.y, training.weights, training.blocks
     if training.is_grouped:
-        real = as_other_groups(real, y, blocks, settings.group_spread, rng)
+        real = as_other_groups(real, y, blocks, settings, rng)
     weights, count = weights / weights.mean(), 0
     if len(y) <= settings.most_taught:
         samples = min(_MOST_MADE_UP_SAMPLES, settings.most_values / 2 / real.n_channels)

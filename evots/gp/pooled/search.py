@@ -8,23 +8,23 @@ have been outdone. The chosen set is kept at each size of the front.
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import islice
 from random import Random
 from statistics import median
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from deap import tools
 
 from evots.data.dataset import Floats
 from evots.engine.batch import Singles
 from evots.engine.jit import in_threads
 from evots.engine.lowering import Integers
-from evots.gp.nodes import Individual
 from evots.gp.pooled.bank import Bank, Entries
-from evots.gp.pooled.candidates import Candidate, Paired
+from evots.gp.pooled.candidates import Candidate, Paired, Source
 from evots.gp.pooled.domain import SEARCHED_POOLS, Batch, Domain
 from evots.gp.pooled.examples import Examples
 from evots.gp.pooled.groups import GroupSpread
+from evots.gp.pooled.history import Generation
 from evots.gp.pooled.pairing import polished
 from evots.gp.pooled.settings import Settings
 from evots.gp.pooled.spending import Tariff
@@ -44,7 +44,7 @@ Result = TypeVar("Result")
 ShouldStop = Callable[[], bool]
 
 
-class _Kept(NamedTuple):
+class Kept(NamedTuple):
     candidates: list[Candidate]
     values: Singles
     levels: Singles
@@ -57,18 +57,17 @@ class PooledSearch:
         self, domains: Sequence[Domain], examples: Examples, settings: Settings,
         tariff: Tariff | None, rng: Random,
     ) -> None:  # fmt: skip
-        self._domains, self.examples, self._settings, self._rng = domains, examples, settings, rng
+        self.domains, self.examples, self.settings, self.rng = domains, examples, settings, rng
         self.sizes = settings.front_sizes(tariff.most_features if tariff else None)
-        self._tariff, self._kept = tariff, dict[int, _Kept]()
+        self.tariff, self.kept = tariff, dict[int, Kept]()
         self._paces: list[float] = []  # each task's seconds for one tree on one sample
         self._spread = GroupSpread(examples.y, examples.blocks) if examples.is_grouped else None
         self.teaching: Teaching | None = None
-        self.logbook = tools.Logbook()
-        self.logbook.header = ("gen", "equations", "features", "explained")
+        self.history: list[Generation] = []
 
-    def begin(self, seeds: Sequence[Individual], should_stop: ShouldStop) -> None:
-        """Make the teacher, if there is to be one, and stock the bank. `seeds` are full-rate."""
-        examples, settings = self.examples, self._settings
+    def begin(self, seeds: Sequence[Source], should_stop: ShouldStop) -> None:
+        """Make the teacher, if there is to be one, and stock the bank."""
+        examples, settings = self.examples, self.settings
         pools = [_EMPHASIS.get(pool, 1) for pool in SEARCHED_POOLS]
         emphasis = np.outer([1, settings.part_emphasis], pools).astype(np.float32).ravel()
         products = np.zeros((len(examples.series), len(examples.y)) if examples.is_taught else 0)
@@ -88,13 +87,15 @@ class PooledSearch:
 
         if not examples.is_taught:
             self._aim(None)
-        for turn in range(settings.first_generation):
+        for turn in range(
+            settings.first_generation if examples.is_taught else settings.first_untaught
+        ):
             if turn and should_stop():
                 break
             batches = []
             for domain, size in self._shares():
-                batches += domain.prepare(random_trials(domain, size, seeds))
-                seeds = ()
+                given = [seed for seed in seeds if seed.domain is domain and not turn]
+                batches += domain.prepare(random_trials(domain, size, settings, given))
             if not examples.is_taught:
                 entries += [found for _, found in self._in_time(self._screen, batches, should_stop)]
                 continue
@@ -109,24 +110,27 @@ class PooledSearch:
             entries = in_threads(
                 lambda e: self._best_of(e[0], e[1].take(rows, 1), e[2]), evaluated, settings.threads
             )
-            for domain in self._domains:
+            for domain in self.domains:
                 domain.use(domain.series.take(rows))
         groups = examples.blocks if examples.is_grouped and not examples.is_taught else None
-        self._bank = Bank(self._targets.plain, entries, groups, settings, self._tariff)
+        self.bank = Bank(self.targets.plain, entries, groups, settings, self.tariff)
         self._choose([], 1)
+        self._record([0] * len(self.domains), [])
 
     def step(self, should_stop: ShouldStop) -> None:
-        bank, settings, rng, batches = self._bank, self._settings, self._rng, []
+        bank, settings, rng, batches = self.bank, self.settings, self.rng, []
+        n_known, before = [len(domain.known) for domain in self.domains], self.chosen()
         for domain, count in self._shares():
             trials = children(bank, domain, count, settings, rng)
             batches += domain.prepare(trials + further_pools(bank, domain, count, settings, rng))
         entries = [found for _, found in self._in_time(self._screen, batches, should_stop)]
         # The sizes take equal shares of the generations, and each is reached with one to spare.
-        progress = len(self.logbook) / self._settings.generations * len(self.sizes)
+        progress = len(self.history) / self.settings.generations * len(self.sizes)
         rung = min(int(progress - 1e-9), len(self.sizes) - 1)
-        before = self.sizes[rung - 1] if rung else 1
-        size = before + (self.sizes[rung] - before) * min((progress - rung) * 1.5, 1)
+        last = self.sizes[rung - 1] if rung else 1
+        size = last + (self.sizes[rung] - last) * min((progress - rung) * 1.5, 1)
         self._choose(entries, round(size))
+        self._record(n_known, before)
 
     def finish(self, most_features: int) -> list[list[Candidate | Paired]]:
         """The features of each model of the front, the most useful first.
@@ -134,26 +138,26 @@ class PooledSearch:
         Sizes that the search did not reach are filled from the bank.
         """
         sizes = [size for size in self.sizes if size <= most_features]
-        if sizes and len(self._bank.chosen) < sizes[-1]:
-            self._choose([], sizes[-1], is_generation=False)
-        kept = [self._kept[size] for size in sorted(self._kept) if size <= most_features]
-        rngs = [Random(self._rng.getrandbits(64)) for _ in kept]
+        if sizes and len(self.bank.chosen) < sizes[-1]:
+            self._choose([], sizes[-1])
+        kept = [self.kept[size] for size in sorted(self.kept) if size <= most_features]
+        rngs = [Random(self.rng.getrandbits(64)) for _ in kept]
 
         def polish(index: int) -> list[Candidate | Paired]:
             return polished(
                 kept[index],
                 kept[index + 1 :],
-                self._targets,
-                self._settings,
-                self._tariff,
+                self.targets,
+                self.settings,
+                self.tariff,
                 rngs[index],
             )
 
         # A tariff numbers its items as it meets them, so one thread must do the meeting.
-        return in_threads(polish, range(len(kept)), 1 if self._tariff else self._settings.threads)
+        return in_threads(polish, range(len(kept)), 1 if self.tariff else self.settings.threads)
 
     def chosen(self) -> list[Candidate]:
-        return [self._bank.candidates[place] for place in self._bank.chosen]
+        return [self.bank.candidates[place] for place in self.bank.chosen]
 
     def seconds_a_sample(self) -> float:
         """For one signal."""
@@ -161,10 +165,10 @@ class PooledSearch:
 
     def _keep_likeliest(self, teaching: Teaching) -> Integers:
         """Keep the made-up series most like real ones. Gives the rows to search."""
-        examples, settings, n_real = self.examples, self._settings, len(self.examples.y)
+        examples, settings, n_real = self.examples, self.settings, len(self.examples.y)
         count = round(len(teaching.oddness) / settings.surplus)
         kept = np.argsort(teaching.oddness, kind="stable")[:count].tolist()
-        self._rng.shuffle(kept)
+        self.rng.shuffle(kept)
         rows = np.append(np.arange(n_real), n_real + np.array(kept))
         made_up = slice(
             n_real, n_real + count * settings.made_up // (settings.made_up + settings.fresh)
@@ -175,45 +179,46 @@ class PooledSearch:
         return rows[: made_up.stop]
 
     def _aim(self, scores: Floats | None) -> None:
-        self._targets = Targets(self.examples, scores)
-        self._bank = Bank(self._targets.plain, [], None, self._settings, self._tariff)
+        self.targets = Targets(self.examples, scores)
+        self.bank = Bank(self.targets.plain, [], None, self.settings, self.tariff)
 
-    def _choose(self, entries: Sequence[Entries], size: int, is_generation: bool = True) -> None:
-        bank = self._bank
+    def _choose(self, entries: Sequence[Entries], size: int) -> None:
+        bank = self.bank
         for goal in [*(s for s in self.sizes if len(bank.chosen) < s < size), size]:
             bank.admit(entries, goal)
             bank.aim_at(bank.targets)
             entries, chosen = [], bank.chosen
             if goal in self.sizes or len(chosen) < goal:
-                self._kept = {
-                    count: kept for count, kept in self._kept.items() if count < len(chosen)
+                self.kept = {
+                    count: kept for count, kept in self.kept.items() if count < len(chosen)
                 }
-                self._kept[len(chosen)] = _Kept(
+                self.kept[len(chosen)] = Kept(
                     self.chosen(), bank.values[chosen], bank.levels[chosen]
                 )
             if len(chosen) < goal:
                 break
-        if not (self.examples.is_taught or self._settings.least_rate):
-            bank.aim_at(self._targets.beyond(bank.fitted()))
-        if is_generation:
-            n_sources = len({one.source for one in self.chosen()})
-            self.logbook.record(
-                gen=len(self.logbook), equations=n_sources, features=len(bank.chosen),
-                explained=bank.explained(),
-            )  # fmt: skip
+        if not (self.examples.is_taught or self.settings.least_rate):
+            bank.aim_at(self.targets.beyond(bank.fitted()))
+
+    def _record(self, n_known: Sequence[int], before: Sequence[Candidate]) -> None:
+        """`n_known` sources in each domain, and the features `before`, were there already."""
+        pairs = zip(self.domains, n_known, strict=True)
+        tried = (
+            source
+            for domain, count in pairs
+            for source in islice(reversed(domain.known.values()), len(domain.known) - count)
+        )
+        old, new = ([one.source for one in chosen] for chosen in (before, self.chosen()))
+        self.history.append(Generation.of(tried, old, new, self.bank.explained()))
 
     def _shares(self) -> list[tuple[Domain, int]]:
         """The trees that each domain breeds: more where the chosen are, if affordable."""
-        fast, *slow = self._domains
-        settings, size = self._settings, self._settings.population_size
-        share = min(
-            max(settings.affordable_samples / fast.samples, 1 / 3),
-            4 * settings.affordable_samples / fast.samples,
-            1,
-        )
-        if not slow:
-            return [(fast, max(round(share * size), 1))]
-        chosen = [one.source.domain for one in self.chosen()] if self.logbook else []
+        fast, *slow = self.domains
+        settings, size = self.settings, self.settings.population_size
+        share = min(settings.affordable_samples / fast.samples, 1)
+        if not slow:  # then nothing else can take their place
+            return [(fast, max(round(size * min(max(share, 1 / 3), 4 * share)), 1))]
+        chosen = [one.source.domain for one in self.chosen()] if self.history else []
         liked = (chosen.count(fast) + 3) / (len(chosen) + 3)
         count = max(round(size * min(share, max(min(liked, 1 - _LEAST_SHARE), _LEAST_SHARE))), 1)
         return [(fast, count), (slow[0], max(size - count, 1))]
@@ -230,9 +235,9 @@ class PooledSearch:
 
     def _best_of(self, batch: Batch, values: Singles, levels: Singles) -> Entries:
         if self._spread:
-            shrink = self._spread.shrinks(values, self._settings)
+            shrink = self._spread.shrinks(values, self.settings)
             values, levels = values * shrink[:, None], levels * shrink
-        return self._bank.best_of(batch, self._targets.centred(values), levels)
+        return self.bank.best_of(batch, self.targets.centred(values), levels)
 
     def _in_time(
         self, work: Callable[[Batch], Result], batches: list[Batch], should_stop: ShouldStop
@@ -242,4 +247,4 @@ class PooledSearch:
         def attempt(batch: Batch) -> tuple[Batch, Result] | None:
             return None if batch is not batches[0] and should_stop() else (batch, work(batch))
 
-        return [done for done in in_threads(attempt, batches, self._settings.threads) if done]
+        return [done for done in in_threads(attempt, batches, self.settings.threads) if done]

@@ -11,6 +11,8 @@ class Settings:
     n_equations: int | None = None
     population_size: int = 128
     generations: int = 80
+    max_length: int = 15
+    is_customised: bool = False
     threads: int = 1
     budget: Budget = Budget()  # noqa: RUF009  (it is frozen)
 
@@ -34,10 +36,15 @@ class Settings:
     pair_price: float = 0.6
     # Ridge's penalty, beside a feature's variance of 1. It favours features that stand alone.
     penalty: float = 0.04
-    longest_tree: int = 15
 
     # The first, random generation is this many populations. It makes the teacher.
     first_generation: int = 24
+    first_untaught: int = 6  # with no teacher to make, it only stocks the bank
+    level_spread: float = 0.4
+    gain_spread: float = 1
+    brief_frame: int = 4
+    most_rise: float = 1
+    most_a_class: int = 1000
     # Samples in all, above which fewer full-rate trees are bred, and slow ones take their place.
     affordable_samples: int = 800_000
     # The features that compete in a generation, beside the chosen; and how many may swap in.
@@ -95,7 +102,7 @@ class Settings:
         """
         sizes = self._plain_sizes(n_series)
         plain = replace(
-            self, sizes=sizes, most_taught=0, first_generation=min(self.first_generation, 6),
+            self, sizes=sizes, most_taught=0,
             generations=self.generations // 5, length_price=0.25, least_rate=0.07,
             window_price=0.3, pairs=0,
         )  # fmt: skip

@@ -49,11 +49,11 @@ class Tariff:
         least += max(map(prices.channel, channels), key=lambda cost: cost.flash)
         if not budget.allows(least := least * _ROUGHLY):
             raise budget.refusal(least)
-        self._usable, self._room = budget.usable, np.array(astuple(budget.usable - fixed))
-        self._rates = worth / self._room
+        self._usable, self.room = budget.usable, np.array(astuple(budget.usable - fixed))
+        self._rates = worth / self.room
         self._length = prices.pace.samples or ENDLESS
         self._pools = np.array([self._pool(name) for name in SEARCHED_POOLS]).T
-        self.most_features = int((self._room / np.array(astuple(each))).min().clip(1, 2**16))
+        self.most_features = int((self.room / np.array(astuple(each))).min().clip(1, 2**16))
 
     def bill(self, candidates: Sequence[Candidate | Paired]) -> "Bill":
         lists = [self._known.get(one) or self._numbered(one, self._of(one)) for one in candidates]
@@ -61,7 +61,7 @@ class Tariff:
         used, columns = np.unique(np.array(numbers, np.intp), return_inverse=True)
         bounds = np.cumsum([0, *map(len, lists)])
         needs = csr_array((np.ones(len(columns)), columns, bounds), (len(lists), len(used)))
-        return Bill(needs, self._costs[used], self._room, self._rates)
+        return Bill(needs, self._costs[used], self.room, self._rates)
 
     def pool_prices(self, spans: Integers, period: int) -> Floats:
         """Roughly, for each of (window, pool). A window pays for the samples in it."""
@@ -79,7 +79,7 @@ class Tariff:
     def settle(self, chosen: Sequence[Candidate], spent: Cost) -> None:
         """Leave the room that is truly left. Items overstate, as signals share parts and pause."""
         numbers = list({number for one in chosen for number in self._known[one]})
-        self._room = np.array(astuple(self._usable - spent)) + self._costs[numbers].sum(axis=0)
+        self.room = np.array(astuple(self._usable - spent)) + self._costs[numbers].sum(axis=0)
 
     def _numbered(self, owner: Hashable, items: Iterator[Item]) -> list[int]:
         numbers = set()
@@ -95,7 +95,7 @@ class Tariff:
         return self._known[owner]
 
     def _of(self, one: Candidate | Paired) -> Iterator[Item]:
-        prices = self._prices
+        prices, may_share = self._prices, self._prices.pace.overlap > 1
         yield ("feature", one), partial(prices.feature, self._n_classes)
         if isinstance(one, Paired):
             yield ("pair", one), partial(prices.pair, one.op)
@@ -104,24 +104,30 @@ class Tariff:
             period, stop = source.domain.period, None if end == ENDLESS else end
             yield (source, pool, start, stop, threshold), partial(prices.pool, pool)
             yield (start, stop, period), partial(prices.span, start, stop, period)
+            # Overlapping windows share a signal without feedback, if its pools let it settle.
+            is_shared = may_share and start > 0 and period == 1 and not self._has_feedback(source)
             for kept in prices.statistics(Feature("", pool, start, stop, threshold)):
-                yield (source, kept), partial(prices.statistic, kept, period)
+                yield (source, kept), partial(prices.statistic, kept, period, is_shared)
             yield from self._routines({pool})
-            yield from self._signal(source, is_late=start > 0)
+            yield from self._signal(source, is_shared)
 
-    def _signal(self, source: Source, is_late: bool) -> Iterator[Item]:
-        domain = source.domain
-        nodes = [domain.toolbox.pset.own(node) for node in source.tree]
-        parts = [self._node((domain, n.name, n.length), n.expr, False) for n in nodes]
-        # Overlapping windows share a signal without feedback, if its pools wait for it to settle.
-        is_shared = is_late and domain.period == 1 and not any("ref" in p[1] for p in parts)
-        parts = [self._node((domain, n.name, n.length), n.expr, is_shared) for n in nodes]
+    def _has_feedback(self, source: Source) -> bool:
+        return any("ref" in kinds for _, kinds, _ in self._parts(source, is_shared=False))
+
+    def _parts(self, source: Source, is_shared: bool) -> list[tuple[Cost, set[str], set[int]]]:
+        nodes = map(source.domain.toolbox.pset.own, source.tree)
+        return [self._node((source.domain, n.name, n.length), n.expr, is_shared) for n in nodes]
+
+    def _signal(self, source: Source, is_shared: bool) -> Iterator[Item]:
+        domain, parts = source.domain, self._parts(source, is_shared)
         whole = sum((cost for cost, _, _ in parts), Cost())
         yield (
             (source, is_shared),
             lambda: Cost(whole.flash, whole.ram, whole.instructions / domain.period),
         )
-        read = {c for n, part in zip(nodes, parts, strict=True) if not n.arity for c in part[2]}
+        read = {
+            c for n, part in zip(source.tree, parts, strict=True) if not n.arity for c in part[2]
+        }
         if domain.sources:
             stage = self._node("stage", frames(channel(0), domain.period), False)[0]
             stage -= self._prices.frame(domain.period)

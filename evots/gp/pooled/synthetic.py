@@ -9,6 +9,7 @@ import numpy as np
 from evots.data.dataset import Floats
 from evots.data.series import SeriesSet, as_series
 from evots.engine.lowering import Integers
+from evots.gp.pooled.settings import Settings
 
 # The typical largest shift of a warp, as a share of the series' length.
 _WARP = 0.07
@@ -50,7 +51,7 @@ def synthesise(
 
 
 def as_other_groups(
-    series: SeriesSet, y: Integers, groups: Integers, spread: float, rng: np.random.Generator
+    series: SeriesSet, y: Integers, groups: Integers, settings: Settings, rng: np.random.Generator
 ) -> SeriesSet:
     """Each series at a gain and levels of its own, which vary `spread` times as much as groups do.
 
@@ -62,7 +63,9 @@ def as_other_groups(
     for label in np.unique(y):
         facts[y == label] -= facts[y == label].mean(axis=0)
     typical = np.array([facts[groups == group].mean(axis=0) for group in range(groups.max() + 1)])
-    shifts = spread * typical.std(axis=0, ddof=1) * rng.normal(size=facts.shape)
+    shifts = typical.std(axis=0, ddof=1) * rng.normal(size=facts.shape)
+    shifts[:, 1:] *= settings.level_spread
+    shifts[:, 0] *= settings.gain_spread
     gains, levels = np.exp(shifts[:, 0].clip(-5, 5)), means + shifts[:, 1:]
     parts = zip(series, means, gains, levels, strict=True)
     return as_series(

@@ -18,7 +18,7 @@ class Targets:
         self._roots = np.sqrt(self._weights)
         scores = np.eye(examples.n_classes)[examples.y] if scores is None else scores[:count]
         self._scores = scores.T[int(examples.n_classes == 2) :].astype(np.float32, order="C")
-        self._means = self._scores @ self._weights
+        self.means = self._scores @ self._weights
         self.plain = self.centred(self._scores.copy())
 
     def centred(self, rows: Singles) -> Singles:
@@ -32,7 +32,7 @@ class Targets:
 
     def beyond(self, fitted: Singles) -> Singles:
         """The labels, except where the fit is already past them: that is no error to mend."""
-        scores = self.unweighted(fitted) + self._means[:, None]
+        scores = self.unweighted(fitted) + self.means[:, None]
         past = np.where(self._scores > 0, np.maximum(scores, 1), np.minimum(scores, 0))
-        self._means = past @ self._weights
+        self.means = past @ self._weights
         return self.centred(past)

@@ -1,22 +1,52 @@
 """What a generation tries: random trees, children, and new windows on the chosen signals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from itertools import cycle, islice
 from random import Random
+from typing import Any
 
 from evots.gp.nodes import Individual, tree_length
 from evots.gp.pooled.bank import Bank
 from evots.gp.pooled.breeding import MATING, without_idle_lag
 from evots.gp.pooled.candidates import Source
 from evots.gp.pooled.domain import PART, WHOLE, Domain, Trial
+from evots.gp.pooled.history import RANDOM
 from evots.gp.pooled.settings import Settings
 
 # A source with more features than this is improved one feature at a time.
 _MOST_INHERITED = 6
+_ATTEMPTS = 1000
 
 
-def random_trials(domain: Domain, size: int, seeds: Sequence[Individual] = ()) -> list[Trial]:
-    trees = [*seeds, *(without_idle_lag(domain.toolbox.individual()) for _ in range(size))]
-    return [Trial(domain.source(tree), (WHOLE, PART)) for tree in trees]
+def random_trials(
+    domain: Domain, size: int, settings: Settings, seeds: Iterable[Source] = ()
+) -> list[Trial]:
+    sources = [*seeds, *(_random_source(domain, settings.max_length) for _ in range(size))]
+    return [Trial(source, (WHOLE, PART)) for source in sources]
+
+
+def _random_source(domain: Domain, max_length: int) -> Source:
+    for _ in range(_ATTEMPTS):
+        if tree_length(tree := Individual(domain.toolbox.individual())) <= max_length:
+            return domain.source(without_idle_lag(tree, domain.toolbox.pset), RANDOM)
+    raise ValueError(f"No random tree is as short as max_length={max_length}: raise it.")
+
+
+def _parents(toolbox: Any, population: list[Individual], count: int) -> list[Any]:
+    """Some selections, such as `selBest`, give no more than they were given."""
+    parents = toolbox.select(population, count)
+    if not parents or not all(hasattr(parent, "row") for parent in parents):
+        raise TypeError("toolbox.select(individuals, k) must return a list of those individuals.")
+    return list(islice(cycle(parents), count))
+
+
+def _varied(operator: Any, *parents: Any) -> tuple[Individual, str]:
+    """The first child, and the name of what made it."""
+    name = getattr(getattr(operator, "func", operator), "__name__", type(operator).__name__)
+    children = operator(*map(Individual, parents))
+    if not (isinstance(children, tuple | list) and children and isinstance(children[0], list)):
+        raise TypeError(f"{name} must return a tuple of trees, as in `return (tree,)`.")
+    return Individual(children[0]), getattr(children[0], "made_by", name)
 
 
 def _places_by_source(bank: Bank, domain: Domain) -> dict[Source, list[int]]:
@@ -39,16 +69,18 @@ def children(bank: Bank, domain: Domain, size: int, settings: Settings, rng: Ran
         tree.fitness.wvalues, tree.row = (1 if row in chosen else 1 / (rank + 2),), row
         population.append(tree)
     if not population:
-        return random_trials(domain, size)
+        return random_trials(domain, size, settings)
     trials = []
-    for parent, mate in zip(*(toolbox.select(population, size) for _ in range(2)), strict=True):
+    parents, mates = (_parents(toolbox, population, size) for _ in range(2))
+    for parent, mate in zip(parents, mates, strict=True):
         if rng.random() < MATING:
-            child = toolbox.mate(Individual(parent), Individual(mate))[0]
+            child, origin = _varied(toolbox.mate, parent, mate)
         else:
-            child = toolbox.mutate(Individual(parent))[0]
+            child, origin = _varied(toolbox.mutate, parent)
         feature = bank.candidates[parent.row]
-        is_short = tree_length(child) <= settings.longest_tree
-        source = domain.source(without_idle_lag(child)) if is_short else feature.source
+        source = feature.source
+        if tree_length(child) <= settings.max_length:
+            source = domain.source(without_idle_lag(child, toolbox.pset), origin)
         rivals = [chosen[parent.row]] if parent.row in chosen else []
         siblings = in_use.get(feature.source, [])
         if rivals and source not in in_use and len(siblings) <= _MOST_INHERITED:

@@ -1,14 +1,15 @@
 """The default primitive set of pooled equations, sized to the series."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evots.data.series import SeriesSet
-from evots.gp.nodes import Node, Operator, Terminal
+from evots.gp.families import family_names
+from evots.gp.nodes import Family, Node, Operator, Terminal
 from evots.gp.primitive_set import SignalSet
 from evots.language import Frequency, Integer, Lag, standard
 from evots.language.expression import Expr, channel, distance, mean
@@ -16,7 +17,11 @@ from evots.language.functions import as_frequency
 from evots.language.operations import ARITY
 from evots.language.primitives import Primitive
 
-SHAPELET = "distance"
+INPUT, SHAPELET = "input", "distance"
+FUNCTIONS = (
+    "moving_mean", "change", "detrend", "add", "sub", "mul", "abs", "min", "max", "bandpass",
+    "lowpass", "highpass", "envelope", "crossings", "magnitude",
+)  # fmt: skip
 # No node looks further back, so that a model's state stays small on very long series.
 LONGEST_REACH = 2048
 # Below this many cycles a sample, float32 cannot place a band.
@@ -32,20 +37,21 @@ _CENTRES, _CUTOFFS = 128, 24
 
 def default_set(
     series: SeriesSet, names: Sequence[str], order: Sequence[int], length: int,
-    cuts_shapelets: bool, left_out: Sequence[str] = (),
+    cuts_shapelets: bool, left_out: Container[str] = (),
 ) -> SignalSet:  # fmt: skip
     """Arithmetic, differences, means, delayed inputs and shapelets cut from `series`.
 
     The channels are called `names`, and are drawn in `order`.
     """
-    reach, pset = min(length, LONGEST_REACH), SignalSet()
+    reach, pset = min(length, LONGEST_REACH), SignalSet(len(names))
     widths = Lag(2, max(reach // 4, 2))
 
     @cache
     def moving_mean(width: int) -> Node:
-        return Operator(f"moving_mean[width={width}]", 1, mean(channel(0), width))
+        return _listed(Operator(f"moving_mean[width={width}]", 1, mean(channel(0), width)), pset)
 
-    pset.add_family("moving_mean", lambda share: moving_mean(widths.at(share)), 1, weight=4)
+    if "moving_mean" not in left_out:
+        pset.add_family("moving_mean", lambda share: moving_mean(widths.at(share)), 1, weight=4)
     for item, most, weight in ((standard.change, reach // 4, 8), (standard.detrend, reach // 8, 4)):
         if item.name not in left_out:
             _add_word(pset, item, weight, Lag(1, max(most, 1)).at)
@@ -54,14 +60,14 @@ def default_set(
             pset.offer(
                 Operator(op, ARITY[op], Expr(op, tuple(map(channel, range(ARITY[op]))))), weight
             )
-    pset.add_family("input", _inputs(names, order, reach), n_shares=2, weight=3)
+    pset.add_family(INPUT, _inputs(names, order, reach, pset), n_shares=2, weight=3)
     if cuts_shapelets:
         pset.add_family(SHAPELET, _shapelets(series, names, order, reach), n_shares=6, weight=1)
     return pset
 
 
 def add_filters(
-    pset: SignalSet, n_channels: int, length: int, rate: float | None, left_out: Sequence[str]
+    pset: SignalSet, n_channels: int, length: int, rate: float | None, left_out: Container[str]
 ) -> None:
     """The words for vibration and motion. Their frequencies have three digits in Hz."""
     span = Frequency(min(max(2 / length, LOWEST_FREQUENCY), 0.1), 0.48)
@@ -96,16 +102,31 @@ def _add_word(
     pset.add_family(item.name, lambda share: node(value(share)), 1, weight)
 
 
+def _listed(node: Node, pset: SignalSet) -> Node:
+    """A node that trees share must be in the set, for a checkpoint to remake it."""
+    pset.mapping[node.name] = node
+    return node
+
+
+def offered_family(pset: SignalSet, name: str) -> Family | None:
+    """One of the default set's families, unless the user has taken it out."""
+    return next((family for family, own in family_names(pset).items() if own == name), None)
+
+
 def _part(count: int, share: float) -> int:
     return min(int(share * count), count - 1)
 
 
-def _inputs(names: Sequence[str], order: Sequence[int], reach: int) -> Callable[..., Node]:
+def _inputs(
+    names: Sequence[str], order: Sequence[int], reach: int, pset: SignalSet
+) -> Callable[..., Node]:
     lags = Integer(0, reach // 3)
 
     @cache
     def node(index: int, lag: int) -> Node:
-        return Terminal(f"{names[index]}[n{f'-{lag}' * bool(lag)}]", channel(index, lag))
+        return _listed(
+            Terminal(f"{names[index]}[n{f'-{lag}' * bool(lag)}]", channel(index, lag)), pset
+        )
 
     return lambda which, lag: node(order[_part(len(order), which)], lags.at(lag))
 
