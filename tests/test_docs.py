@@ -83,6 +83,10 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             printed += "".join(run_shell(line) for line in commands if not NOT_RUN.match(line))
     if page.name == "README.md":
         assert dict(BLOCK.findall(text_of(page))[::-1])["text"] in printed
+    if page.name == "deap.md":
+        (mutation,) = (code for _, code in examples(page) if "def rectify" in code)
+        assert len(mutation.splitlines()) <= 15
+        assert sum(namespace["tried"]) > sum(namespace["chosen"]) > 0
 
 
 def anchors(page):

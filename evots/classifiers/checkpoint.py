@@ -12,12 +12,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from evots.classifiers.reach import reached_by
 from evots.data.atomic import write_atomically
 from evots.data.series import SeriesSet
 from evots.gp.families import Members, members_of, remake
 from evots.gp.pooled import snapshot as pooled
 from evots.gp.pooled.search import PooledSearch
-from evots.gp.primitive_set import SignalSet
+from evots.gp.primitive_set import SignalSet, as_functions
 from evots.gp.serial import snapshot as serial
 from evots.gp.serial.evolution import Evolution
 from evots.gp.training import Training
@@ -59,6 +60,9 @@ class Checkpoint:
         self._path = Path(path).expanduser()
         if not self._path.parent.is_dir():
             raise FileNotFoundError(f"Cannot write {path}: create its folder first.")
+        for name, value in classifier.get_params(deep=False).items():
+            if callable(value) and name != "primitives":  # those are known by what they compute
+                facts[f"code for {name}"] = reached_by(value)
         digests = {name: _digest(value) for name, value in facts.items()}
         self._state = _State(training.seed, _digest_of(training), _settings_of(classifier), digests)
         if self._path.is_file() and self._path.stat().st_size:
@@ -162,7 +166,7 @@ def _settings_of(classifier: Any) -> dict[str, str]:
 def _spelt(name: str, value: Any) -> str:
     """A setting in words that are the same in every process."""
     if name == "primitives":
-        return digest_primitives([value] if callable(value) else value or ())
+        return digest_primitives(as_functions(value))
     if isinstance(value, str | None):
         return repr(value)
     if isinstance(value, int | float | np.number):

@@ -137,7 +137,7 @@ class SerialGPClassifier(Classifier):
         )  # fmt: skip
         n_classes = len(training.labels)
         typed = parsed_seeds(self.seed_equations, training, problem.pset)
-        seeds = [as_tree(equations, problem.pset) for equations in typed]
+        seeds = [as_tree(seed, problem.pset) for seed in typed]
         runs, hits = [], []
         for target in [1] if n_classes == 2 else range(n_classes):
             # The rest count as one class of average size, or never firing would score too well.

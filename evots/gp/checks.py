@@ -66,6 +66,11 @@ def check_real(name: str, value: Any, least: float, most: float) -> None:
         raise ValueError(f"{name} must be a number from {least} to {most}, not {value!r}.")
 
 
+def check_flag(name: str, value: Any) -> None:
+    if value not in (True, False):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
+
+
 def as_seed(random_state: Any) -> int:
     if isinstance(random_state, numbers.Integral) and int(random_state) >= 0:
         return int(random_state)

@@ -6,6 +6,7 @@ from typing import Any
 
 from deap import gp
 
+from evots.gp.checks import check_flag
 from evots.gp.nodes import Family, Terminal
 from evots.gp.primitive_set import SignalSet
 from evots.language.expression import constant
@@ -45,8 +46,7 @@ class Constant(Terminal, metaclass=_Ephemeral):
 
 
 def add_constants(pset: SignalSet, is_wanted: Any) -> None:
-    if is_wanted not in (True, False):
-        raise ValueError(f"constants must be True or False, not {is_wanted!r}.")
+    check_flag("constants", is_wanted)
     if is_wanted:
         weight = max(round(pset.terms_count / _SIGNALS_FOR_EACH_CONSTANT), 1)
         pset.add_family("constant", _member, 1, weight)

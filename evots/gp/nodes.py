@@ -30,6 +30,10 @@ class Family:
             node.family, node.shares = self, shares
         return node
 
+    def would_make(self, node: "Node") -> bool:
+        """Whether its shares give it exactly. Those of a typed node may give only a neighbour."""
+        return self._make(*node.shares).key is node.key
+
 
 class Operator(gp.Primitive, Evolvable):  # type: ignore[misc]
     """An inner node. The channels of `expr` are its arguments.

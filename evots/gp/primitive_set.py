@@ -4,7 +4,7 @@ import functools
 import itertools
 import numbers
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
@@ -35,6 +35,7 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
         self.mapping = NodesByName(self._spelt)
         self.n_channels = n_channels
         self._families: list[tuple[Node, Family, list[float]]] = []
+        self.family_names: dict[Family, str] = {}  # whether they are on offer or not
         self.named: dict[str, Primitive] = {}  # what a typed equation may call
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -61,6 +62,7 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
         typical = make_node(name, member.arity, member.expr)
         typical.family, typical.shares = family, middle
         self._families.append((typical, family, middle))
+        self.family_names[family] = name
         self.offer(typical, weight)
 
     def add_all(self, functions: Any, weight: int = 1) -> None:
@@ -80,7 +82,7 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
         self.offer(Terminal(name, expr))
 
     def offer(self, node: Node, weight: int = 1) -> None:
-        """Have `node` drawn `weight` times as often as a plain one."""
+        """Have `node` drawn `weight` times as often as a plain one. At 0 it is only known."""
         self.mapping[node.name] = node
         (self.primitives if node.arity else self.terminals)[object].extend([node] * weight)
         self.prims_count += weight * bool(node.arity)
@@ -198,6 +200,8 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
 
 def as_functions(functions: Any) -> list[Callable[..., Any]]:
     """A user's `primitives`: None, one function or several."""
+    if isinstance(functions, Iterator):
+        raise TypeError("primitives are read more than once: give a list, not an iterator.")
     is_lone = callable(functions) or isinstance(functions, str | PurePath)
     listed = [functions] if is_lone else list(functions or ())
     for function in listed:

@@ -1,6 +1,7 @@
 """A user's equations as trees, to start a population from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from evots.engine.templates import OUTPUT
 from evots.gp.nodes import Individual, Node, make_node
@@ -10,32 +11,49 @@ from evots.language.expression import Expr, channel, delayed, reference, rewrite
 from evots.language.functions import Equation
 from evots.language.notation.writing import number
 from evots.language.operations import record_of
+from evots.language.system import needed_for
 
 _MOST_NODES = 10_000
 
 
-def parsed_seeds(
-    texts: str | Sequence[str] | None, training: Training, pset: SignalSet
-) -> list[list[Equation]]:
+class Seed(NamedTuple):
+    """The equation called `name`, among all that it uses."""
+
+    name: str
+    equations: Sequence[Equation]
+
+
+def parsed_seeds(texts: Any, training: Training, pset: SignalSet) -> list[Seed]:
     """A user's `seed_equations`, which may call the set's primitives."""
     if texts is None:
         return []
+    if not isinstance(texts, Sequence):
+        raise TypeError(f"seed_equations must be text or a list of it, not {type(texts).__name__}.")
     from evots.language.notation.parse import parse_equations
 
     names = [channel.name for channel in training.channels]
-    return [
+    systems = (
         parse_equations(text, names, primitives=pset.named.values(), rate=training.rate)
         for text in ([texts] if isinstance(texts, str) else texts)
-    ]
+    )
+    return [seed for equations in systems for seed in _seeds_in(equations)]
 
 
-def as_tree(equations: Sequence[Equation], pset: SignalSet) -> Individual:
-    """The equation called y, or else the last, with the others written into it."""
-    exprs = {equation.name: equation.expr for equation in equations}
-    output = OUTPUT if OUTPUT in exprs else equations[-1].name
+def _seeds_in(equations: Sequence[Equation]) -> Iterator[Seed]:
+    """The one called y and then, from the last back, each that is no part of a seed so far."""
+    used: set[str] = set()
+    for name in sorted((e.name for e in reversed(equations)), key=lambda name: name != OUTPUT):
+        if name not in used:
+            yield (seed := Seed(name, needed_for(equations, [name])))
+            used.update(equation.name for equation in seed.equations)
+
+
+def as_tree(seed: Seed, pset: SignalSet) -> Individual:
+    """Its equation, with the others written into it."""
+    exprs = {equation.name: equation.expr for equation in seed.equations}
     known = {(n.expr, n.arity): n for n in pset.mapping.values() if hasattr(n, "expr")}
     nodes: list[Node] = []
-    pending = [_inlined(output, exprs, ())]
+    pending = [_inlined(seed.name, exprs, ())]
     while pending:
         expr = pending.pop()
         # A recurrence reads its own past from inside its branches, so it stays in one piece.

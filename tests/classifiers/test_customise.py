@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from deap import gp, tools
 
-from evots import EquationClassifier, SerialGPClassifier, deap_toolbox, primitive
+from evots import EquationClassifier, SerialGPClassifier, deap_toolbox, load_model, primitive
 from evots.classifiers.control import SearchControl
-from evots.gp import SignalSet
+from evots.gp import Individual, SignalSet
 from evots.gp.nodes import tree_length
 from evots.gp.pooled.search import PooledSearch
 from evots.language import Lag
@@ -61,10 +61,10 @@ GAIN = functools.partial(random.uniform, -1, 1)
 @pytest.mark.parametrize("length", [48, 192], ids=["one rate", "slow signals too"])
 def test_deaps_own_operators_run_repeatably_and_leave_the_global_generator_alone(length):
     before = random.getstate()
-    first = fitted(tones(length=length), customise=all_of_deap, generations=12)
+    first = fitted(tones(length=length), customise=all_of_deap, population_size=24)
     assert random.getstate() == before
     random.random()
-    again = fitted(tones(length=length), customise=all_of_deap, generations=12)
+    again = fitted(tones(length=length), customise=all_of_deap, population_size=24)
     assert again.model_.definition == first.model_.definition
     assert set(totals(first, "tried")) - {"guess"} == {"random", "cxOnePoint", "mutNodeReplacement"}
 
@@ -82,6 +82,43 @@ def test_any_of_deaps_selections_breeds_a_whole_population(select):
 
     fitted(customise=customise, population_size=64, generations=1)
     assert len(calls) == 64
+
+
+def test_a_selection_in_order_does_not_mate_each_tree_with_itself():
+    pairs = []
+
+    def customise(toolbox):
+        toolbox.register("select", tools.selBest)
+        toolbox.register("mate", lambda a, b: pairs.append((str(a), str(b))) or (b,))
+
+    fitted(customise=customise, population_size=32)
+    assert sum(a == b for a, b in pairs) < len(pairs) / 2
+
+
+def wrapping(*names):
+    def wrap(tree, pset):
+        return ([pset.mapping[random.choice(names)], *tree],)
+
+    return lambda toolbox: toolbox.register("mutate", lambda tree: wrap(tree, toolbox.pset))
+
+
+def test_an_operator_finds_each_function_by_name_among_slow_signals_too(tmp_path):
+    (X, y), periods = tones(length=192), []
+
+    def customise(toolbox):
+        periods.append(toolbox.period)
+        wrapping("echo", "bandpass", "envelope", "crossings")(toolbox)
+
+    classifier = fitted((X, y), customise=customise, primitives=[echo]).pick(-1)
+    assert periods == [1, 4] and totals(classifier, "tried")["mutate"] > 0
+    classifier.model_.save(tmp_path / "m.json")
+    assert (load_model(tmp_path / "m.json").predict(X) == classifier.predict(X)).all()
+
+
+def test_a_customise_that_does_nothing_changes_nothing():
+    data = tones(length=192)
+    idle, plain = (fitted(data, customise=f, primitives=[echo]) for f in (id, None))
+    assert idle.pick(-1).model_.definition == plain.pick(-1).model_.definition
 
 
 def test_the_logbook_counts_what_led_to_each_chosen_equation():
@@ -123,8 +160,33 @@ def test_a_seed_is_in_the_users_units_and_can_be_tuned():
     assert classifier.trees_[0][1].family is not None
 
 
+def test_each_equation_of_a_printed_model_is_a_seed_whose_numbers_evolve():
+    parents = []
+
+    def customise(toolbox):
+        toolbox.register("individual", lambda: [toolbox.pset.mapping["x2[n]"]])
+        toolbox.register("select", lambda trees, k: parents.extend(trees) or trees)
+
+    printed = """
+      s1[n] = change(x1[n], 10 ms)
+      e1[n] = moving_mean(x1[n-3]*x1[n], 50 ms)
+      e2[n] = abs(s1[n])
+      e3[n] = distance(x1[n], S1)
+      rate = 100 Hz
+      S1 = [1.41, 0, -1.41, 0]"""
+    classifier = fitted(seed_equations=printed, customise=customise, generations=1)
+    assert totals(classifier, "tried")["seed"] == 3
+    product = next(tree for tree in parents if len(tree) == 4)
+    assert str(product) == "moving_mean[width=5](mul(x1[n-3], x1[n]))"
+    assert [node.family is not None for node in product] == [True, False, True, True]
+
+
 def no_tuple(toolbox):
     toolbox.register("mutate", lambda tree: tree)
+
+
+def others_trees(toolbox):
+    toolbox.register("individual", deap_toolbox(*tones()).individual)
 
 
 def third_channel(toolbox):
@@ -140,10 +202,16 @@ def third_channel(toolbox):
         ({"customise": lambda t: setattr(t, "pset", gp.PrimitiveSet("", 1))}, "SignalSet"),
         ({"customise": lambda t: setattr(t, "pset", SignalSet())}, "a function and a terminal"),
         ({"customise": third_channel}, "only 2 channel"),
+        ({"customise": lambda t: t.register("evaluate", len)}, "never calls toolbox.evaluate"),
+        ({"customise": lambda t: deap_toolbox(*tones())}, "not return another"),
+        ({"customise": others_trees, "generations": 10**6}, "from another primitive set"),
+        ({"primitives": iter([echo])}, "give a list"),
+        ({"standard_primitives": "no"}, "True or False"),
+        ({"seed_equations": 3}, "text or a list"),
         ({"standard_primitives": False}, "give primitives"),
         ({"max_length": 0}, "max_length must be"),
         ({"seed_equations": "x1[n] - x2[n]", "max_length": 2}, "has length 3"),
-        ({"seed_equations": "frame_mean(x1[n], 4)"}, "slow signal"),
+        ({"seed_equations": "e1[n] = x1[n]; e2[m] = frame_mean(x1[n], 4)"}, "slow.*leave out e2"),
     ],
 )
 def test_a_mistake_is_named(settings, message):
@@ -151,7 +219,25 @@ def test_a_mistake_is_named(settings, message):
         fitted(**settings)
 
 
+def redrawing_constants(toolbox):
+    pset = toolbox.pset
+    pset.addEphemeralConstant("gain", GAIN)
+    larger, gain, leaves = pset.mapping["max"], pset.mapping["gain"], pset.terminals[object][:3]
+    toolbox.register("individual", lambda: [larger, gain(), random.choice(leaves)])
+    toolbox.register("mutate", gp.mutEphemeral, mode="all")
+
+
+def filters_by_mutation_only(toolbox):
+    names, offered = ("bandpass", "moving_mean"), toolbox.pset.primitives
+    offered[object] = [node for node in offered[object] if node.name not in names]
+    usual = toolbox.mutate
+    wrapping(*names)(toolbox)
+    toolbox.decorate("mutate", lambda wrap: lambda tree: usual(Individual(*wrap(tree))))
+
+
 RESUMED = {
+    "ephemerals": (tones(), None, {"customise": redrawing_constants}),
+    "off offer": (tones(), None, {"customise": filters_by_mutation_only}),
     "taught, with a plain search": (tones(60), None, {}),
     "slow signals": (tones(length=192), None, {"primitives": [echo]}),
     "a budget": (tones(), None, {"budget": {"instructions": 90}, "n_equations": None}),
@@ -200,3 +286,34 @@ def test_a_checkpoint_refuses_another_search(tmp_path):
     with pytest.raises(ValueError, match="another method"):
         SerialGPClassifier(checkpoint=path).fit(X, y)
     assert path.read_bytes() == before
+
+
+OPERATORS = """
+import functools
+from deap import tools
+SIZE, calls = 3, 0
+
+def select(trees, k, extra=0):
+    global calls
+    calls += 1
+    return tools.selTournament(trees, k, SIZE + extra)
+
+def register(toolbox, name):
+    toolbox.register(name, lambda trees, k: select(trees, k))
+
+customise = functools.partial(register, name="select")
+"""
+
+
+def test_a_checkpoint_knows_customise_by_all_that_it_uses(tmp_path):
+    def customise_in(code):
+        exec(code, scope := {"__name__": "theirs"})
+        return scope["customise"]
+
+    same = customise_in(OPERATORS)
+    for customise in (same, same, customise_in(f"{OPERATORS}\nUNUSED = 1")):
+        fitted(customise=customise, checkpoint=tmp_path / "c", generations=1)
+    for change in (("= 3", "= 4"), ("=0", "=1"), ("+ extra", "- extra"), ('"select"', '"other"')):
+        changed = customise_in(OPERATORS.replace(*change))
+        with pytest.raises(ValueError, match="other code for customise"):
+            fitted(customise=changed, checkpoint=tmp_path / "c", generations=1)

@@ -120,6 +120,12 @@ def test_a_seed_equation_enters_the_first_generation(text):
     assert abs(clf.score(TEST.X, TEST.y) - 0.5) > 0.4
 
 
+def test_each_recurrence_of_a_pasted_model_is_a_seed():
+    text = "y1[n] = y1[n-1] - x[n]*x[n-3]\ny2[n] = x[n]"
+    clf = small(population_size=1, generations=1, seed_equations=text).fit(TRAIN.X, TRAIN.y)
+    assert {str(tree) for tree in clf.hall_of_fame_} == {"sub(y1, mul(x0, x3))", "x0"}
+
+
 def test_a_winner_that_hangs_on_rounding_is_passed_over():
     @primitive
     def wave(a):

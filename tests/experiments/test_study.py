@@ -167,6 +167,32 @@ def test_a_function_is_known_by_the_code_that_it_can_reach(tmp_path):
     assert "holds results with fitness = misses (" in refusal(*command)
 
 
+OPERATORS = """import random
+from pathlib import Path
+
+from deap import gp
+
+def shrink(tree):
+    Path(__file__).with_name("ran").touch()
+    return gp.mutShrink(tree) if random.random() < 0.5 else (tree,)
+
+def with_shrink(toolbox):
+    toolbox.register("mutate", shrink)
+"""
+
+
+def test_a_variant_may_customise_the_default_search(tmp_path):
+    (tmp_path / "operators.py").write_text(OPERATORS)
+    variants = '[variants.usual]\n[variants.shrinking]\ncustomise = "operators.py:with_shrink"'
+    path, out = write_study(tmp_path, f"n_equations = 3\n{variants}", 1, "runs = 1"), tmp_path / "o"
+    path.write_text(path.read_text().replace('"serial"', '"equations"'))
+    succeeds("run", path, "--out", out, "--jobs", 1)
+    assert {row["variant"] for row in rows(out / "ranks.csv")} == {"usual", "shrinking"}
+    assert (tmp_path / "ran").exists() and len(set(models(out).values())) == 2
+    (tmp_path / "operators.py").write_text(OPERATORS.replace("0.5", "0.6"))
+    assert "customise = with_shrink (" in refusal("run", path, "--out", out)
+
+
 def test_variants_may_be_of_any_method_and_share_what_they_can(tmp_path):
     succeeds("init", tmp_path)
     variants = (

@@ -19,10 +19,10 @@ _DEPTHS = (1, 2, 2, 2, 3, 3, 3, 4, 4, 5)
 MATING = 0.17
 
 
-def pooled_toolbox(pset: SignalSet, settings: Settings, rng: Random) -> Any:
+def pooled_toolbox(pset: SignalSet, period: int, settings: Settings, rng: Random) -> Any:
     """Its operators read `toolbox.pset` as they run, so that a user may replace that too."""
     toolbox = base.Toolbox()
-    toolbox.pset = pset
+    toolbox.pset, toolbox.period = pset, period
     toolbox.register("individual", random_tree, toolbox, rng)
     toolbox.register("select", chosen_or_promising, share=settings.chosen_parents, rng=rng)
     toolbox.register("mate", crossover, rng=rng)

@@ -4,23 +4,20 @@ The examples and the teacher are not in it: `PooledSearch.begin` makes the same 
 """
 
 import random
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import msgspec
 import numpy as np
 
 from evots.engine.batch import Singles
-from evots.gp.families import Members, family_names, members_of, remake
-from evots.gp.nodes import Family, Individual, Terminal
+from evots.gp.families import Members, SpeltNode, members_of, node_from, remake, spelt_node
+from evots.gp.nodes import Individual
 from evots.gp.pooled.candidates import Candidate
 from evots.gp.pooled.history import Generation
 from evots.gp.pooled.search import Kept, PooledSearch
 from evots.gp.primitive_set import SignalSet
-from evots.language.expression import constant
 
-# A node is its name in the set, a family's name with shares, or a number.
-Spelt = list[str | tuple[str, list[float]] | float]
+Spelt = list[SpeltNode]
 RandomState = tuple[int, tuple[int, ...], float | None]
 
 
@@ -51,32 +48,11 @@ class Snapshot(msgspec.Struct):
 
 
 def spelt(trees: Iterable[Individual], pset: SignalSet) -> list[Spelt]:
-    families = family_names(pset)
-    return [[_spelt(node, pset, families) for node in tree] for tree in trees]
-
-
-def _spelt(node: Any, pset: SignalSet, families: Mapping[Family, str]) -> Any:
-    ours = pset.own(node)
-    family = ours.family if ours.family and ours.family in families else None
-    # Of the nodes in the set, a seed's may be only near a member of its family.
-    if family and not (pset.mapping.get(ours.name) and family.member(ours.shares).key != ours.key):
-        return families[family], list(ours.shares)
-    if ours.expr.op == "const":
-        return ours.expr.params[0]
-    if getattr(pset.mapping.get(ours.name), "key", None) is ours.key:
-        return ours.name
-    raise ValueError(f"A tree uses {ours.name}, which is not in toolbox.pset: add it there first.")
+    return [[spelt_node(node, pset) for node in tree] for tree in trees]
 
 
 def grown(tree: Spelt, pset: SignalSet) -> Individual:
-    def node(one: Any) -> Any:
-        if isinstance(one, float):
-            return Terminal(f"{one:g}", constant(one))
-        if isinstance(one, str):
-            return pset.mapping[one]
-        return pset.mapping[one[0]].family.member(one[1])
-
-    return Individual(map(node, tree))
+    return Individual(node_from(node, pset) for node in tree)
 
 
 def snapshot_of(search: PooledSearch) -> Snapshot:

@@ -5,9 +5,10 @@ from itertools import cycle, islice
 from random import Random
 from typing import Any
 
+from evots.gp.families import spelt_node
 from evots.gp.nodes import Individual, tree_length
 from evots.gp.pooled.bank import Bank
-from evots.gp.pooled.breeding import MATING, without_idle_lag
+from evots.gp.pooled.breeding import MATING, chosen_or_promising, without_idle_lag
 from evots.gp.pooled.candidates import Source
 from evots.gp.pooled.domain import PART, WHOLE, Domain, Trial
 from evots.gp.pooled.history import RANDOM
@@ -21,15 +22,26 @@ _ATTEMPTS = 1000
 def random_trials(
     domain: Domain, size: int, settings: Settings, seeds: Iterable[Source] = ()
 ) -> list[Trial]:
-    sources = [*seeds, *(_random_source(domain, settings.max_length) for _ in range(size))]
+    sources = [*seeds, *(_random_source(domain, settings) for _ in range(size))]
     return [Trial(source, (WHOLE, PART)) for source in sources]
 
 
-def _random_source(domain: Domain, max_length: int) -> Source:
+def _random_source(domain: Domain, settings: Settings) -> Source:
     for _ in range(_ATTEMPTS):
-        if tree_length(tree := Individual(domain.toolbox.individual())) <= max_length:
-            return domain.source(without_idle_lag(tree, domain.toolbox.pset), RANDOM)
-    raise ValueError(f"No random tree is as short as max_length={max_length}: raise it.")
+        if source := _source(domain, Individual(domain.toolbox.individual()), RANDOM, settings):
+            return source
+    raise ValueError(f"No random tree is as short as max_length={settings.max_length}: raise it.")
+
+
+def _source(domain: Domain, tree: Individual, origin: str, settings: Settings) -> Source | None:
+    """None for a tree that is too long."""
+    if tree_length(tree) > settings.max_length:
+        return None
+    pset = domain.toolbox.pset
+    # Another set's leaf may stand for another channel. Say so now, and not when the search is over.
+    for node in tree if settings.is_customised else ():
+        spelt_node(node, pset)
+    return domain.source(without_idle_lag(tree, pset), origin)
 
 
 def _parents(toolbox: Any, population: list[Individual], count: int) -> list[Any]:
@@ -42,7 +54,8 @@ def _parents(toolbox: Any, population: list[Individual], count: int) -> list[Any
 
 def _varied(operator: Any, *parents: Any) -> tuple[Individual, str]:
     """The first child, and the name of what made it."""
-    name = getattr(getattr(operator, "func", operator), "__name__", type(operator).__name__)
+    names = (getattr(one, "__name__", "") for one in (getattr(operator, "func", None), operator))
+    name = next(filter(str.isidentifier, names), "unnamed")  # a lambda has its toolbox's name
     children = operator(*map(Individual, parents))
     if not (isinstance(children, tuple | list) and children and isinstance(children[0], list)):
         raise TypeError(f"{name} must return a tuple of trees, as in `return (tree,)`.")
@@ -72,15 +85,15 @@ def children(bank: Bank, domain: Domain, size: int, settings: Settings, rng: Ran
         return random_trials(domain, size, settings)
     trials = []
     parents, mates = (_parents(toolbox, population, size) for _ in range(2))
+    if getattr(toolbox.select, "func", None) is not chosen_or_promising:
+        rng.shuffle(mates)  # `selBest` keeps an order, in which each would meet itself
     for parent, mate in zip(parents, mates, strict=True):
         if rng.random() < MATING:
             child, origin = _varied(toolbox.mate, parent, mate)
         else:
             child, origin = _varied(toolbox.mutate, parent)
         feature = bank.candidates[parent.row]
-        source = feature.source
-        if tree_length(child) <= settings.max_length:
-            source = domain.source(without_idle_lag(child, toolbox.pset), origin)
+        source = _source(domain, child, origin, settings) or feature.source
         rivals = [chosen[parent.row]] if parent.row in chosen else []
         siblings = in_use.get(feature.source, [])
         if rivals and source not in in_use and len(siblings) <= _MOST_INHERITED:

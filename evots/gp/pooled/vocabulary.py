@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evots.data.series import SeriesSet
-from evots.gp.families import family_names
 from evots.gp.nodes import Family, Node, Operator, Terminal
 from evots.gp.primitive_set import SignalSet
 from evots.language import Frequency, Integer, Lag, standard
@@ -67,8 +66,9 @@ def default_set(
 
 
 def add_filters(
-    pset: SignalSet, n_channels: int, length: int, rate: float | None, left_out: Container[str]
-) -> None:
+    pset: SignalSet, n_channels: int, length: int, rate: float | None, left_out: Container[str],
+    weight: int = 1,
+) -> None:  # fmt: skip
     """The words for vibration and motion. Their frequencies have three digits in Hz."""
     span = Frequency(min(max(2 / length, LOWEST_FREQUENCY), 0.1), 0.48)
 
@@ -81,14 +81,14 @@ def add_filters(
         return pset.node_for(standard.bandpass.settled(1, centre, round_in_hertz(width, rate, 2)))
 
     if "bandpass" not in left_out:
-        pset.add_family("bandpass", band, 2, weight=3)
+        pset.add_family("bandpass", band, 2, 3 * weight)
     for item in (standard.lowpass, standard.highpass, standard.envelope):
         if item.name not in left_out:
-            _add_word(pset, item, 1, cutoff)
+            _add_word(pset, item, weight, cutoff)
     if "crossings" not in left_out:
-        pset.add(standard.crossings)
+        pset.add(standard.crossings, weight)
     for arity in range(2, min(n_channels, 3) + 1) if "magnitude" not in left_out else ():
-        pset.offer(pset.node_for(standard.magnitude.settled(arity)))
+        pset.offer(pset.node_for(standard.magnitude.settled(arity)), weight)
 
 
 def round_in_hertz(cycles: float, rate: float | None, digits: int = 3) -> float:
@@ -110,7 +110,8 @@ def _listed(node: Node, pset: SignalSet) -> Node:
 
 def offered_family(pset: SignalSet, name: str) -> Family | None:
     """One of the default set's families, unless the user has taken it out."""
-    return next((family for family, own in family_names(pset).items() if own == name), None)
+    offered = pset.primitives[object].as_offered() + pset.terminals[object].as_offered()
+    return next((getattr(node, "family", None) for node in offered if node.name == name), None)
 
 
 def _part(count: int, share: float) -> int:
