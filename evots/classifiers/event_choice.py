@@ -19,11 +19,11 @@ from evots.model.events import Scan
 _THRESHOLDS = 96
 # Merits this close are a tie: a smaller model, a plainer rule or a more central threshold wins.
 _TIE = 0.005
-_PLATEAU = 0.01
+_FLAT = 0.01
 # The rate of false alarms is to be kept with this chance, though few were seen.
 _CONFIDENCE = 0.8
 # So many false alarms show how they thin out as the threshold rises.
-TAIL = 12
+_TAIL = 12
 
 
 class Choice(NamedTuple):
@@ -98,13 +98,13 @@ class Chooser:
         true = (np.bincount(scene.truth_folds, minlength=FOLDS) @ parts).clip(1)
         if self._false_alarms is None:
             merits = 2 * hits / (true + hits + false)
-            threshold = _centre(thresholds, merits[:, 0], _PLATEAU)
+            threshold = sum(_plateau(thresholds, merits[:, 0], _FLAT)) / 2
         else:
             allowed = self._false_alarms * (scan.hours(np.isin(scene.folds, folds)) or 0)
             merits, lowest = hits / true, _lowest_safe(thresholds, false[:, 0], allowed)
             # Where false alarms would buy no further event, they are not spent.
             safe = np.where(thresholds >= lowest, merits[:, 0], -1)
-            threshold = max(lowest, _centre(thresholds, safe, 0))
+            threshold = max(lowest, sum(_plateau(thresholds, safe, 0)) / 2)
         at = min(int(thresholds.searchsorted(threshold)), len(thresholds) - 1)
         return merits[at], replace(scan.rule, threshold=threshold)
 
@@ -118,15 +118,20 @@ def rules_for(scene: Scene) -> list[EventRule]:
     return [EventRule(0.0, *pair, scene.tolerance) for pair in dict.fromkeys(pairs)]
 
 
-def origin_of(scene: Scene, scan: Scan, is_counted: Mask, per_hour: float) -> float:
-    """The threshold at which the counted windows raise so many false alarms.
+def origin_of(scene: Scene, scan: Scan, is_learned: Mask, false_alarms: float | None) -> float:
+    """The threshold that a model's own training data suggests. Held-out data then moves it.
 
-    Measured from this, the margins of different models are alike in their background's tail.
+    Counted from this, the margins of different models are alike where it matters.
     """
-    margins = np.where(is_counted, scan.found.margins, np.float32(-np.inf))
-    counts = _counted(scene, replace(scan, found=scan.found._replace(margins=margins)))
-    allowed = per_hour * (scan.hours(is_counted) or 0)
-    return _crossing(counts.thresholds, counts.false.sum(axis=1), allowed)
+    margins = np.where(is_learned, scan.found.margins, np.float32(-np.inf))
+    own = replace(scan, found=scan.found._replace(margins=margins), rule=replace(scan.rule, rest=1))
+    counts = _counted(scene, own)
+    hits, false = counts.hits.sum(axis=1), counts.false.sum(axis=1)
+    if false_alarms is None:
+        true = max(np.count_nonzero(is_learned[scene.truth_windows]), 1)
+        return sum(_plateau(counts.thresholds, 2 * hits / (true + hits + false), _FLAT)) / 2
+    allowed = max(false_alarms * (scan.hours() or 0), _TAIL) * is_learned.mean()
+    return _crossing(counts.thresholds, false, allowed)
 
 
 def fewest_vouched() -> float:
@@ -147,11 +152,11 @@ def _first_good(merits: Floats) -> int:
     return int(np.argmax(merits >= merits.max() - _TIE))
 
 
-def _centre(thresholds: Floats, merits: Floats, slack: float) -> float:
-    """Of the run of thresholds around the best that are about as good."""
+def _plateau(thresholds: Floats, merits: Floats, slack: float) -> tuple[float, float]:
+    """The ends of the run of thresholds around the best that are about as good."""
     worse = np.flatnonzero(np.concatenate([[True], merits < merits.max() - slack, [True]])) - 1
     at = worse.searchsorted(merits.argmax())
-    return float(thresholds[worse[at - 1] + 1] + thresholds[worse[at] - 1]) / 2
+    return float(thresholds[worse[at - 1] + 1]), float(thresholds[worse[at] - 1])
 
 
 def _crossing(thresholds: Floats, false: Floats, most: float) -> float:
@@ -165,6 +170,6 @@ def _lowest_safe(thresholds: Floats, false: Floats, allowed: float) -> float:
     if len(safe := seen[gammaincinv(seen + 1, _CONFIDENCE) <= allowed]):
         return _crossing(thresholds, false, safe[-1])
     # Beyond the highest false alarm, their number is taken to go on falling exponentially.
-    highest, third, lower = (_crossing(thresholds, false, most) for most in (0, 2, 2 * TAIL))
-    scale = (third - lower) / math.log(2 * TAIL / 3)
+    highest, third, lower = (_crossing(thresholds, false, most) for most in (0, 2, 2 * _TAIL))
+    scale = (third - lower) / math.log(2 * _TAIL / 3)
     return highest + scale * math.log(fewest_vouched() / max(allowed, 1e-9))

@@ -17,7 +17,7 @@ FOLDS = 3
 _LEAST_LEFT = 0.25
 # Of the examples: events, of one class and at most; and of the background, that beside an event
 # and that which a first model took for one. The rest is drawn at random.
-_EVENTS, _MOST_EVENTS, _BESIDE, _HARD = 0.3, 0.5, 0.22, 0.35
+_EVENTS, _MOST_EVENTS, _BESIDE, _HARD = 0.4, 0.55, 0.22, 0.35
 # This share of the hard ones is the very hardest. The rest come from so many times their number.
 _HARDEST, _FAIRLY_HARD = 0.1, 8
 
@@ -37,8 +37,13 @@ class Scene:
     words: str  # for what a fold holds out
 
     @cached_property
+    def truth_windows(self) -> Indices:
+        """The nearest to each true event."""
+        return _nearest(self.track.times, _middles(self.truth))
+
+    @cached_property
     def truth_folds(self) -> Indices:
-        return self.folds[_nearest(self.track.times, _middles(self.truth))]
+        return self.folds[self.truth_windows]
 
     def apart_from(self, fold: int) -> Mask:
         """The windows that share no sample with one of this fold, even if moved by half a step."""
@@ -59,7 +64,7 @@ class Scene:
         """
         track, truth, n_classes = self.track, self.truth, int(self.truth.labels.max())
         each = round(count * min(_EVENTS * n_classes, _MOST_EVENTS) / n_classes)
-        is_known = is_open[_nearest(track.times, _middles(truth))]
+        is_known = is_open[self.truth_windows]
         classes = (truth.take(is_known & (truth.labels == k)) for k in range(1, n_classes + 1))
         times = [self._at_events(own, each, rng) for own in classes]
         rest, opened = count - each * n_classes, track.times[is_open]

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from evots.classifiers.event_choice import (
-    TAIL,
     Choice,
     Chooser,
     fewest_vouched,
@@ -138,9 +137,7 @@ class Fitting:
             EventRule(level=round(float(usual), 3), drift=float(f"{drift:.2g}")),
         ):
             scan = self._scan(Follower(rule).push(found._replace(reasons={}), track.is_first))
-            origin = 0.0
-            if self._aim and (hours := scan.hours()):
-                origin = origin_of(self._scene, scan, is_learned, max(self._aim, TAIL / hours))
+            origin = origin_of(self._scene, scan, is_learned, self._aim)
             scan = self._scan(scan.found._replace(margins=scan.found.margins - np.float32(origin)))
             readings.append(_Reading(scan, replace(rule, threshold=origin)))
         return readings

@@ -17,8 +17,9 @@ from evots.gp.pooled.settings import Settings
 from evots.language.events import EventRule
 from evots.model import Model
 
-# A detector never sleeps, so it always has a budget: these instructions a sample, or cycles.
-_INSTRUCTIONS = {"cortex-m4f": 500, "cortex-m0": 1000, "avr": 8000}
+# A detector never sleeps, so it always has a budget: these instructions a sample, or cycles. The
+# first keeps an M4F within 500, though the estimate may be several percent low.
+_INSTRUCTIONS = {"cortex-m4f": 470, "cortex-m0": 1000, "avr": 8000}
 # That is for so many open windows. With more of them it grows in proportion.
 _USUAL_OVERLAP = 6
 # The windows that a search sees. Long or wide ones are fewer, to keep within so many values.
@@ -34,7 +35,7 @@ class Search(EquationClassifier):
     # Held-out events judge the sizes, in place of a trial. Shifted copies do a teacher's job.
     # On new people, products of features did worse, and smaller weights did better.
     _settings = replace(
-        Settings(), trial_effort=0, most_taught=0, pairs=0, penalty=0.1, grouped_penalty=0.06
+        Settings(), trial_effort=0, most_taught=0, pairs=0, penalty=0.1, grouped_penalty=0.1
     )
 
     def models(self) -> list[Model]:

@@ -28,6 +28,11 @@ class EventRule:
     level: float = 0.0
     drift: float = 0.0
 
+    def in_scores(self) -> dict[str, float]:
+        """The numbers that have the unit of the scores."""
+        moves = {"rise": RISE * self.drift, "drift": self.drift}
+        return {"threshold": self.threshold, "level": self.level, **moves}
+
     def delay(self, window: int, step: int) -> int:
         """The samples that come after an event's time, up to the one that reports it."""
         return window - 1 - window // 2 + self.wait * step

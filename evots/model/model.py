@@ -244,7 +244,7 @@ class Model:
         if to == "python":
             from evots.export.code.python import to_python
 
-            return to_python(self.definition)
+            return to_python(self.definition, self.layout.window, self.layout.step)
         if to in ("c", "c-fixed"):
             from evots.export.code.c import to_c
 

@@ -16,6 +16,8 @@ from evots.export.code.program import Program
 from evots.export.code.writer import Routine, Syntax, Table, float32_text
 from evots.language.costs import cost
 from evots.language.definition import Definition
+from evots.language.events import EventRule
+from evots.language.fixed.arithmetic import ROOM
 from evots.language.fixed.lowering import IntegerModel, in_integers
 from evots.language.operations import IN_FLOAT64
 from evots.language.schedule import MOST_SAMPLES, Pace
@@ -30,6 +32,9 @@ _TYPES = {
     "ticks": "uint32_t *",
     "sample": "const @_sample *",
 }
+_SPOTTER_WORDS = 4
+# Integer scores lose so many bits, so that neither a margin nor its level can overflow.
+MARGIN_SHIFT = 2
 _LEAVE_THE_STATE = ("read_features", "unusable")
 
 
@@ -57,6 +62,7 @@ def to_c(
     words = program.ticks.size + (program.pools.size or 1) + (program.past.size or 1)
     words = pace.overlap * words + 2 * is_staggered
     words += 1 + (program.shared_past.size or 1) + program.pane.size if program.is_shared else 0
+    words += _SPOTTER_WORDS * bool(definition.events)
     text = _template().render(
         program=program,
         pace=pace,
@@ -71,6 +77,7 @@ def to_c(
         state_bytes=4 * words,
         costs=[f"{target}: {own.words(target)}" for target, own in costs.items()],
         instructions=next(iter(costs.values())).instructions,
+        rule=definition.events and _rule(definition.events, pace, integers),
         parts=_parts(program, is_integer),
         **(_scales(definition, integers) if integers else {}),
     )
@@ -108,6 +115,19 @@ def _syntax(is_integer: bool) -> Syntax:
         loop="for (uint32_t i = 0; i < {}; i++) {{",
         block_end="}",
     )
+
+
+def _rule(rule: EventRule, pace: Pace, integers: IntegerModel | None) -> dict[str, Any]:
+    if pace.window is None or pace.interval is None:
+        raise ValueError("An event model needs its window and step.")
+    numbers = rule.in_scores()
+    if integers:
+        unit = integers.score_unit * 2**MARGIN_SHIFT
+        most = {name: ROOM // (8 if name in ("rise", "drift") else 1) for name in numbers}
+        numbers = {k: round(min(max(v / unit, -most[k]), most[k])) for k, v in numbers.items()}
+    spelled = {name: _syntax(bool(integers)).number(value) for name, value in numbers.items()}
+    counts = {"wait": rule.wait, "rest": rule.rest, "shift": MARGIN_SHIFT}
+    return {**spelled, **counts, "delay": rule.delay(pace.window, pace.interval)}
 
 
 def _scales(definition: Definition, integers: IntegerModel) -> dict[str, Any]:

@@ -53,9 +53,17 @@ _HELPERS = {
 }
 
 
-def to_python(definition: Definition) -> str:
-    """The source of a module with `classify(series)`, `scores(series)` and `features(series)`."""
-    return _source(definition, Program(definition, SYNTAX))
+def to_python(definition: Definition, window: int | None = None, step: int | None = None) -> str:
+    """The source of a module with `classify(series)`, `scores(series)` and `features(series)`.
+
+    A detector's also has `events(signal)`.
+    """
+    source, rule = _source(definition, Program(definition, SYNTAX)), definition.events
+    if rule is None or window is None or step is None:
+        return source
+    numbers = {name: float32_text(value) for name, value in rule.in_scores().items()}
+    counts = {"window": window, "step": step, "wait": rule.wait, "rest": rule.rest}
+    return source + _template("events").substitute(numbers | counts, delay=rule.delay(window, step))
 
 
 def to_numba(definition: Definition) -> Callable[[Any], int]:
@@ -132,9 +140,8 @@ def _source(definition: Definition, program: Program) -> str:
         *(_helper(name) for name in _HELPERS if name in program.helpers),
         *(_table(table) for table in program.tables),
     ]
-    template = files(__package__).joinpath("python_module.template").read_text(encoding="ascii")
     # ASCII, so that the source survives being saved in any encoding.
-    return Template(template).substitute(
+    return _template("module").substitute(
         channel_names=ascii([channel.name for channel in definition.channels]),
         labels=ascii(list(definition.readout.labels)),
         n_channels=len(definition.channels),
@@ -145,6 +152,10 @@ def _source(definition: Definition, program: Program) -> str:
         pools_size=program.pools.size,
         functions="\n\n\n".join(parts),
     )
+
+
+def _template(name: str) -> Template:
+    return Template(files(__package__).joinpath(f"python_{name}.template").read_text("ascii"))
 
 
 def _function(function: Routine) -> str:

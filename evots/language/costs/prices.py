@@ -41,6 +41,8 @@ class Prices(PartPrices):
         known = {s for s in spans if s[2] == 1 and s[1] is not None and s[1] <= shortest}
 
         yield self.fixed(len(definition.readout.labels)) + self._readout(definition.readout)
+        if definition.events:
+            yield self._once("spotting")
         if len(definition.features) <= 2 and len(definition.readout.labels) <= 3:
             yield self._once("arrays") * -1  # loops so short are unrolled, and need no stack
         yield from map(self.channel, channels.values())
