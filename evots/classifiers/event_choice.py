@@ -17,9 +17,10 @@ from evots.model.event_scores import EventScore, Matched
 from evots.model.events import Scan
 
 _THRESHOLDS = 96
-# Merits this close are a tie: a smaller model, a plainer rule or a more central threshold wins.
+# Merits this close are a tie: a smaller model or a plainer rule wins.
 _TIE = 0.005
-_FLAT = 0.01
+# Thresholds with F1s this close are as good as each other, in training and when held out.
+_FLAT, _NOISE = 0.01, 0.03
 # The rate of false alarms is to be kept with this chance, though few were seen.
 _CONFIDENCE = 0.8
 # So many false alarms show how they thin out as the threshold rises.
@@ -98,7 +99,10 @@ class Chooser:
         true = (np.bincount(scene.truth_folds, minlength=FOLDS) @ parts).clip(1)
         if self._false_alarms is None:
             merits = 2 * hits / (true + hits + false)
-            threshold = sum(_plateau(thresholds, merits[:, 0], _FLAT)) / 2
+            # Folds count alike, lest one group's flood of false alarms set the threshold. The final
+            # model learns from more than theirs did, so it stays nearer to its own `origin_of`.
+            low, high = _plateau(thresholds, merits[:, 1:].mean(axis=1), _NOISE)
+            threshold = ((low + high) / 2 + min(max(low, 0), high)) / 2
         else:
             allowed = self._false_alarms * (scan.hours(np.isin(scene.folds, folds)) or 0)
             merits, lowest = hits / true, _lowest_safe(thresholds, false[:, 0], allowed)
