@@ -6,7 +6,17 @@ Real datasets are read from $EVOTS_DATA, or downloaded. Run nothing else meanwhi
 import inspect
 import sys
 
-from benchmarks import c_export, engine, equations, folders, interfaces, prices, serial, shapelets
+from benchmarks import (
+    c_export,
+    engine,
+    equations,
+    events,
+    folders,
+    interfaces,
+    prices,
+    serial,
+    shapelets,
+)
 
 TABLES = {
     "engine": engine.rates,
@@ -29,6 +39,9 @@ TABLES = {
     "command": interfaces.command,
     "scaling": interfaces.scaling,
     "folders": folders.many_files,
+    "events": events.beats,
+    "events-growth": events.growth,
+    "false-alarms": events.false_alarms,
     "c": c_export.footprints,
     "cost": c_export.costs,
     "integers": c_export.integers,

@@ -18,13 +18,13 @@ from evots.language.events import EventRule
 from evots.model import Model
 
 # A detector never sleeps, so it always has a budget: these instructions a sample, or cycles. The
-# first keeps an M4F within 500, though the estimate may be several percent low.
-_INSTRUCTIONS = {"cortex-m4f": 470, "cortex-m0": 1000, "avr": 8000}
+# first keeps an M4F within 500, as the estimate errs most where many windows are open.
+_INSTRUCTIONS = {"cortex-m4f": 490, "cortex-m0": 1000, "avr": 8000}
 # That is for so many open windows. With more of them it grows in proportion.
 _USUAL_OVERLAP = 6
 # The windows that a search sees. Long or wide ones are fewer, to keep within so many values.
-_EXAMPLES, _FEWEST_EXAMPLES, _MOST_VALUES = 4000, 800, 2**22
-_GENERATIONS = 24
+_EXAMPLES, _FEWEST_EXAMPLES, _MOST_VALUES = 5000, 800, 2**22
+_GENERATIONS = 32
 # The model that finds the hard background needs only to be roughly right.
 _SCOUT_EQUATIONS, _SCOUT_EFFORT = 3, 0.2
 # Of a time limit, the share for searching. Scanning the recordings takes the rest.
@@ -33,10 +33,11 @@ _SEARCH_TIME = 0.75
 
 class Search(EquationClassifier):
     # Held-out events judge the sizes, in place of a trial. Shifted copies do a teacher's job.
-    # On new people, products of features did worse, and smaller weights did better.
+    # On new people, products of features did worse. The rule's level takes up their differences.
     _settings = replace(
-        Settings(), trial_effort=0, most_taught=0, pairs=0, penalty=0.1, grouped_penalty=0.1
-    )
+        Settings(), trial_effort=0, most_taught=0, most_a_class=_EXAMPLES, pairs=0, wariness=0,
+        group_spread=0, grouped_penalty=0.05,
+    )  # fmt: skip
 
     def models(self) -> list[Model]:
         """The front, as far as it leaves room in the budget for an event rule.
