@@ -116,7 +116,8 @@ def _describe(data: Dataset) -> str:
     shortest, longest = series.lengths.min(), series.lengths.max()
     length = f"{shortest}" if shortest == longest else f"{shortest} to {longest}"
     channels = f" on {series.n_channels} channels" if series.n_channels > 1 else ""
-    return f"{len(data)} {'windows' if data.spans else 'series'} of {length} samples{channels}"
+    kind = "epochs" if data.layout.epochs else "windows" if data.spans else "series"
+    return f"{len(data)} {kind} of {length} samples{channels}"
 
 
 def _front_table(definition: Definition) -> list[str]:

@@ -6,7 +6,7 @@ import pytest
 
 from evots import EventDetector, load_model, read
 from evots.classifiers.event_choice import _lowest_safe
-from evots.classifiers.event_examples import scene_of
+from evots.classifiers.event_examples import Scene, scene_of
 from evots.classifiers.event_inputs import checked
 from evots.data import load_recordings
 from tests.commands import evots, refusal, succeeds
@@ -117,6 +117,18 @@ def test_refusals(options, words, tmp_path):
     table.loc[5, "event"] = "once"
     table.to_csv(tmp_path / "a.csv", index=False)
     assert words in refusal("fit", tmp_path / "a.csv", *options.split())
+
+
+def test_an_interrupt_in_a_fold_leaves_a_detector(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Scene, "apart_from", interrupt)
+    detector = EventDetector("up", 30, **QUICK)
+    with pytest.raises(KeyboardInterrupt):
+        detector.fit(*recording())
+    assert (detector.stopped_early_, detector.estimate_) == (True, None)
+    assert detector.score(*recording(1)) > 0.9
 
 
 def test_windows_are_no_recordings():

@@ -191,7 +191,10 @@ def _labels(part: Part, annotations: Sequence[Annotations]) -> tuple[Coded | Non
         return None, True
     if annotations and (part.request.keeps_whole or not (part.guess.labels or part.guess.doubt)):
         if not part.request.keeps_whole:
-            part.notes.append("The annotations mark only moments, so they label no series.")
+            part.notes.append(
+                "The annotations mark only moments, so they label no series without --events or "
+                "--epochs."
+            )
         return None, False
     return part.checked(part.guessed_labels()), False
 

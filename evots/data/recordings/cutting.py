@@ -276,5 +276,6 @@ def _check_every_class_fits(
             f"{table.input_name}: no window of {window:,} rows would be labelled "
             f"{listed(map(str, classes[longest < window]))}, since the longest unbroken stretch of "
             f"{listed([str(classes[longest.argmin()])])} has {most:,}: pass --window {most} or "
-            "less to keep every class, or empty the labels that are no class."
+            "less to keep every class, or empty the labels that are no class. For short events, "
+            "pass --events or --epochs."
         )
