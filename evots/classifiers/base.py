@@ -26,6 +26,7 @@ from evots.language.readouts import Sign, Tree
 from evots.language.schedule import Pace
 from evots.model import Model
 from evots.model.decisions import Decision
+from evots.model.explaining import Explanation
 from evots.model.guarding import guarded
 from evots.model.integers import ranged
 from evots.model.scaling import choose_scaling
@@ -107,6 +108,10 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
     def decide(self, X: Any) -> list[Decision]:
         """For each series its label or, if it cannot be judged, None and the reason."""
         return self._fitted_model().decide(X, self.n_jobs)
+
+    def explain(self, X: Any, count: int = 3) -> list[Explanation]:
+        """For each series, up to `count` features that decided it, in words with their values."""
+        return self._fitted_model().explain(X, count, self.n_jobs)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """A label for every series. It warns if some cannot be judged, and raises if most."""

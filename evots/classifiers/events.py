@@ -17,6 +17,7 @@ from evots.classifiers.event_search import Searcher
 from evots.engine.jit import count_threads
 from evots.gp.checks import as_seed, check_real, check_whole
 from evots.model.events import Event
+from evots.model.explaining import Explanation
 
 
 class EventDetector(BaseEstimator):  # type: ignore[misc]
@@ -116,6 +117,11 @@ class EventDetector(BaseEstimator):  # type: ignore[misc]
         """The events in files, recordings or signals; see `Model.events`."""
         check_is_fitted(self, "model_")
         return self.model_.events(X, self.n_jobs)
+
+    def explain(self, X: Any, count: int = 3) -> list[Explanation]:
+        """For each event, up to `count` features that set it apart from the background."""
+        check_is_fitted(self, "model_")
+        return self.model_.explain(X, count, self.n_jobs)
 
     def score(self, X: Any, y: Any = None) -> float:
         """F1. `model_.score_events` has the other figures."""

@@ -28,9 +28,9 @@ def predict(arguments: Namespace) -> None:
     model = load_model(arguments.model)
     data, _ = data_for(model, arguments.data, scoring=False)
     if model.definition.events:
-        predict_events(model, data, arguments.jobs)
+        predict_events(model, data, arguments.jobs, arguments.explain)
     else:
-        show(_decisions(model, data, arguments.jobs))
+        show(_decisions(model, data, arguments.jobs, arguments.explain))
 
 
 def export(arguments: Namespace) -> None:
@@ -75,10 +75,13 @@ def stream(arguments: Namespace) -> None:
         raise ValueError(f"The input ended before a whole window of {window} samples: send more.")
 
 
-def _decisions(model: Model, data: Dataset, jobs: int) -> list[str]:
+def _decisions(model: Model, data: Dataset, jobs: int, explain: bool = False) -> list[str]:
     """A label a line. After tabs come the file or the span, and the reason if the label is `?`."""
-    n_samples = len(data) * np.size(data.X[0])
-    decided = model.decide(data, jobs if n_samples > _WORTH_THREADS else 1)
+    jobs = jobs if len(data) * np.size(data.X[0]) > _WORTH_THREADS else 1
+    if explain:
+        found = zip(model.explain(data, n_jobs=jobs), _places(data), strict=True)
+        return [_line(one.decision, *place, *one.clauses()) for one, place in found]
+    decided = model.decide(data, jobs)
     return [_line(one, *place) for one, place in zip(decided, _places(data), strict=True)]
 
 

@@ -100,6 +100,9 @@ def _fit(parser: argparse.ArgumentParser) -> None:
 def _predict(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help=_MODEL)
     parser.add_argument("data", metavar="DATA", nargs="+", help=_NEW_DATA)
+    parser.add_argument(
+        "--explain", action="store_true", help="add the few features that decided each label"
+    )
     _jobs(parser)
 
 

@@ -3,7 +3,7 @@
 import sys
 from collections import deque
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 import numpy as np
 
@@ -17,10 +17,11 @@ from evots.model.events import Follower, Margins, Spotter
 from evots.model.inputs import recordings_for
 
 
-def predict_events(model: Model, data: Dataset, jobs: int) -> None:
+def predict_events(model: Model, data: Dataset, jobs: int, explain: bool = False) -> None:
     data, count = recordings_for(model.definition, model.layout, data, scoring=False), 0
     scan = model.scan(data, jobs)
     track = scan.track
+    why = (one.clauses() for one in model.explain(scan, n_jobs=jobs)) if explain else None
     bounds = run_bounds(track.is_first[1:]).tolist()
     reasons = np.full(len(track.starts), None)
     reasons[list(scan.found.reasons)] = list(scan.found.reasons.values())
@@ -28,7 +29,7 @@ def predict_events(model: Model, data: Dataset, jobs: int) -> None:
         index, own = int(track.owners[first]), slice(first, stop)
         starts = track.starts[own] - track.bounds[index]
         said = {at: reason for at, reason in enumerate(reasons[own]) if reason}
-        reporter = _Reporter(model, data, index)
+        reporter = _Reporter(model, data, index, why)
         reporter.take(
             Margins(scan.found.margins[own], scan.found.classes[own], said),
             data.spans_within(index, starts, starts + track.window),
@@ -63,10 +64,16 @@ def _sum_up(model: Model, count: int) -> None:
 
 
 class _Reporter:
-    """Prints the events of one unbroken recording, which is that of `data`'s series `index`."""
+    """Prints the events of one unbroken recording, which is that of `data`'s series `index`.
 
-    def __init__(self, model: Model, data: Dataset, index: int) -> None:
+    `why` has further columns for each line.
+    """
+
+    def __init__(
+        self, model: Model, data: Dataset, index: int, why: Iterator[list[str]] | None = None
+    ) -> None:
         assert model.definition.events
+        self._why = why or repeat([])
         self._classes, self._spotter = model.classes_, Spotter(model.definition.events)
         self.follower = Follower(model.definition.events)
         file = [] if data.files is None else [str(data.files[index])]
@@ -105,7 +112,7 @@ class _Reporter:
                 else (self._classes[index], place)
             )
             self._count += index != UNKNOWN
-            yield "\t".join(map(one_line, cells))
+            yield "\t".join(map(one_line, (*cells, *next(self._why))))
 
     def _end_unusable(self) -> None:
         if self._unusable:

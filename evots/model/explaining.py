@@ -1,18 +1,20 @@
 """The few features that decided a series, in words, with their values in the user's units."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from evots.data.series import SeriesSet
 from evots.engine.batch import Singles
 from evots.export.prose.readings import Reading, readings
 from evots.language.definition import Definition
 from evots.language.notation.writing import label_text
 from evots.language.readouts import CLIP, Leaf, Linear, Split, Tree, Vote, best_classes
 from evots.model.decisions import Decision
+from evots.model.events import Scan
 
 # Beside the strongest feature, one that pulls less than this share as hard is not worth naming.
 _LEAST_SHARE = 0.1
@@ -74,16 +76,16 @@ class Explanation:
         return self.decision.label
 
     def clauses(self) -> list[str]:
-        """What follows the label."""
+        """The runner-up and the factors, in words."""
         if self.decision.reason is not None:
-            return [self.decision.reason]
+            return []
         if self.runner_up is None:
-            return ["the model gives this label to every series near this one"]
+            return ["no one test of the tree would change this label"]
         why = list(map(str, self.factors)) or ["no feature speaks for it: it wins by default"]
         return [f"rather than {_spelt(self.runner_up)}", *why]
 
     def __str__(self) -> str:
-        first, *factors = self.clauses()
+        first, *factors = self.clauses() or [str(self.decision.reason)]
         if not factors:
             return f"{'?' if self.label is None else _spelt(self.label)}: {first}"
         return "\n  ".join([f"{_spelt(self.label)} {first}:", *factors])
@@ -106,7 +108,7 @@ class Explainer:
             self._weights = np.array([*first, *readout.weights])
             self._centres, self._gains = np.array(readout.centres), np.array(readout.gains)
 
-    def explanations(
+    def of_series(
         self, decided: Sequence[Decision], values: Singles, scores: Singles
     ) -> list[Explanation]:
         winners, rows = best_classes(scores), np.arange(len(scores))
@@ -124,6 +126,17 @@ class Explainer:
                 factors = self.factors(own, winner, rival)
                 found.append(Explanation(decision, self._readout.labels[rival], factors))
         return found
+
+    def of_events(self, scan: Scan, transform: Callable[[SeriesSet], Singles]) -> list[Explanation]:
+        """An event's rival is the background."""
+        (windows, classes), track = scan.reports().T, scan.track
+        values = transform(track.windows(track.starts[windows])) if len(windows) else ()
+        return [
+            Explanation(event, self._readout.labels[0], self.factors(own, winner, 0))
+            if event.reason is None
+            else Explanation(event)
+            for event, own, winner in zip(scan.events(), values, classes, strict=True)
+        ]
 
     def factors(
         self, values: Singles, winner: int, rival: int, typical: NDArray[Any] | None = None

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import astuple, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,9 @@ from evots.model.events import Event, EventStream, Follower, Margins, Scan
 from evots.model.guarding import Inspector
 from evots.model.inputs import recordings_for, series_for
 from evots.model.stream import Stream, WindowedStream
+
+if TYPE_CHECKING:
+    from evots.model.explaining import Explanation
 
 EXPORTS = ("text", "latex", "python", "c", "c-fixed")
 
@@ -87,6 +90,17 @@ class Model:
         if isinstance(X, Dataset) and X.spans is not None:
             starts, stops = X.spans.starts, X.spans.stops
         return decisions(starts, stops, labels, self._inspector.reasons(series))
+
+    def explain(self, X: Any, count: int = 3, n_jobs: int = 1) -> list["Explanation"]:
+        """For each series, or each of a detector's events, up to `count` features that decided."""
+        from evots.model.explaining import Explainer
+
+        explainer = Explainer(self.definition, count)
+        if self.definition.events:
+            scan = X if isinstance(X, Scan) else self.scan(X, n_jobs)
+            return explainer.of_events(scan, lambda windows: self.transform(windows, n_jobs))
+        values, scores = self._compiled.outputs(self._checked(X), count_threads(n_jobs))
+        return explainer.of_series(self.decide(X, n_jobs), values, scores)
 
     def decide_index(self, X: Any, n_jobs: int = 1) -> NDArray[np.intp]:
         """The position in `classes_` of each label that `decide` gives, or -1 for none."""

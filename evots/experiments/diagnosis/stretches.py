@@ -69,7 +69,7 @@ def _stretch(
     windows = np.arange(*track.times.searchsorted([start, stop]))
     margins = np.where(outcome.is_usable[windows], outcome.scan.found.margins[windows], np.nan)
     threshold = outcome.scan.rule.threshold
-    up = Axis.around([margins, threshold], "margin over the background")
+    up = Axis.around([margins, threshold], "margin")
     traces.append(trace(times[track.times[windows] - start], margins, across, up, _COLUMNS))
     return Stretch(
         outcome.place(owner, start, stop),
