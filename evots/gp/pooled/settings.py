@@ -41,7 +41,7 @@ class Settings:
     first_generation: int = 24
     first_untaught: int = 6  # with no teacher to make, it only stocks the bank
     level_spread: float = 0.4
-    gain_spread: float = 1
+    gain_spread: float = 2.5
     brief_frame: int = 4
     most_rise: float = 1
     most_a_class: int = 1000

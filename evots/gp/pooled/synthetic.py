@@ -60,12 +60,13 @@ def as_other_groups(
     means = np.array([one.mean(axis=1) for one in series])
     sizes = np.log(np.array([one.std(axis=1).mean() for one in series]).clip(1e-6))
     facts, groups = np.column_stack([sizes, means]), np.unique(groups, return_inverse=True)[1]
+    between_classes = np.std([sizes[y == label].mean() for label in np.unique(y)])
     for label in np.unique(y):
         facts[y == label] -= facts[y == label].mean(axis=0)
     typical = np.array([facts[groups == group].mean(axis=0) for group in range(groups.max() + 1)])
     shifts = typical.std(axis=0, ddof=1) * rng.normal(size=facts.shape)
     shifts[:, 1:] *= settings.level_spread
-    shifts[:, 0] *= settings.gain_spread
+    shifts[:, 0] *= np.clip(settings.gain_spread * typical[:, 0].std(ddof=1) / max(between_classes, 1e-6), 1, 4)
     gains, levels = np.exp(shifts[:, 0].clip(-5, 5)), means + shifts[:, 1:]
     parts = zip(series, means, gains, levels, strict=True)
     return as_series(
