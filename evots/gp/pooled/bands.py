@@ -19,6 +19,7 @@ from evots.language.expression import Expr, channel, frames
 from evots.language.functions import Equation
 
 _MOST_CHANNELS, _FEWEST_BANDS, _SHORTEST_FRAME = 256, 4, 4
+_FEWEST_FRAMES = 8
 _HIGHEST = 0.45
 # A band's level counts from this share of its power in its quieter frames.
 _FLOOR, _QUIETER = 0.1, 0.2
@@ -42,12 +43,10 @@ def slow_channels(
     """`channels` say how `series` were scaled. None if the series are too short or too wide."""
     n_bands = min(settings.bands, _MOST_CHANNELS // len(channels) - 1)
     if length >= settings.slow_from and n_bands >= _FEWEST_BANDS:
-        period, bands = (
-            max(length // settings.frames, _SHORTEST_FRAME),
-            _bands(length, rate, n_bands),
-        )
-    elif settings.budget.is_limited and length >= 32 and settings.brief_frame:
-        period, bands = settings.brief_frame, []  # a pool of frames takes a fraction of the work
+        period = max(length // settings.frames, _SHORTEST_FRAME)
+        bands = _bands(length, rate, n_bands)
+    elif settings.budget.is_limited and length >= _FEWEST_FRAMES * settings.brief_frame:
+        period, bands = settings.brief_frame, []
     else:
         return None
     plan = [(c, band) for c in by_name(one.name for one in channels) for band in (None, *bands)]

@@ -110,6 +110,8 @@ def _search(
     sampled = training.take(np.isin(np.arange(len(training.y)), rows))
     sampled = replace(sampled, weights=weights)
     examples = make_examples(scaled(sampled.series, training.channels), sampled, settings, rng)
+    if not examples.is_taught:
+        settings = replace(settings, penalty=settings.untaught_penalty)
     with _seeding_deap(training.seed) if settings.is_customised else nullcontext():
         search, models = evolve(name, training, examples, settings, job, hints, rng)
     examples, fast = search.examples, search.domains[0]

@@ -87,9 +87,8 @@ class PooledSearch:
 
         if not examples.is_taught:
             self._aim(None)
-        for turn in range(
-            settings.first_generation if examples.is_taught else settings.first_untaught
-        ):
+        turns = settings.first_generation if examples.is_taught else settings.first_untaught
+        for turn in range(turns):
             if turn and should_stop():
                 break
             batches = []

@@ -25,8 +25,10 @@ class Settings:
 
     # A feature is worth its gain over its price. A pool costs 1, and a new signal this much more:
     signal_price: float = 0.3
-    # That rises by 1 over so many features: small models need their signals, and large ones repeat.
+    # That rises by 1 for so many features, up to `most_rise`: small models need their signals, and
+    # large ones repeat them.
     price_rise: int = 32
+    most_rise: float = 1.5
     length_price: float = 0.03  # for each name and operation on the page
     work_price: float = 0.0003  # for each instruction a sample
     budget_price: float = 25  # for all of a budget's flash, RAM or instructions
@@ -36,15 +38,12 @@ class Settings:
     pair_price: float = 0.6
     # Ridge's penalty, beside a feature's variance of 1. It favours features that stand alone.
     penalty: float = 0.04
+    # Many real series can vouch for a contrast between features that are much alike.
+    untaught_penalty: float = 0.012
 
     # The first, random generation is this many populations. It makes the teacher.
     first_generation: int = 24
     first_untaught: int = 6  # with no teacher to make, it only stocks the bank
-    level_spread: float = 0.4
-    gain_spread: float = 2.5
-    brief_frame: int = 4
-    most_rise: float = 1
-    most_a_class: int = 1000
     # Samples in all, above which fewer full-rate trees are bred, and slow ones take their place.
     affordable_samples: int = 800_000
     # The features that compete in a generation, beside the chosen; and how many may swap in.
@@ -67,18 +66,26 @@ class Settings:
     fresh: int = 256
     # So many times as many are made up, and those most like new real series are kept.
     surplus: float = 1.7
-    # The search sees at most this many series and values. The readout sees all.
+    # The search sees at most this many series, in all and for each class, and this many values.
+    # The readout sees all.
     most_series: int = 16_000
+    most_a_class: int = 1000
     most_values: int = 2**25
-    # New groups may differ in gain and level this many times as much as the known ones do.
-    group_spread: float = 1.0
+    # Series get levels that vary this share as much as the groups' do. More hides the classes.
+    level_spread: float = 0.4
+    # Their gains vary as the groups' do. Where the classes differ less in gain than the groups, little
+    # is lost by ignoring it. So there they vary more, by this many times that ratio, up to a limit.
+    gain_spread: float = 1.5
+    most_gain_spread: float = 4
     # A feature's variance from group to group is added to its penalty, this many times over.
-    wariness: float = 0.3
+    wariness: float = 0.15
 
     # A series this long also gets slow signals, of about this many frames and bands a channel.
     slow_from: int = 192
     frames: int = 64
     bands: int = 24
+    # Under a budget a shorter series gets frames of this many samples, whose pools take less work.
+    brief_frame: int = 4
 
     # Turns the teacher's scores into probabilities.
     temperature: float = 0.1
@@ -104,7 +111,7 @@ class Settings:
         plain = replace(
             self, sizes=sizes, most_taught=0,
             generations=self.generations // 5, length_price=0.25, least_rate=0.07,
-            window_price=0.3, pairs=0,
+            window_price=0.3, pairs=0, untaught_penalty=self.penalty,
         )  # fmt: skip
         return plain if sizes else None
 

@@ -53,7 +53,7 @@ def synthesise(
 def as_other_groups(
     series: SeriesSet, y: Integers, groups: Integers, settings: Settings, rng: np.random.Generator
 ) -> SeriesSet:
-    """Each series at a gain and levels of its own, which vary `spread` times as much as groups do.
+    """Each series at a gain and levels of its own, which vary as those of groups do.
 
     Otherwise a model would learn how loud its few training speakers are.
     """
@@ -64,9 +64,11 @@ def as_other_groups(
     for label in np.unique(y):
         facts[y == label] -= facts[y == label].mean(axis=0)
     typical = np.array([facts[groups == group].mean(axis=0) for group in range(groups.max() + 1)])
-    shifts = typical.std(axis=0, ddof=1) * rng.normal(size=facts.shape)
-    shifts[:, 1:] *= settings.level_spread
-    shifts[:, 0] *= np.clip(settings.gain_spread * typical[:, 0].std(ddof=1) / max(between_classes, 1e-6), 1, 4)
+    spreads = typical.std(axis=0, ddof=1)
+    ratio = spreads[0] / max(float(between_classes), 1e-6)
+    spreads[0] *= np.clip(settings.gain_spread * ratio, 1, settings.most_gain_spread)
+    spreads[1:] *= settings.level_spread
+    shifts = spreads * rng.normal(size=facts.shape)
     gains, levels = np.exp(shifts[:, 0].clip(-5, 5)), means + shifts[:, 1:]
     parts = zip(series, means, gains, levels, strict=True)
     return as_series(
