@@ -169,7 +169,7 @@ class Domain:
         lanes = self.rng.integers(len(self._probed), size=len(times))
         drawn = outputs[np.arange(len(times)), lanes].astype(np.float64)
         least = _FAINT * np.abs(outputs).mean(axis=1)
-        return rounded_up(np.where(np.abs(drawn) < least, least, drawn))
+        return rounded_up(np.where((drawn != 0) & (np.abs(drawn) < least), least, drawn))
 
     @np.errstate(all="ignore")
     def evaluate(self, batch: Batch) -> tuple[Singles, Singles]:

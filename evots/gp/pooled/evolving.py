@@ -25,6 +25,7 @@ from evots.language.own_units import in_own_units
 
 # A feature of the front costs about this many passes over the data before the fit is done.
 _FINISHING_PASSES = 2
+MAIN = "main"  # the search that makes the front. Later ones are brief
 _SETTLING = 3  # generations between two exact costings
 
 
@@ -87,9 +88,10 @@ def evolve(
         if checkpoint and checkpoint.is_due:
             checkpoint.save(name, search)
             n_saved = len(search.history)
-        done, count = f"{generation}/{settings.generations}", len(chosen)
-        text = f"generation {done}: {count} feature{'s' * (count != 1)}"
-        clock.report(generation / settings.generations, text)
+        if name == MAIN:
+            done, count = f"{generation}/{settings.generations}", len(chosen)
+            text = f"generation {done}: {count} feature{'s' * (count != 1)}"
+            clock.report(generation / settings.generations, text)
     if checkpoint and n_saved < len(search.history):
         checkpoint.save(name, search)
     return search, search.finish(clock.affordable(most, samples * search.seconds_a_sample()))

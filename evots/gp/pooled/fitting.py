@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from evots.engine.jit import in_threads
-from evots.gp.pooled.evolving import Job, evolve
+from evots.gp.pooled.evolving import MAIN, Job, evolve
 from evots.gp.pooled.examples import make_examples, sample_for_search
 from evots.gp.pooled.for_devices import runnable
 from evots.gp.pooled.front import Builder, Row, Union
@@ -50,7 +50,7 @@ def fit_front(training: Training, settings: Settings, job: Job) -> Front:
         guard = lean_guard(int(training.series.lengths.min()))
         lean = tuple(replace(channel, guard=guard) for channel in training.channels)
         training = replace(training, channels=lean)
-    found = _search("main", training, settings, job)
+    found = _search(MAIN, training, settings, job)
     judge = found.by_teacher or _by_trial(training, settings, job)
     rows, count = _rows(found, judge, training, settings), count_apart(training.places)
     best = {len(row.columns): row for row in sorted(rows, key=lambda row: row.estimated_accuracy)}

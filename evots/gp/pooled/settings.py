@@ -73,8 +73,8 @@ class Settings:
     most_values: int = 2**25
     # Series get levels that vary this share as much as the groups' do. More hides the classes.
     level_spread: float = 0.4
-    # Their gains vary as the groups' do. Where the classes differ less in gain than the groups, little
-    # is lost by ignoring it. So there they vary more, by this many times that ratio, up to a limit.
+    # Their gains vary as the groups' do. Where classes differ less in gain than groups, little is
+    # lost by ignoring it. So there they vary more: by this many times that ratio, up to a limit.
     gain_spread: float = 1.5
     most_gain_spread: float = 4
     # A feature's variance from group to group is added to its penalty, this many times over.
