@@ -42,7 +42,8 @@ class EquationClassifier(Classifier):
     Parameters
     ----------
     n_equations : at most this many, with about three features each. None leaves it to the search.
-    population_size, generations : the search's effort; time grows with their product. None is 80.
+    population_size, generations : the search's effort; time grows with their product. None is 80,
+        or fewer on large data of two or three classes.
     budget : a dict with a "target" ("cortex-m4f", "cortex-m0" or "avr") and any of "flash", "ram"
         (bytes) and "instructions" (a sample). The model is then the most accurate that fits.
     primitives : functions to add to the default set; see `evots.primitive`.
@@ -170,7 +171,7 @@ class EquationClassifier(Classifier):
     ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:  # fmt: skip
         return weigh(series, by_name(names), classes, y, sample_weight, self.class_weight)
 
-    def _checked_settings(self, threads: int) -> Settings:
+    def _checked_settings(self, training: Training) -> Settings:
         most = 1 if self.n_equations is None else self.n_equations
         check_whole("n_equations", most, 1, MAX_EQUATIONS)
         check_whole("population_size", self.population_size, 1, 10_000)
@@ -178,16 +179,17 @@ class EquationClassifier(Classifier):
         check_whole("max_length", self.max_length, 1, MAX_LENGTH)
         if not (self.customise is None or callable(self.customise)):
             raise TypeError(f"customise must be a function of a toolbox, not {self.customise!r}.")
-        generations = self._settings.generations if self.generations is None else self.generations
+        if (generations := self.generations) is None:
+            generations = self._settings.default_generations(len(training.y), len(training.labels))
         return replace(
             self._settings, n_equations=self.n_equations, population_size=self.population_size,
-            generations=generations, max_length=self.max_length, threads=threads,
+            generations=generations, max_length=self.max_length, threads=training.threads,
             is_customised=self.customise is not None,
             budget=Budget.of({} if self.budget is None else self.budget),
         )  # fmt: skip
 
     def _search(self, training: Training, control: SearchControl) -> Definition:
-        settings, checkpoint = self._checked_settings(training.threads), None
+        settings, checkpoint = self._checked_settings(training), None
         if self.checkpoint is not None:
             checkpoint = Checkpoint(
                 self, training, weights=training.weights.tolist(), groups=training.blocks.tolist(),

@@ -51,8 +51,7 @@ def sample_for_search(
     series: SeriesSet, y: Integers, weights: Floats, settings: Settings, rng: np.random.Generator
 ) -> tuple[Integers, Floats]:
     affordable = int(settings.most_values / series.lengths.mean() / series.n_channels)
-    enough = min(settings.most_series, settings.most_a_class * (int(y.max()) + 1))
-    return sample(y, weights, min(max(affordable, _FEWEST_SERIES), enough), rng)
+    return sample(y, weights, min(max(affordable, _FEWEST_SERIES), settings.most_series), rng)
 
 
 def sample(

@@ -57,6 +57,8 @@ class Settings:
 
     # With more series than this the labels are evidence enough, and there is no teacher.
     most_taught: int = 1200
+    # Those of few classes vouch for few features: by default, at most these generations a class.
+    generations_a_class: int = 20
     # Picking one feature by the labels can fit the noise of about this many series.
     series_a_feature: int = 50
     # Then the estimates come from a trial search with this share of the population.
@@ -66,10 +68,8 @@ class Settings:
     fresh: int = 256
     # So many times as many are made up, and those most like new real series are kept.
     surplus: float = 1.7
-    # The search sees at most this many series, in all and for each class, and this many values.
-    # The readout sees all.
+    # The search sees at most this many series and values. The readout sees all.
     most_series: int = 16_000
-    most_a_class: int = 1000
     most_values: int = 2**25
     # Series get levels that vary this share as much as the groups' do. More hides the classes.
     level_spread: float = 0.4
@@ -100,6 +100,11 @@ class Settings:
     part_emphasis: float = 0.2
     # Pairs of pooled values that each model of the front is offered.
     pairs: int = 200
+
+    def default_generations(self, n_series: int, n_classes: int) -> int:
+        if n_series <= self.most_taught:
+            return self.generations
+        return min(self.generations, self.generations_a_class * n_classes)
 
     def for_a_plain_cause(self, n_series: float) -> "Settings | None":
         """A short search on the labels alone, if there are enough to vouch for a few features.
