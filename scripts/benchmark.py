@@ -7,6 +7,7 @@ import inspect
 import sys
 
 from benchmarks import (
+    budgets,
     c_export,
     engine,
     equations,
@@ -45,7 +46,8 @@ TABLES = {
     "c": c_export.footprints,
     "cost": c_export.costs,
     "integers": c_export.integers,
-    "forest": c_export.forest,
+    "forest": budgets.against_forest,
+    "budgets": budgets.goals,
     "cost-errors": prices.errors,
     "prices": prices.refit,
 }

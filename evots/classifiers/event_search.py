@@ -35,8 +35,8 @@ class Search(EquationClassifier):
     # Held-out events judge the sizes, in place of a trial. Shifted copies do a teacher's job.
     # On new people, products of features did worse. The rule's level takes up their differences.
     _settings = replace(
-        Settings(), trial_effort=0, most_taught=0, most_a_class=_EXAMPLES, pairs=0, wariness=0,
-        group_spread=0, grouped_penalty=0.05,
+        Settings(), trial_effort=0, most_taught=0, pairs=0, wariness=0, gain_spread=0,
+        untaught_penalty=0.04, grouped_penalty=0.05,
     )  # fmt: skip
 
     def models(self) -> list[Model]:

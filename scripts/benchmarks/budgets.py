@@ -26,7 +26,11 @@ def against_forest(*names):
     for name in names or ("UCIHAR", "WHARF", "MyoEMG"):
         train, test = load_dataset(name)
         forests = [Forest(np.asarray(train.X), train.y, seed) for seed in SEEDS]
-        accuracy = 100 * np.mean([balanced_accuracy(test.y, f.predict(test.X)) for f in forests])
+        accuracy, by_shares = (
+            100 * np.mean([balanced_accuracy(test.y, predict(one, test.X)) for one in forests])
+            for predict in (Forest.predict, Forest.predict_by_shares)
+        )
+        print_row(name, "", "forest, by shares", f"{by_shares:.1f}", *[""] * 4)
         picked = np.asarray(test.X)[np.linspace(0, len(test) - 1, 8, dtype=int)]
         samples = np.ascontiguousarray(np.hstack(picked).T, np.int16)
         for target in ("cortex-m4f", "cortex-m0"):

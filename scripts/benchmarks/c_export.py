@@ -1,21 +1,20 @@
-"""What the C exports cost on emulated microcontrollers, beside the estimate and a small forest."""
+"""What the C exports cost on emulated microcontrollers, beside the estimate."""
 
 from dataclasses import astuple
 
 import numpy as np
 from sklearn.metrics import recall_score
 
-from benchmarks.common import SEEDS, print_head, print_means, print_row, short
-from benchmarks.emulators import run, run_model
+from benchmarks.common import SEEDS, print_head, print_means, print_row
+from benchmarks.emulators import run_model
 from benchmarks.equations import SENSORS, classifier_for
-from benchmarks.forest import Forest
 from evots import FastShapeletClassifier, SerialGPClassifier, load_dataset, load_model
 from evots.cli.inputs import data_for
 from evots.data.series import as_series
 from evots.language.targets import TARGETS
 from evots.model.integers import fixed_labels
 
-_MEASURES = "Flash, B", "RAM, B", "Instructions a sample"
+MEASURES = "Flash, B", "RAM, B", "Instructions a sample"
 # An ATmega328P, less the room that the measuring takes.
 _AVR_FLASH, _AVR_RAM = 18_000, 1600
 _ENOUGH_SAMPLES = 1000
@@ -24,14 +23,14 @@ _ENOUGH_SAMPLES = 1000
 def costs(model_path, data):
     """Any model's measured cost beside its estimate: cost MODEL DATA."""
     model = load_model(model_path)
-    print_head("Target", *(f"{name}: measured (estimated)" for name in _MEASURES))
+    print_head("Target", *(f"{name}: measured (estimated)" for name in MEASURES))
     for target, cells in _beside(model, data_for(model, data, scoring=False)[0].X):
         print_row(target, *cells)
 
 
 def footprints():
     """The measured and estimated cost of a serial model and a shapelet tree."""
-    print_head("Model", "Target", *_MEASURES)
+    print_head("Model", "Target", *MEASURES)
     for title, name, classifier in (
         ("serial", "psd-3", SerialGPClassifier(random_state=0)),
         ("shapelets", "GunPoint", FastShapeletClassifier(random_state=0)),
@@ -87,31 +86,9 @@ def agreement(model, data):
     labels = np.array(model.definition.readout.labels)
     floats = labels[model.scores(data.X).argmax(axis=1)]
     fixed = labels[fixed_labels(model.definition, as_series(data.X))]
-    shares = np.mean(floats == fixed), *(_balanced_accuracy(data.y, one) for one in (floats, fixed))
+    shares = np.mean(floats == fixed), *(balanced_accuracy(data.y, one) for one in (floats, fixed))
     return [100 * share for share in shares]
 
 
-def forest(*names):
-    """A forest of 10 trees of 40 leaves through emlearn: means over three seeds."""
-    print_head("Dataset", "Balanced accuracy, %", "By shares, %", "Target", *_MEASURES)
-    for name in names or ("UCIHAR", "WHARF", "MyoEMG"):
-        train, test = load_dataset(name)
-        forests = [Forest(np.asarray(train.X), train.y, seed) for seed in SEEDS]
-        accuracies = [
-            np.mean([_balanced_accuracy(test.y, predict(one, test.X)) for one in forests])
-            for predict in (Forest.predict, Forest.predict_by_shares)
-        ]
-        picked = np.asarray(test.X)[np.linspace(0, len(test) - 1, 8, dtype=int)]
-        samples = np.ascontiguousarray(np.hstack(picked).T, np.int16)
-        for target in ("cortex-m4f", "cortex-m0"):
-            found = [astuple(run(f.source, target, samples, flags=f.flags).cost) for f in forests]
-            print_row(
-                name,
-                *(f"{100 * a:.1f}" for a in accuracies),
-                target,
-                *map(short, np.mean(found, axis=0)),
-            )
-
-
-def _balanced_accuracy(y, predicted):
+def balanced_accuracy(y, predicted):
     return recall_score(y, predicted, labels=np.unique(y), average="macro")

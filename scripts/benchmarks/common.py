@@ -7,6 +7,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
+from joblib import Parallel, delayed
 
 SEEDS = (0, 1, 2)
 
@@ -24,6 +25,10 @@ def typical_seconds(function, *args, budget=0.3):
     while sum(times) < budget:
         times.append(timed(function, *args)[1])
     return float(np.median(times))
+
+
+def in_parallel(function, jobs):
+    return Parallel(n_jobs=-1, return_as="generator")(map(delayed(function), jobs))
 
 
 def with_peak_memory(function, *args):

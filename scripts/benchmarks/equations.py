@@ -8,11 +8,11 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, delayed
 from sklearn.utils.class_weight import compute_sample_weight
 
 from benchmarks.common import (
     SEEDS,
+    in_parallel,
     print_head,
     print_means,
     print_numbers,
@@ -56,7 +56,7 @@ def _print_accuracies(names):
     titles = ["Default, %", "Equations", "Features", "Lines", "Best by estimate, %"]
     titles += ["8 equations, %", "Confidence, %", "No class, %"]
     jobs = [(name, seed) for name in names for seed in SEEDS]
-    results = _in_parallel(_accuracies, jobs)
+    results = in_parallel(_accuracies, jobs)
     _print_suite(titles, names, (np.mean([next(results) for _ in SEEDS], axis=0) for _ in names))
 
 
@@ -120,7 +120,7 @@ def _kilobytes(fitted):
 def planted_causes():
     """Of ten generated problems, those whose short default model names the cause."""
     problems = list(itertools.product(CAUSES, (100, 101)))
-    found = list(_in_parallel(_names_the_cause, itertools.product(problems, SEEDS)))
+    found = list(in_parallel(_names_the_cause, itertools.product(problems, SEEDS)))
     print_head("Cause", "Problem", "Seeds that name it")
     for problem, own in zip(problems, np.reshape(found, (-1, len(SEEDS))), strict=True):
         print_row(*problem, own.sum())
@@ -131,10 +131,6 @@ def _names_the_cause(job):
     return names_the_cause(
         EquationClassifier(random_state=job[1]).fit(data).model_, channels, hertz
     )
-
-
-def _in_parallel(function, names):
-    return Parallel(n_jobs=-1, return_as="generator")(map(delayed(function), names))
 
 
 def cases(*names):
@@ -163,7 +159,7 @@ def robustness(*names):
     """Test accuracy when the data is in other units."""
     names = names or ("ArrowHead", "ECG200", "ItalyPowerDemand", "Lightning7", "RacketSports")
     titles = ["As it is, %", "Times 1e-12, %", "Times 1e12, %", "Plus 1e6, %"]
-    print_means(titles, zip(names, _in_parallel(_in_other_units, names), strict=True))
+    print_means(titles, zip(names, in_parallel(_in_other_units, names), strict=True))
 
 
 def _in_other_units(name):
