@@ -28,7 +28,7 @@ def test_the_page_says_where_events_are_missed_and_what_sets_off_alarms():
     page = Page(report(spike_detector("<up>"), recordings()))
     assert "83.3% found: 40 of 48 events" in page.text
     assert "File b.csv has 8 of the 8 misses." in page.text
-    assert "<up> 48 8 83.3% 1 false, 30.2 an hour; the data labels them cough (1)" in page.text
+    assert "<up> 48 8 83.3% 1 false, 30.2 an hour; the data labels some cough (1)" in page.text
     assert "false alarms b.csv 24 8 66.7% a.csv 24 0 100.0% 1 false" in page.text
     assert "<up>, taken for background b.csv, rows" in page.text
     assert "background, taken for <up> a.csv, rows 941-960" in page.text

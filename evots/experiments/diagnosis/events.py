@@ -51,7 +51,7 @@ class Outcome:
             own = self.score.of(label)
             note = _false_alarms(own.false.total(), own.hours)
             if beside := self._lookalikes(self.false[self.scan.found.classes[self.false] == index]):
-                note += "; the data labels them " + ", ".join(
+                note += "; the data labels some " + ", ".join(
                     f"{name} ({count:,})" for name, count in beside
                 )
             rows.append(Row(str(label), own.true.total(), (own.true - own.found).total(), note))
