@@ -40,7 +40,12 @@ def guarded(definition: Definition, series: SeriesSet, y: NDArray[np.intp]) -> D
         replace(channel, guard=replace(channel.guard, most_still=_most_still(still[rows, c].max())))
         for c, (channel, rows) in enumerate(zip(channels, sound, strict=True))
     )
-    return replace(definition, channels=channels, least_samples=int(series.lengths.min() + 1) // 2)
+    return replace(definition, channels=channels, least_samples=least_samples(series))
+
+
+def least_samples(series: SeriesSet) -> int:
+    """The shortest series that a model of these will judge."""
+    return int(series.lengths.min() + 1) // 2
 
 
 def _measures(tallies: Tallies, lengths: NDArray[np.int64], stride: int) -> tuple[Any, Any, Any]:

@@ -9,6 +9,7 @@ from evots.gp.training import Training
 from evots.language.costs import Cost, cost
 from evots.language.fixed.lowering import in_integers
 from evots.language.targets import target_named
+from evots.model.guarding import least_samples
 from evots.model.integers import ranged
 
 # The share of training labels that integers may change.
@@ -19,13 +20,16 @@ def runnable(rows: Sequence[Row], budget: Budget, training: Training) -> list[Ro
     is_integer = target_named(budget.target).is_integer
     if not (is_integer or budget.is_limited):
         return list(rows)
+    shortest = least_samples(training.series)
 
     def cut_to_fit(row: Row) -> tuple[Row, Cost]:
         """The search's sum of prices may miss a little, so a row loses features until it fits."""
         while True:
             if is_integer:  # the integers, and so their cost, depend on the data's ranges
                 row = replace(row, definition=ranged(row.definition, training.series))
-            spent = cost(row.definition, budget.target, training.pace)
+            spent = cost(
+                replace(row.definition, least_samples=shortest), budget.target, training.pace
+            )
             if budget.allows(spent) or len(row.columns) <= 1:
                 return row, spent
             row = row.builder.row(row.columns[:-1])

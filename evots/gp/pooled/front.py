@@ -27,6 +27,7 @@ from evots.language.simplify.forms import simplified_forms
 from evots.language.stages import equation_periods
 from evots.language.system import name_loops, needed_for, rewrite_system
 from evots.model.compiled import Compiled
+from evots.model.guarding import least_samples
 
 Chosen = Candidate | Paired
 
@@ -92,10 +93,9 @@ class Union:
         found, count = self.measurements, len(training.labels)
         ones, biases = (1.0,) * len(found.features), (0.0,) * (count if count > 2 else 1)
         readout = Linear(ones, ones, (ones,) * len(biases), biases, labels=training.labels)
+        model = Definition(found.channels, found.equations, found.features, readout)
         return cost(
-            Definition(found.channels, found.equations, found.features, readout),
-            target,
-            training.pace,
+            replace(model, least_samples=least_samples(training.series)), target, training.pace
         )
 
     def values(self, series: SeriesSet, threads: int, is_scaled: bool = False) -> Singles:

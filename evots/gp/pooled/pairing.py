@@ -14,7 +14,7 @@ from evots.gp.pooled.settings import Settings
 from evots.gp.pooled.spending import Tariff
 from evots.gp.pooled.targets import Targets
 
-_BORROWED = 200
+_BORROWED, _FILLINGS = 200, 2
 
 
 class Features(Protocol):
@@ -28,7 +28,7 @@ class Features(Protocol):
 
 def polished(
     own: Features, larger: Sequence[Features], targets: Targets, settings: Settings,
-    tariff: Tariff | None, rng: Random,
+    tariff: Tariff | None, rng: Random, fills_budget: bool,
 ) -> list[Candidate | Paired]:  # fmt: skip
     """The features, the most useful first."""
     size = len(set(own.candidates))
@@ -58,7 +58,11 @@ def polished(
         values = np.vstack([values, targets.centred(joined)])
     candidates: list[Candidate | Paired] = [*singles, *pairs]
     shortlist = Shortlist(candidates, values, targets.plain, range(size), settings, tariff)
-    if tariff and not larger:  # pairs take no work at each sample, so they fit where signals do not
-        shortlist.grow(settings.front_sizes()[-1])
     shortlist.exchange(min(size, 16))
+    # Pairs take no work at each sample, so they fit where signals do not, and free room for others.
+    for _ in range(_FILLINGS * fills_budget):
+        shortlist.grow(settings.front_sizes()[-1])
+        shortlist.exchange(8)
+    if fills_budget:
+        shortlist.grow(settings.front_sizes()[-1])
     return [candidates[at] for at in shortlist.in_order_of_use()]

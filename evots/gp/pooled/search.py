@@ -142,15 +142,15 @@ class PooledSearch:
         kept = [self.kept[size] for size in sorted(self.kept) if size <= most_features]
         rngs = [Random(self.rng.getrandbits(64)) for _ in kept]
 
+        # With a budget, the largest model fills what room is left from the bank.
+        spare = [self._kept_of(self.bank.ranking[: self.settings.shortlist])] if self.tariff else []
+
         def polish(index: int) -> list[Candidate | Paired]:
+            larger = kept[index + 1 :]
             return polished(
-                kept[index],
-                kept[index + 1 :],
-                self.targets,
-                self.settings,
-                self.tariff,
-                rngs[index],
-            )
+                kept[index], larger or spare, self.targets, self.settings, self.tariff, rngs[index],
+                fills_budget=bool(spare and not larger),
+            )  # fmt: skip
 
         # A tariff numbers its items as it meets them, so one thread must do the meeting.
         return in_threads(polish, range(len(kept)), 1 if self.tariff else self.settings.threads)
@@ -191,13 +191,15 @@ class PooledSearch:
                 self.kept = {
                     count: kept for count, kept in self.kept.items() if count < len(chosen)
                 }
-                self.kept[len(chosen)] = Kept(
-                    self.chosen(), bank.values[chosen], bank.levels[chosen]
-                )
+                self.kept[len(chosen)] = self._kept_of(chosen)
             if len(chosen) < goal:
                 break
         if not (self.examples.is_taught or self.settings.least_rate):
             bank.aim_at(self.targets.beyond(bank.fitted()))
+
+    def _kept_of(self, places: Sequence[int] | Integers) -> Kept:
+        bank, rows = self.bank, list(places)
+        return Kept([bank.candidates[row] for row in rows], bank.values[rows], bank.levels[rows])
 
     def _record(self, n_known: Sequence[int], before: Sequence[Candidate]) -> None:
         """`n_known` sources in each domain, and the features `before`, were there already."""
