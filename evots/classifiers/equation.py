@@ -24,7 +24,7 @@ from evots.gp.pooled.fitting import fit_front
 from evots.gp.pooled.front import Row, default_row
 from evots.gp.pooled.settings import Settings
 from evots.gp.training import Training, count_apart
-from evots.language.costs import cost
+from evots.language.costs import Cost, cost
 from evots.language.definition import Definition, by_name
 from evots.language.pools import signals_read
 from evots.model import Model
@@ -118,18 +118,28 @@ class EquationClassifier(Classifier):
     ) -> Self:  # fmt: skip
         """Fit on a Dataset, `(series, time)`, `(series, channels, time)`, or a list of series."""
         with single_threaded_blas():
-            return self._fit(checked(X, y, channel_names, groups, rate, units), sample_weight)
+            self._fit(checked(X, y, channel_names, groups, rate, units), sample_weight)
+        definition = self.model_.definition
+        front = tuple(
+            size._replace(cost=(self._target, int(spent.flash), int(spent.instructions)))
+            for size, spent in zip(definition.front, map(self._cost, self._front.rows), strict=True)
+        )
+        self.model_ = Model(replace(definition, front=front), self.model_.layout)
+        return self
+
+    def _cost(self, row: Row) -> Cost:
+        own = self.model_.definition if row is self._row else self._definition_of(row)
+        return cost(own, self._target, self.model_.pace)
 
     @property
     def front_(self) -> Any:
         """A row for each model that the fit found, from small to large, costed for its target."""
         import pandas as pd
 
-        model = self._fitted_model()
+        self._fitted_model()
 
         def cells(row: Row) -> dict[str, Any]:
-            own = model.definition if row is self._row else self._definition_of(row)
-            spent = cost(own, self._target, model.pace)
+            spent = self._cost(row)
             return {
                 "equations": len(row.trees), "features": len(row.columns), **asdict(spent),
                 "estimated_accuracy": row.estimated_accuracy, "chosen": row is self._row,

@@ -79,7 +79,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
         help="a Python file of extra primitives; may be repeated")  # fmt: skip
     add("--set", action="append", default=[], type=_setting, metavar="NAME=VALUE", dest="settings",
         help="a parameter of the classifier, such as n_equations=8; may be repeated")  # fmt: skip
-    add("--checkpoint", metavar="FILE", help="keep a serial run's state here, and resume from it")
+    add("--checkpoint", metavar="FILE", help="keep the search's state here, and resume from it")
     add("--equation", metavar="TEXT", help="score this equation as it is, with no search")
     about = "Report each rare, short thing once. It needs --window, about twice an event's length."
     add = parser.add_argument_group("events", about).add_argument

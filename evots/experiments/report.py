@@ -123,6 +123,7 @@ def _evidence(
 def _model(model: Model, runs: Sequence[Run]) -> dict[str, Any]:
     definition = model.definition
     curves = [c for c in [run.best for run in runs] or [definition.convergence] if c]
+    target = next((size.cost[0] for size in definition.front if size.cost), _TARGET)
     merit = "held-out score" if definition.events else "estimated accuracy"
     sizes = {
         f"Accuracy against {measure}": plots.plot_accuracy_by_size(
@@ -139,7 +140,7 @@ def _model(model: Model, runs: Sequence[Run]) -> dict[str, Any]:
         "n_pictured": features.N_PICTURED,
         "nodes": count_nodes(model),
         "n_equations": len(signals_read(definition.features)),
-        "cost": f"On {_TARGET}, about {model.cost(_TARGET).words(_TARGET)}.",
+        "cost": f"On {target}, about {model.cost(target).words(target)}.",
         "has_front": bool(fronts(model)),
         "sizes": {name: picture(figure) for name, figure in sizes.items()},
         "convergence": curves and picture(plots.plot_convergence(curves)),

@@ -1,5 +1,7 @@
 """How accuracy grows with a model's size."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from evots.data import Dataset
@@ -8,7 +10,6 @@ from evots.language.pools import signals_read
 from evots.model import Model
 
 Point = tuple[float, float]
-_MEASURES = {"features": "features", "length": "size in nodes"}
 
 
 def accuracy_by_size(
@@ -26,14 +27,23 @@ def accuracy_by_size(
     return [(0, guessing), *(sorted(points) or [(count_nodes(model), score(model, data).accuracy)])]
 
 
-def fronts(model: Model) -> dict[str, tuple[list[Point], Point | None]]:
+def fronts(model: Model) -> dict[str, tuple[Sequence[Point], Point | None]]:
     """By each measure of cost, the saved front's (cost, estimated accuracy), and this model's."""
     definition = model.definition
     own = len(signals_read(definition.features)), len(definition.features)
     sizes = [size for size in definition.front if size.estimated_accuracy is not None]
     chosen = next((at for at, size in enumerate(sizes) if size[:2] == own), None)
-    found = {}
-    for name, measure in _MEASURES.items() if len(sizes) > 1 else ():
-        points = [(getattr(size, name), size.estimated_accuracy or 0.0) for size in sizes]
+    measures = {"features": [size.features for size in sizes]}
+    costs = [size.cost for size in sizes if size.cost]
+    if len(costs) == len(sizes) > 0:  # Ctrl-C leaves a front without them
+        target = costs[0][0]
+        work = "cycles" if target == "avr" else "instructions"
+        measures = {
+            f"{work} a sample on {target}": [instructions for _, _, instructions in costs],
+            f"bytes of flash on {target}": [flash for _, flash, _ in costs],
+        }
+    found: dict[str, tuple[Sequence[Point], Point | None]] = {}
+    for measure, amounts in measures.items() if len(sizes) > 1 else ():
+        points = list(zip(amounts, (s.estimated_accuracy or 0.0 for s in sizes), strict=True))
         found[measure] = sorted(points), None if chosen is None else points[chosen]
     return found

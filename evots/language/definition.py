@@ -88,12 +88,16 @@ class Measurements:
 
 
 class Size(NamedTuple):
-    """A model of the front that a fit found. `length` is as in `measures.length`."""
+    """A model of the front that a fit found. `length` is as in `measures.length`.
+
+    `cost` is a target, and the flash and the instructions a sample there.
+    """
 
     equations: int
     features: int
     length: int
     estimated_accuracy: float | None
+    cost: tuple[str, int, int] | None = None
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ The engine checks no bounds, so every number is bounded here and every shape is 
 
 from collections.abc import Sequence, Sized
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta
@@ -127,6 +127,14 @@ class _Events(_Record):
     drift: Share = 0.0
 
 
+class _Size(NamedTuple):
+    equations: Count
+    features: Count
+    length: Count
+    estimated_accuracy: Chance | None
+    cost: tuple[str, Count, Count] | None = None
+
+
 class Content(_Record, kw_only=True):
     format: int
     checksum: str
@@ -143,7 +151,7 @@ class Content(_Record, kw_only=True):
     ranges: _Ranges | None = None
     layout: Layout | None = None
     convergence: tuple[float, ...] = ()
-    front: tuple[tuple[Count, Count, Count, Chance | None], ...] = ()
+    front: tuple[_Size, ...] = ()
 
 
 def plain_content(definition: Definition, layout: Layout | None) -> dict[str, Any]:

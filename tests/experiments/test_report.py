@@ -155,7 +155,10 @@ def test_the_default_model_has_a_report(tmp_path):
     data, model = write_series(tmp_path / "d.tsv", *waves([1, 2, 3])), tmp_path / "m.json"
     succeeds("fit", data, "--test", data, "--set", "n_equations=3", "-o", model)
     succeeds("report", model, data, "-o", tmp_path / "r.html")
-    assert "weight" in (tmp_path / "r.html").read_text("utf-8")
+    page, saved = Page((tmp_path / "r.html").read_text("utf-8")), load_model(model)
+    assert "weight" in page.text
+    assert "this model" in page.pictures["Accuracy against bytes of flash on cortex-m4f"]
+    assert fronts(saved)["instructions a sample on cortex-m4f"][1][0] == saved.cost().instructions
     assert "would be lost" in refusal("report", model, data, "-o", model)
 
 
