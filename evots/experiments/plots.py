@@ -9,10 +9,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import (
-    MaxNLocator,
-    PercentFormatter,
-)
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
 
 from evots.experiments.diagnosis import drawing
@@ -132,7 +129,8 @@ def plot_accuracy_by_size(
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(alpha=0.3)
     if runs or chosen:
-        axes.legend(frameon=False)
+        # Among the axes, a legend's markers would pass for points.
+        drawing.legend_below(figure, list(zip(*axes.get_legend_handles_labels(), strict=True)))
     return figure
 
 

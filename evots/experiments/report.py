@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import jinja2
@@ -18,7 +18,8 @@ from evots.experiments.diagnosis import features, mistakes, sources
 from evots.experiments.diagnosis.drawing import PANEL, picture
 from evots.experiments.diagnosis.events import Outcome
 from evots.experiments.diagnosis.examined import Examined
-from evots.experiments.diagnosis.findings import suspects
+from evots.experiments.diagnosis.findings import difference, suspects
+from evots.experiments.diagnosis.spectra import Spectra
 from evots.experiments.diagnosis.stretches import stretches
 from evots.experiments.diagnosis.typesetting import typeset
 from evots.experiments.scoring import caveats, count_nodes
@@ -28,7 +29,7 @@ from evots.export.prose import wording
 from evots.export.prose.signals import Span
 from evots.language.notation.writing import Notation
 from evots.language.pools import signals_read
-from evots.language.readouts import Sign, Vote
+from evots.language.readouts import Linear, Sign, Vote
 from evots.model import Model
 from evots.model.explaining import Explainer
 
@@ -60,7 +61,7 @@ def report(
         loader=jinja2.PackageLoader("evots.experiments.diagnosis"), autoescape=True,
         trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined,
     )  # fmt: skip
-    environment.filters |= {"percent": "{:.1%}".format, "n": "{:,}".format, "short": short_label}
+    environment.filters |= {"percent": "{:z.1%}".format, "n": "{:,}".format, "short": short_label}
     page = environment.get_template("events.html" if is_detector else "classes.html")
     return page.render(title=title, data_name=data_name, **parts)
 
@@ -83,6 +84,7 @@ def _classes(model: Model, data: Dataset, train: Dataset | None) -> dict[str, An
         "noun": "series" if data.spans is None else "windows",
         "suspects": suspected,
         "classes": sources.by_class(found),
+        "weakest": sources.by_class(found, without=[one.rows for one in suspected])[0],
         "sources": [(source, sources.by_source(found, source)) for source in parted],
         "confusion": picture(plots.plot_counts(counts[: len(labels), :-1], labels)),
         "signals": signals,
@@ -112,16 +114,20 @@ def _events(model: Model, data: Dataset, train: Dataset | None) -> dict[str, Any
 def _evidence(
     found: Examined, known: Examined, place: Callable[[int], str], suspected: Sequence[Indices] = ()
 ) -> dict[str, Any]:
-    explainer = Explainer(found.definition)
+    explainer, spectra = Explainer(found.definition), cache(partial(Spectra, found))
+    lengths, rate = found.series.lengths, found.definition.rate
     return {
+        "lengths": [Span(int(n), rate) for n in sorted({lengths.min(), lengths.max()})],
+        "difference": difference(found, spectra),
         "mistakes": mistakes.worst_mistakes(found, known, explainer, place, suspected),
         "typical": mistakes.typical_panels(known),
-        "cards": features.feature_cards(found, known, explainer.readings),
+        "cards": features.feature_cards(found, known, explainer, spectra),
     }
 
 
 def _model(model: Model, runs: Sequence[Run]) -> dict[str, Any]:
     definition = model.definition
+    front = fronts(model)
     curves = [c for c in [run.best for run in runs] or [definition.convergence] if c]
     target = next((size.cost[0] for size in definition.front if size.cost), _TARGET)
     merit = "held-out score" if definition.events else "estimated accuracy"
@@ -129,7 +135,7 @@ def _model(model: Model, runs: Sequence[Run]) -> dict[str, Any]:
         f"Accuracy against {measure}": plots.plot_accuracy_by_size(
             curve, chosen=chosen, measure=measure, merit=merit
         )
-        for measure, (curve, chosen) in fronts(model).items()
+        for measure, (curve, chosen) in front.items()
     }
     if runs:
         sizes["Each run's test accuracy against its size"] = plots.plot_accuracy_by_size(
@@ -137,11 +143,15 @@ def _model(model: Model, runs: Sequence[Run]) -> dict[str, Any]:
         )
     return {
         "labels": definition.readout.labels,
+        "n_channels": len(definition.channels),
+        "rate": definition.rate,
+        "is_weighed": isinstance(definition.readout, Linear),
         "n_pictured": features.N_PICTURED,
         "nodes": count_nodes(model),
         "n_equations": len(signals_read(definition.features)),
+        "n_written": len(definition.equations),
         "cost": f"On {target}, about {model.cost(target).words(target)}.",
-        "has_front": bool(fronts(model)),
+        "has_front": bool(front),
         "sizes": {name: picture(figure) for name, figure in sizes.items()},
         "convergence": curves and picture(plots.plot_convergence(curves)),
         "equations": typeset(definition),

@@ -111,13 +111,8 @@ class Explainer:
     def of_series(
         self, decided: Sequence[Decision], values: Singles, scores: Singles
     ) -> list[Explanation]:
-        winners, rows = best_classes(scores), np.arange(len(scores))
-        others = np.nan_to_num(scores.astype(np.float64), nan=-np.finfo(np.float64).max)
-        others[rows, winners] = -np.inf
         found = []
-        for decision, own, winner, rival in zip(
-            decided, values, winners.tolist(), others.argmax(axis=1).tolist(), strict=True
-        ):
+        for decision, own, winner, rival in zip(decided, values, *_best_two(scores), strict=True):
             if isinstance(self._readout, Tree):  # pure leaves rank no second class
                 rival = next((other for _, other in _deciding(self._readout, own)), winner)
             if decision.reason is not None or rival == winner:
@@ -149,8 +144,7 @@ class Explainer:
         found: list[tuple[int, float | None, float]]
         if isinstance(readout, Linear):
             typical = self._centres if typical is None else typical
-            moves = self._standardised(values) - self._standardised(typical)
-            pulls = (self._weights[winner] - self._weights[rival]) * moves
+            pulls = self._pulls(values, winner, rival, typical)
             order = (-pulls).argsort(kind="stable")[: self._count].tolist()
             least = _LEAST_SHARE * pulls[order[0]] if order else 0
             found = [(j, float(pulls[j]), typical[j]) for j in order if 0 < pulls[j] >= least]
@@ -166,10 +160,29 @@ class Explainer:
             for j, pull, reference in found[: self._count]
         )
 
+    def shares(self, values: Singles, scores: Singles) -> list[float] | None:
+        """Each feature's part of the winners' leads over these series, if the model weighs them."""
+        if not isinstance(self._readout, Linear):
+            return None
+        pulls = self._pulls(values, *_best_two(scores), self._centres).sum(axis=0)
+        return (pulls / pulls.sum()).tolist() if pulls.sum() > 0 else None
+
+    def _pulls(self, values: Singles, winner: Any, rival: Any, typical: Any) -> NDArray[Any]:
+        moves = self._standardised(values) - self._standardised(typical)
+        return np.asarray((self._weights[winner] - self._weights[rival]) * moves)
+
     def _standardised(self, values: NDArray[Any]) -> NDArray[np.float64]:
         with np.errstate(invalid="ignore"):  # as in the readout, NaN goes to the lower limit
             z: NDArray[np.float64] = np.fmax((values - self._centres) * self._gains, -CLIP)
         return z.clip(max=CLIP)
+
+
+def _best_two(scores: Singles) -> tuple[list[int], list[int]]:
+    """Each series' winner, and its runner-up."""
+    winners = best_classes(scores)
+    others = np.nan_to_num(scores.astype(np.float64), nan=-np.finfo(np.float64).max)
+    others[np.arange(len(scores)), winners] = -np.inf
+    return winners.tolist(), others.argmax(axis=1).tolist()
 
 
 def _deciding(tree: Tree, values: Singles) -> Iterator[tuple[Split, int]]:

@@ -52,13 +52,41 @@ def test_a_faulty_file_is_named_first_with_its_fault():
     data.X[70:80] *= 0.25
     text = Page(report(ring_model(), data)).text
     assert "File <b>7.csv has 10 of the 10 mistakes, in 8.3% of the series" in text
-    assert "x varies 0.25 times as much. Check the sensor." in text
+    assert "x has 0.25 times the standard deviation. Check the sensor." in text
     assert "recall taken for worn 60 10 83.3% sound (10) sound 60 0" in text
     assert "commonest mistake b 40 10 75.0% 10 of 20 worn taken for sound a 40 0" in text
     assert "commonest mistake <b>7.csv 10 10 0.0%" in text
     assert "worn, taken for sound <b>7.csv, group b, series" in text
     assert text.index("By class") < text.index("By file") < text.index("Typical worn")
     assert [one.noun for one in suspects_in(data)] == ["file"]
+    assert "no other mistake" in text
+    assert "lowest recall" not in text
+
+
+def test_the_top_says_where_the_spectra_differ():
+    page = Page(report(ring_model(), trials()))
+    assert "1 channel at 100 Hz, in series of 1 s." in page.text
+    assert "most clearly in x, from 19 to 21 Hz. At 20 Hz, worn has" in page.text
+    assert {"sound", "worn"} <= set(page.pictures["The classes' spectra"])
+
+
+@pytest.mark.parametrize("count", [2, 16, 40, 120])
+def test_spectra_that_differ_by_chance_are_not_remarked_on(count):
+    y = np.resize(["sound", "worn"], count)
+    for seed in range(10):
+        X = np.random.default_rng(seed).normal(0, 0.3, (count, 500))
+        assert Spectra(Examined(ring_model(), X, y), channel(0)).contrast() is None
+
+
+def test_a_feature_whose_weight_opposes_its_values_is_said_to_correct_others():
+    definition = ring_model().definition
+    readout = Linear((0.2, 0.2), (5, 5), ((3, -1),), (0,), labels=("sound", "worn"))
+    model = Model(replace(definition, features=definition.features * 2, readout=readout))
+    first, second = Page(report(model, trials())).text.split("f1: ")[1].split("f2: ")
+    assert "150.0% share" in first
+    assert "corrects" not in first
+    assert "-50.0% share" in second
+    assert "do not bear that out for sound or worn: at most, the feature corrects" in second
 
 
 def test_each_kind_of_mistake_in_a_suspect_source_is_drawn():
@@ -74,7 +102,7 @@ def test_a_wrong_label_is_told_from_a_wrong_level():
     data.y[20:30] = "worn"
     assert "check the label" in suspects_in(data)[0].remark
     data.X[20:30] -= 0.5
-    assert "x lies 0.5 g lower" in suspects_in(data)[0].remark
+    assert "the mean of x is 0.5 g lower" in suspects_in(data)[0].remark
 
 
 def test_mistakes_that_are_spread_evenly_accuse_nobody():
@@ -95,7 +123,7 @@ def test_one_recording_is_parted_into_its_stretches(tmp_path):
     data = read(write_recording(tmp_path / "log.csv"), window=20)
     (source,) = sources.sources_of(data)
     assert source.names.tolist() == ["rows 1-200", "rows 201-400"]
-    assert sources.place_of(data, 1).endswith("rows 21-40, 2.0 to 3.9")
+    assert sources.place_of(data, 1).endswith("rows 21-40, 2.0 to 3.9 s")
 
 
 @pytest.mark.parametrize(
@@ -136,7 +164,7 @@ def test_spectra_are_in_hertz_and_the_users_units():
     scaled = Model(replace(model.definition, channels=(Channel("x", 1, 3, "g"),)))
     gains = [filters_of(model.definition, model.definition.features[0])[0].gains]
     plain, other = (
-        Spectra(Examined(one, data, data.y), channel(0)).under(gains, ()).axes[0].lines[1]
+        Spectra(Examined(one, data, data.y), channel(0)).figure((), gains).axes[0].lines[1]
         for one in (model, scaled)
     )
     assert other.get_ydata() == pytest.approx(plain.get_ydata(), abs=0.01)

@@ -14,7 +14,7 @@ from evots.data.track import annotations_of
 from evots.experiments.diagnosis import drawing
 from evots.experiments.diagnosis.examined import Examined
 from evots.experiments.diagnosis.findings import standing_out
-from evots.experiments.diagnosis.sources import MOST_ROWS, Row, Source, owner_of
+from evots.experiments.diagnosis.sources import MOST_ROWS, Row, Source, owner_of, timed
 from evots.model import Model
 from evots.model.decisions import UNKNOWN
 from evots.model.event_scores import EventScore, Matched
@@ -107,7 +107,8 @@ class Outcome:
         """Where a user can find these samples of the track, which lie in one recording."""
         ends = np.array([start, stop]) - self.track.bounds[owner]
         spans = self.data.spans_within(owner, ends[:1], ends[1:])
-        return ", ".join([*owner_of(self.data, owner), spans.describe(0)])
+        span = timed(spans, 0, stop - start, self.scan.rate)
+        return ", ".join([*owner_of(self.data, owner), span])
 
     def place_of_window(self, window: int) -> str:
         start = self.track.starts[window]

@@ -1,9 +1,8 @@
 """Each feature in words, with its value by class and a picture of its filter or shapelet."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, partial
 
 import numpy as np
 
@@ -16,37 +15,54 @@ from evots.experiments.diagnosis.shapes import draw_shapelet, shapelets_of
 from evots.experiments.diagnosis.spectra import Spectra
 from evots.export.prose import wording
 from evots.export.prose.readings import Reading
+from evots.export.prose.signals import Signals
 from evots.language.definition import Definition
 from evots.language.expression import Expr
 from evots.language.notation.writing import Notation, unbroken
-from evots.language.readouts import Linear, Split, Tree, tree_steps
+from evots.language.readouts import Label, Linear, Split, Tree, tree_steps
 from evots.language.system import needed_for
+from evots.model.explaining import Explainer
 
 # Matplotlib takes a fifth of a second a picture, so only the leading features have them.
 N_PICTURED, _MOST_PICTURES, _MOST_FILTERS = 12, 2, 3
 _MOST_DOTS, _MOST_MEASURED = 25, 2000
 _PERCENTILES = (5, 25, 50, 75, 95)
+# Boxes that lie closer than this share of their usual width look alike.
+_LEAST_SHIFT = 0.2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Card:
-    """`pictures` have a description and an address. `same_as` is an earlier card that has them."""
+    """`pictures` have a description and an address. `same_as` is an earlier card that has them.
+
+    The reading names the `belied` classes as high or low, but their boxes are not. A plain
+    feature's words need no equation beside them.
+    """
 
     reading: Reading
     equations: list[str]
     boxes: sketches.Boxes
     pictures: list[tuple[str, str]]
     same_as: int | None
+    share: float | None
+    belied: list[Label]
+    is_plain: bool
 
 
-def feature_cards(found: Examined, known: Examined, readings: Sequence[Reading]) -> list[Card]:
+def feature_cards(
+    found: Examined, known: Examined, explainer: Explainer, spectra: Callable[[Expr], Spectra]
+) -> list[Card]:
     """Shapelets are drawn on the series of `known`, since a tree cut its own from those."""
     definition, notation = found.definition, wording.notation_of(found.definition, Notation)
     percentiles = np.array([_percentiles(found.values[rows]) for rows in map(_few, found.usable)])
     wrong = [_few(rows[found.is_wrong[rows]], _MOST_DOTS) for rows in found.usable]
-    spectra, cards = cache(partial(Spectra, found)), list[Card]()
+    cards: list[Card] = []
     first_with: dict[tuple[str, ...], int] = {}
-    for index, (feature, reading) in enumerate(zip(definition.features, readings, strict=True)):
+    sampled, phrases = np.concatenate(list(found.samples.values())), Signals(definition).parts
+    shares = explainer.shares(found.values[sampled], found.scores[sampled])
+    tangled = {one.name for one in definition.equations if not phrases[one.expr].words}
+    for index, feature in enumerate(definition.features):
+        reading = explainer.readings[index]
         own, is_leading = reading.phrase.own, index < N_PICTURED
         boxes = sketches.boxes(
             own(percentiles[:, :, index]),
@@ -62,8 +78,26 @@ def feature_cards(found: Examined, known: Examined, readings: Sequence[Reading])
         equations = [
             unbroken(notation.equation(one)) for one in needed_for(definition.equations, names)
         ]
-        cards.append(Card(reading, equations, boxes, pictures, same_as))
+        share = shares[index] if shares else None
+        belied = _belied(reading, definition.readout.labels, percentiles[:, 1:4, index])
+        is_plain = tangled.isdisjoint(names)
+        cards.append(Card(reading, equations, boxes, pictures, same_as, share, belied, is_plain))
     return cards
+
+
+def _belied(reading: Reading, labels: tuple[Label, ...], quartiles: Floats) -> list[Label]:
+    """A class is set against those of the other side, or else against all the rest."""
+    boxes = {
+        label: own for label, own in zip(labels, quartiles, strict=True) if np.isfinite(own).all()
+    }
+    belied = []
+    for sign, side, opposite in ((1, reading.high, reading.low), (-1, reading.low, reading.high)):
+        rest = [boxes[label] for label in opposite or boxes if label in boxes and label not in side]
+        for label in filter(boxes.__contains__, side if rest else ()):
+            pair = np.array([boxes[label], np.mean(rest, axis=0)])
+            if sign * (pair[0] - pair[1]).mean() <= _LEAST_SHIFT * np.ptp(pair, axis=1).mean():
+                belied.append(label)
+    return belied
 
 
 def thresholds_of(definition: Definition, feature: int) -> list[float]:
@@ -93,7 +127,7 @@ def _pictures(
     filters = filters_of(known.definition, feature)
     for source in list(dict.fromkeys(one.source for one in filters))[:_MOST_PICTURES]:
         gains = [one.gains for one in filters if one.source is source][:_MOST_FILTERS]
-        figure = spectra(source).under(gains, reading.high + reading.low)
+        figure = spectra(source).figure(reading.high + reading.low, gains)
         yield f"The filter of f{index + 1} over the classes' spectra", drawing.picture(figure)
     for shapelet in shapelets_of(known.definition, feature)[:_MOST_PICTURES]:
         figure = drawing.sized(None, 2.5, drawing.PANEL)

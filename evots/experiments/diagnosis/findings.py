@@ -1,15 +1,19 @@
-"""Where to look first: the sources in which mistakes gather, and what is odd about them."""
+"""Where to look first: the sources in which mistakes gather, and where the classes differ."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import bdtrc
 
 from evots.data.dataset import Floats, Indices
+from evots.experiments.diagnosis.drawing import picture
 from evots.experiments.diagnosis.examined import Examined
+from evots.experiments.diagnosis.mistakes import leading_channels
 from evots.experiments.diagnosis.sources import Source, commonest_mistake
+from evots.experiments.diagnosis.spectra import SHORTEST_FOR_SPECTRUM, Spectra
 from evots.export.prose.signals import unit_of
+from evots.language.expression import Expr, channel
 
 # A source stands out if it errs this many times as often as the rest, and hardly by chance.
 _LEAST_RATIO, _CHANCE, _FEWEST_MISTAKES = 1.5, 0.01, 3
@@ -56,6 +60,31 @@ def suspects(found: Examined, known: Examined, sources: Sequence[Source]) -> lis
     return sorted(named, key=lambda suspect: -suspect.wrong)[:_MOST_SUSPECTS]
 
 
+def difference(found: Examined, spectra: Callable[[Expr], Spectra]) -> tuple[str, str] | None:
+    """A sentence and a picture, if the classes' spectra differ plainly in a leading channel."""
+    definition = found.definition
+    if np.median(found.series.lengths) < SHORTEST_FOR_SPECTRUM:
+        return None
+    each = [(spectra(channel(index)).contrast(), index) for index in leading_channels(definition)]
+    if not (plain := [(contrast, index) for contrast, index in each if contrast]):
+        return None
+    best, index = max(plain)
+    unit = "Hz" if definition.rate else "cycles a sample"
+    low, high, peak = (_rounded(value, 3) for value in (*best.band, best.peak))
+    band = (
+        f"from {low} to {high} {unit}. At {peak} {unit}"
+        if low != high
+        else f"at {peak} {unit}. There"
+    )
+    words = (
+        f"The classes' spectra differ most clearly in {definition.channels[index].name}, {band}, "
+        f"{found.name(best.louder)} has {_rounded(best.ratio)} times the power of "
+        f"{found.name(best.quieter)}."
+    )
+    pair = [definition.readout.labels[at] for at in (best.louder, best.quieter)]
+    return words, picture(spectra(channel(index)).figure(pair))
+
+
 def standing_out(counts: Indices, wrong: Indices) -> int | None:
     """Of sources with these many chances to err and these many errors, the one far worse."""
     elsewhere = (wrong.sum() - wrong + 1) / (counts.sum() - counts + 2)
@@ -96,15 +125,19 @@ def _oddities(found: Examined, rows: Indices, classes: list[Floats]) -> list[str
     said = []
     for flat in np.argsort(-distances, axis=None)[:_MOST_ODDITIES].tolist():
         is_spread, index = divmod(flat, distances.shape[1])
-        channel, gap = found.definition.channels[index], (own - centres[0])[is_spread, index]
+        odd, gap = found.definition.channels[index], (own - centres[0])[is_spread, index]
         if distances[is_spread, index] < _ODD:
             break
         if is_spread:
-            said.append(f"{channel.name} varies {float(f'{np.exp(gap):.2g}'):g} times as much")
+            said.append(f"{odd.name} has {_rounded(np.exp(gap))} times the standard deviation")
         else:
-            amount = f"{float(f'{abs(gap):.2g}'):g} {unit_of(channel)}".rstrip()
-            said.append(f"{channel.name} lies {amount} {'higher' if gap > 0 else 'lower'}")
+            amount = f"{_rounded(abs(gap))} {unit_of(odd)}".rstrip()
+            said.append(f"the mean of {odd.name} is {amount} {'higher' if gap > 0 else 'lower'}")
     return said
+
+
+def _rounded(value: float, digits: int = 2) -> str:
+    return f"{float(f'{value:.{digits}g}'):,.12g}"
 
 
 def _summaries(found: Examined, rows: Indices) -> Floats:

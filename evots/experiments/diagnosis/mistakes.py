@@ -10,15 +10,13 @@ from evots.experiments.diagnosis import drawing
 from evots.experiments.diagnosis.examined import Examined
 from evots.experiments.diagnosis.filters import filters_of
 from evots.experiments.diagnosis.sketches import Axis, Trace, trace
-from evots.experiments.diagnosis.spectra import spectrum
+from evots.experiments.diagnosis.spectra import SHORTEST_FOR_SPECTRUM, spectrum
 from evots.export.prose.signals import unit_of
 from evots.language.definition import Definition, Measurements
 from evots.model.decisions import UNKNOWN
 from evots.model.explaining import Explainer
 
 _FEWEST_MISTAKES, _MOST_MISTAKES, _MOST_CHANNELS = 3, 5, 3
-# Shorter series are plainer to the eye in time.
-_SHORTEST_FOR_SPECTRUM = 64
 # One series' spectrum is steady only as the mean of several segments, of this many samples.
 _SEGMENTS = (32, 256)
 
@@ -126,7 +124,7 @@ def _panels(
     spectra: list[Trace | None] = [None] * len(shown)
     filters = (one for j in features for one in filters_of(definition, definition.features[j]))
     channel = next((one.source.params[0] for one in filters if one.source.op == "input"), None)
-    if min(lengths) >= _SHORTEST_FOR_SPECTRUM and channel is not None:
+    if min(lengths) >= SHORTEST_FOR_SPECTRUM and channel is not None:
         segment = int(np.clip(min(lengths) // 3, *_SEGMENTS))
         each = [spectrum(one[channel], segment, rate) for _, one in shown]
         levels = [level for _, level in each]

@@ -1,22 +1,26 @@
 """Results by class, and by where the series came from, worst first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import takewhile
+from math import isclose
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evots.data.dataset import Dataset, Indices, spelled_rows
+from evots.data.dataset import Dataset, Indices, Spans, spelled_rows
 from evots.data.names import is_person
+from evots.data.text import NUMBER
 from evots.experiments.diagnosis.examined import Examined, parted
 from evots.model.decisions import UNKNOWN
 
 # A table leaves out the best rows beyond these.
 MOST_ROWS = 200
 _MOST_CONFUSIONS = 2
+_TIME_UNITS = {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
 
 
 @dataclass(frozen=True)
@@ -40,9 +44,10 @@ class Source:
     numbers: Indices
 
 
-def by_class(found: Examined) -> list[Row]:
+def by_class(found: Examined, without: Sequence[Indices] = ()) -> list[Row]:
     rows = []
-    for name, members in zip(found.names, found.members, strict=True):
+    for name, every in zip(found.names, found.members, strict=True):
+        members = reduce(np.setdiff1d, without, every)
         mistakes = found.mistakes(members)
         wrong, leading = sum(count for _, count in mistakes), mistakes[:_MOST_CONFUSIONS]
         taken = [f"{found.name(given)} ({count:,})" for (_, given), count in leading]
@@ -114,10 +119,23 @@ def place_of(data: Dataset, index: int) -> str:
     """Where a user can find one series."""
     parts = owner_of(data, index)
     if data.spans is not None:
-        return ", ".join([*parts, data.spans.describe(index)])
+        span = timed(data.spans, index, data.X[index].shape[-1], data.rate)
+        return ", ".join([*parts, span])
     is_beside = np.full(len(data), True) if data.files is None else data.files == data.files[index]
     number = [f"series {is_beside[: index + 1].sum()}"] * int(is_beside.sum() > 1)
     return ", ".join(parts + number)
+
+
+def timed(spans: Spans, index: int, samples: int, rate: float | None) -> str:
+    """A span of so many samples. Its times are as in the file, so their unit follows from those."""
+    words = spans.describe(index)
+    ends = [str(own[index]) for own in (spans.start_times, spans.end_times) if own is not None]
+    if rate and ends and all(map(NUMBER.fullmatch, ends)):
+        first, last = (float(end.replace(",", ".")) for end in ends)
+        for name, seconds in _TIME_UNITS.items():
+            if isclose((last - first) * seconds * rate, samples - 1, rel_tol=0.1):
+                return f"{words} {name}"
+    return words
 
 
 def _columns(data: Dataset) -> Iterator[tuple[str, NDArray[Any]]]:

@@ -1,6 +1,7 @@
-"""Filters, drawn over each class's spectrum of the signal that they read."""
+"""Each class's spectrum of a signal: where they differ, and the filters that read it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -17,12 +18,32 @@ from evots.export.prose.signals import Signals, unit_of
 from evots.language.expression import Expr
 from evots.language.readouts import Label
 
+# Shorter series are plainer to the eye in time.
+SHORTEST_FOR_SPECTRUM = 64
 _LONGEST_SEGMENT, _MOST_SEGMENTS = 1024, 32
 # The picture spans the frequencies with at least this gain, and this ratio more on each side.
 _LEAST_GAIN, _MARGIN = 0.05, 1.5
 # With a band that ends below this share of that span, frequencies are spaced by ratio.
 _LOW_BAND = 0.1
 _MOST_DECIBELS = 60
+# Two classes differ plainly where their medians are a box's width apart, and this many dB.
+_LEAST_DECIBELS, _FEWEST_SERIES = 3, 8
+# Medians of n series may be this many more widths apart by chance, over the root of n.
+_CHANCE = 6
+
+
+class Contrast(NamedTuple):
+    """At `peak`, the class `louder` has `ratio` times the power of `quieter`.
+
+    Within `band` the gap is at least half as many dB. A `clarity` above 1 is plain to see.
+    """
+
+    clarity: float
+    louder: int
+    quieter: int
+    ratio: float
+    peak: float
+    band: tuple[float, float]
 
 
 def spectrum(samples: Floats, segment: int, rate: float | None) -> tuple[Floats, Floats]:
@@ -51,13 +72,41 @@ class Spectra:
             self._phrase = Signals(definition).parts[source]
         segment = int(np.clip(np.median(found.series.lengths), 4, _LONGEST_SEGMENT))
         self._levels: dict[int, Floats] = {}
+        self._doubts: dict[int, Floats] = {}
         for index, rows in found.samples.items():
             signals = values_of(definition, source, found.series.take(rows))
             each = [spectrum(self._phrase.own(one), segment, definition.rate) for one in signals]
-            self._levels[index] = np.median([level for _, level in each], axis=0)
+            table = [level for _, level in each]
+            low, self._levels[index], high = np.percentile(table, (25, 50, 75), 0, method="nearest")
+            if len(rows) >= _FEWEST_SERIES and np.isfinite([low, high]).all():
+                # Of many frequencies, some have a narrow box by luck.
+                widths = np.maximum(high - low, np.median(high - low))
+                self._doubts[index] = widths * (1 + _CHANCE / len(rows) ** 0.5)
         self._frequencies = each[0][0]
 
-    def under(self, filters: Sequence[Floats], leading: Sequence[Label]) -> Figure:
+    def contrast(self) -> Contrast | None:
+        """Where the loudest class is most clearly above the quietest, if it plainly is."""
+        if len(classes := list(self._doubts)) < 2:
+            return None
+        levels = np.array([self._levels[index] for index in classes])
+        ends = np.array([levels.argmax(axis=0), levels.argmin(axis=0)])
+        doubts = np.take_along_axis(np.array(list(self._doubts.values())), ends, 0).mean(axis=0)
+        clarities = np.ptp(levels, axis=0) / np.maximum(doubts, _LEAST_DECIBELS)
+        if clarities[at := clarities.argmax()] <= 1:
+            return None
+        louder, quieter = ends[:, at]
+        gaps = levels[louder] - levels[quieter]
+        outside = np.flatnonzero(gaps < gaps[at] / 2)
+        first = outside[outside < at].max(initial=-1) + 1
+        stop = outside[outside > at].min(initial=len(gaps))
+        at = first + gaps[first:stop].argmax()
+        peak, low, high = self._frequencies[[at, first, stop - 1]]
+        ratio = 10 ** (gaps[at] / 10)
+        return Contrast(
+            clarities.max(), classes[louder], classes[quieter], ratio, peak, (low, high)
+        )
+
+    def figure(self, leading: Sequence[Label], filters: Sequence[Floats] = ()) -> Figure:
         """Where classes outnumber colours, the `leading` have colours and the rest are grey."""
         labels, rate = self._definition.readout.labels, self._definition.rate
         colours = {index: f"C{index}" for index in self._levels}
@@ -66,8 +115,7 @@ class Spectra:
             colours = {index: f"C{at}" for at, index in enumerate(named)}
         figure = drawing.sized(None, 2.7 + 0.2 * (len(colours) // 3), drawing.PANEL)
         axes, legend = figure.add_subplot(), list[tuple[Artist, str]]()
-        band, (first, last) = self._draw_filters(axes, filters)
-        shown = slice(max(first - 1, 0), last + 1)
+        band, shown = self._draw_filters(axes, filters) if filters else (None, slice(None))
         for index, levels in self._levels.items():
             (line,) = axes.plot(self._frequencies[shown], levels[shown], lw=1)
             line.set(color=colours.get(index, "0.7"), zorder=1 + (index in colours))
@@ -77,7 +125,8 @@ class Spectra:
                 grey = line
         if others := len(self._levels) - len(colours):
             legend.append((grey, f"{others} other{'s' * (others > 1)}"))
-        legend.append((band, "filter's gain"))
+        if band:
+            legend.append((band, "filter's gain"))
         low, high = axes.get_ylim()
         axes.set(ylim=(max(low, high - _MOST_DECIBELS), high), xlabel=drawing.frequency_label(rate))
         unit = drawing.text(self._phrase.unit_text)
@@ -87,7 +136,7 @@ class Spectra:
         drawing.legend_below(figure, legend)
         return figure
 
-    def _draw_filters(self, axes: Axes, filters: Sequence[Floats]) -> tuple[Artist, list[int]]:
+    def _draw_filters(self, axes: Axes, filters: Sequence[Floats]) -> tuple[Artist, slice]:
         """A handle for the legend, and where the picture begins and ends among the frequencies."""
         steps = np.linspace(0, (self._definition.rate or 1) / 2, len(filters[0]))
         passed = steps[np.max(filters, axis=0) >= _LEAST_GAIN]
@@ -104,4 +153,5 @@ class Spectra:
                 zorder=0, transform=axes.get_xaxis_transform(),
             )  # fmt: skip
         axes.set_xlim(low, high)
-        return band, self._frequencies.searchsorted([low, high]).tolist()
+        first, last = self._frequencies.searchsorted([low, high])
+        return band, slice(max(first - 1, 0), last + 1)
