@@ -13,7 +13,7 @@ from evots.experiments.ranking import Pair
 from evots.experiments.results import columns, write_csv
 from evots.experiments.statistics import SIGNIFICANCE
 from evots.experiments.study import Study
-from evots.export.prose.latex import _PREAMBLE, _stand_in
+from evots.export.prose.latex import document
 from evots.export.prose.latex_notation import escaped
 
 Rows = list[list[str]]
@@ -98,9 +98,7 @@ def to_latex(study: Study) -> str:
             lines += _latex_table([[row[0], *row[first : first + width]] for row in rows])
     if len(study.variants) > 1:
         lines += [rf"\noindent {_BARS}\par\nopagebreak\medskip", *diagram_latex(study.ranking)]
-    body = "\n".join(lines)
-    stand_ins = [_stand_in(c) for c in sorted(set(body)) if not c.isascii()]
-    return "\n".join([_PREAMBLE, *stand_ins, r"\begin{document}", body, r"\end{document}", ""])
+    return document("\n".join(lines))
 
 
 def _latex_table(rows: Rows) -> list[str]:

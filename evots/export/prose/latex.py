@@ -63,7 +63,11 @@ def to_latex(definition: Definition) -> str:
     parts = [_section(title, lines) for title, lines in sections.items() if lines]
     if table := wording.number_table(definition, wording.notation_of(definition, Notation)):
         parts += [_section(table.title, [table.note]), *map(_table, _page_wide_blocks(table.rows))]
-    body = "\n\n".join(parts)
+    return document("\n\n".join(parts))
+
+
+def document(body: str) -> str:
+    """A whole file, which compiles whatever characters the body has."""
     stand_ins = [_stand_in(c) for c in sorted(set(body)) if not c.isascii()]
     return "\n".join([_PREAMBLE, *stand_ins, r"\begin{document}", body, r"\end{document}", ""])
 
