@@ -17,9 +17,8 @@ from evots.gp.pooled.settings import Settings
 from evots.language.events import EventRule
 from evots.model import Model
 
-# A detector never sleeps, so it always has a budget: these instructions a sample, or cycles. The
-# first keeps an M4F within 500, as the estimate errs most where many windows are open.
-_INSTRUCTIONS = {"cortex-m4f": 460, "cortex-m0": 1000, "avr": 8000}
+# A detector never sleeps, so it always has a budget: these instructions a sample, or cycles.
+_INSTRUCTIONS = {"cortex-m4f": 500, "cortex-m0": 1000, "avr": 8000}
 # That is for so many open windows. With more of them it grows in proportion.
 _USUAL_OVERLAP = 6
 # The windows that a search sees. Long or wide ones are fewer, to keep within so many values.

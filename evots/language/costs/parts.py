@@ -101,9 +101,8 @@ class PartPrices:
 
     def span(self, start: int, stop: int | None, period: int = 1) -> Cost:
         """Paid once for all the pools over these steps."""
-        tests = (start > 0) + (stop is not None)
-        total = self._item("test", self._load / period) * tests + self._once("reciprocal")
-        return total + self._once("count") * bool(tests)
+        total = self._tests(start, stop, period) + self._once("reciprocal")
+        return total + self._once("count") * (start > 0 or stop is not None)
 
     def pool(self, name: str) -> Cost:
         """Turning statistics into a pooled value, at each decision."""
@@ -141,9 +140,15 @@ class PartPrices:
         frame = self._item("frame_sum", self._load) + self._item("frame", self._load / period)
         return frame + self._words(1 if self.target.is_integer else 2)
 
-    def _behind_pointer(self, item: str) -> Cost:
-        """What an item costs more in a loop over windows."""
-        return self._item(f"looped_{item}", self._load) * (self.pace.overlap > 1)
+    def _tests(self, start: int, stop: int | None, period: int, is_merged: bool = False) -> Cost:
+        """Whether a step is in a span. One that `is_merged` from panes is tested with those."""
+        share, tests = (not is_merged) / period, (start > 0) + (stop is not None)
+        total = self._item("test", self._load * share) * tests
+        return total + self._behind_pointer("span", share) * bool(tests)
+
+    def _behind_pointer(self, item: str, share: float = 1) -> Cost:
+        """What an item costs more in a loop over windows, if it runs at this share of the steps."""
+        return self._item(f"looped_{item}", self._load * share) * (self.pace.overlap > 1)
 
     def _linked(self, routines: Iterable[str]) -> Cost:
         """They take turns on the stack, so only the deepest counts there."""
@@ -174,7 +179,8 @@ class PartPrices:
             total += (Cost(ram=4) + self._item("word", rate)) * (1 + self._is_long(one))
         for one in panes.kept:
             total += self._update(one, rate * self._load * self._share(one.span, 1), True)
-        return total + self._item("test", rate * self._load) * len({k.span for k in panes.kept})
+        spans = {one.span for one in panes.kept}
+        return total + self._item("pane_span", rate * self._load) * len(spans)
 
     def _is_long(self, kept: Kept) -> bool:
         return kept.name == "squares" if self.target.is_integer else kept.needs_two_parts(self.pace)

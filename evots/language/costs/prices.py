@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from evots.language.costs.amounts import Cost
 from evots.language.costs.items import integer_routines, kind_of, routines_of
@@ -46,10 +46,7 @@ class Prices(PartPrices):
         if len(definition.features) <= 2 and len(definition.readout.labels) <= 3:
             yield self._once("arrays") * -1  # loops so short are unrolled, and need no stack
         yield from map(self.channel, channels.values())
-        for start, stop, period in spans:
-            tests = (start > 0) + (stop is not None)
-            yield self._item("test", self._load / period) * tests
-            yield self._once("count") * (tests > 0 and (start, stop, period) not in known)
+        yield self._once("count") * sum(span[:2] != (0, None) for span in spans - known)
         if self.target.is_integer:
             integers = lowered(definition)
             stages, kept = integers.stages, kept_in(integers.features)
@@ -69,16 +66,21 @@ class Prices(PartPrices):
             yield from (self.pool(part.pool) for part in parts)
             yield from map(self.pair, pairs)
         yield self._linked(routines)
-        yield from self._stepping(stages, [one for one in kept if one.name != "count"], channels)
+        kept = [one for one in kept if one.name != "count"]
+        yield from self._stepping(stages, kept, spans, channels)
 
     def _stepping(
-        self, stages: Sequence[Stage], kept: Sequence[Kept], channels: Mapping[int, Channel]
-    ) -> Iterator[Cost]:
+        self, stages: Sequence[Stage], kept: Sequence[Kept],
+        spans: Iterable[tuple[int, int | None, int]], channels: Mapping[int, Channel],
+    ) -> Iterator[Cost]:  # fmt: skip
         """The signals and their statistics, as `export.code.program` shares them out."""
         (fast, *slow), is_integer, periods = stages, self.target.is_integer, _periods(stages)
         shared = shared_signals(fast.equations, kept, self.pace)
         panes = panes_of(kept, shared, self.pace, is_integer)
         own = [one for one in kept if one not in panes.kept]
+        merged = {(one.start, one.stop, 1) for one in panes.kept}
+        merged -= {(one.start, one.stop, periods[one.signal]) for one in own}
+        yield from (self._tests(*span, is_merged=span in merged) for span in spans)
         wanted = [(one.signal, one.span) for one in own if one.signal not in shared]
         wanted += [(name, ALWAYS) for stage in slow for name in stage.sources]
         apart = needed_for(fast.equations, (name for name, _ in wanted if periods[name] == 1))
@@ -96,7 +98,8 @@ class Prices(PartPrices):
             yield self._item("shared", self._load) * len({k.signal for k in own} & {*shared})
         if panes.kept:
             yield self._paned(panes) + self._item("panes", 1)
-            yield self._item("pane_end", self.pace.overlap * self._decisions) * len(panes.ends)
+            ending = self._item("pane_end", self.pace.overlap * self._decisions)
+            yield (self._item("pane_wait", 1) + ending) * len(panes.ends)
         yield from (self.statistic(one, periods[one.signal]) for one in own)
         yield from self._reaching(own, periods)
         # Results wait in registers, or on the stack, for the pools that come last.
