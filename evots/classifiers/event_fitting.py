@@ -92,12 +92,8 @@ class Fitting:
         self, models: Sequence[Model], folds: list[int]
     ) -> tuple[list[list[Scan]], list[int]]:
         """For each size and reading, the margins by models that never saw them; the folds done."""
-        scene, searcher, count, done = (
-            self._scene,
-            self._searcher,
-            len(self._everything),
-            list[int](),
-        )
+        scene, searcher, count = self._scene, self._searcher, len(self._everything)
+        done: list[int] = []
 
         def blank() -> Scan:
             return self._scan(

@@ -19,6 +19,8 @@ from evots.language.readouts import Label
 BACKGROUND = "background"
 # A finer step places events better, but every open window takes its share of a budget.
 _STEPS_A_WINDOW = 6
+# A shorter window is most likely a time whose unit was left out.
+_SHORTEST_WINDOW = 4
 # A hit's distance from a true event: this share of the window, and at least of the step.
 _TOLERANCE, _LEAST_TOLERANCE = 0.15, 0.75
 
@@ -46,6 +48,11 @@ def checked(
     data = _recordings(X, y, options, window)
     rate, known = data.rate, data.layout
     rows = in_rows("window", window, rate)
+    if rows < _SHORTEST_WINDOW:
+        raise ValueError(
+            f"A window of {rows} row(s) cannot show an event in its middle: pass "
+            f"{_SHORTEST_WINDOW} rows or more, or a time with its unit, as in --window 2s."
+        )
     if step is None and known.window == rows and known.step != known.window:
         step = known.step
     every = -(-rows // _STEPS_A_WINDOW) if step is None else in_rows("step", step, rate)

@@ -103,11 +103,8 @@ class EventDetector(BaseEstimator):  # type: ignore[misc]
         searcher = Searcher(given, scene, settings, deadline, rng)
         fitting = Fitting(given, scene, searcher, self.false_alarms, threads, self._say)
         self.model_, self.estimate_ = fitting.fit()
-        self.classes_, self.held_out_, self.notes_ = (
-            self.model_.classes_,
-            scene.words,
-            fitting.notes,
-        )
+        self.classes_, self.held_out_ = self.model_.classes_, scene.words
+        self.notes_ = fitting.notes
         self.stopped_early_ = searcher.is_cut_short
         if searcher.is_interrupted:
             raise KeyboardInterrupt

@@ -56,7 +56,8 @@ def fit_events(
     else:
         head = f"{_describe(train, scores['Training'][0])}. Fitted in {seconds:.1f} s."
         tail = [*_figures(model, scores), "", *notes, saving(arguments.output)]
-        show(around_model(model, target, head, tail))
+        merit = "recall" if detector.false_alarms else "F1"
+        show(around_model(model, target, head, tail, merit))
     if is_interrupted:
         raise KeyboardInterrupt
 
@@ -72,7 +73,7 @@ def _detector(arguments: Namespace, settings: dict[str, Any]) -> EventDetector:
     if arguments.window is None:
         raise ValueError("--events needs a --window, such as 1s: about twice as long as one event.")
     known = sorted(EventDetector().get_params().keys() - {"primitives"})
-    for name in settings.keys() - known:
+    if name := min(settings.keys() - known, default=None):
         raise ValueError(f"A detector has no setting {name!r}: {suggestion(name, known)}")
     names = ("events", "window", "step", "tolerance", "false_alarms")
     given = {name: getattr(arguments, name) for name in names}
@@ -138,9 +139,11 @@ def _figures(model: Model, scores: dict[str, tuple[EventScore, str]]) -> list[st
     fair = list(scores.values())[-1][0]
     rows += [row(f"  {short_label(k)}", fair.of(k)) for k in labels if len(labels) > 1]
     words = ["", *(_on(*one) for one in scores.values()), *[""] * len(labels)]
+    lengths = model.layout.window, model.layout.step, model.delay, rule.tolerance
+    window, step, delay, room = (duration(length or 0, model.rate) for length in lengths)
     return [
-        f"Each event is reported {duration(model.delay, model.rate)} after its time. A hit is "
-        f"within {duration(rule.tolerance, model.rate)} of a true one.",
+        f"A window of {window} is judged every {step}.",
+        f"Each event is reported {delay} after its time. A hit is within {room} of a true one.",
         "",
         *(
             one_line(f"{line}  {said}".rstrip())

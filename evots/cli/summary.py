@@ -56,7 +56,7 @@ def summary(fitted: Fitted) -> list[str]:
     tail = [*_accuracies(fitted), ""]
     tail += class_table(class_counts(fitted.train.y), fitted.fair.score if fitted.fair else None)
     tail += ["", *fitted.all_notes(), saving(fitted.saved_as)]
-    return around_model(fitted.model, fitted.target, title, tail)
+    return around_model(fitted.model, fitted.target, title, tail, "estimate")
 
 
 def saving(saved_as: str | None) -> str:
@@ -65,11 +65,16 @@ def saving(saved_as: str | None) -> str:
     return f"Saved as {saved_as}. 'evots export {saved_as}' prints all of it."
 
 
-def around_model(model: Model, target: str, title: str, results: list[str]) -> list[str]:
-    """The title, as much of the model as there is room for, its cost, and the results."""
+def around_model(
+    model: Model, target: str, title: str, results: list[str], merit: str
+) -> list[str]:
+    """The title, as much of the model as there is room for, its cost, and the results.
+
+    `merit` names the figure by which the sizes were judged.
+    """
     definition, head = model.definition, [title, ""]
     tail = [f"Cost on {target}: about {model.cost(target).words(target)}", "", *results]
-    sizes = _front_table(definition)
+    sizes = _front_table(definition, merit)
     if len(head) + _FEWEST_MODEL_LINES + len(sizes) + len(tail) <= MOST_LINES:
         tail[1:1] = sizes
     room = max(MOST_LINES - len(head) - len(tail), _FEWEST_MODEL_LINES)
@@ -120,7 +125,7 @@ def _describe(data: Dataset) -> str:
     return f"{len(data)} {kind} of {length} samples{channels}"
 
 
-def _front_table(definition: Definition) -> list[str]:
+def _front_table(definition: Definition, merit: str) -> list[str]:
     """Some of the models that the fit found, side by side."""
     front = [size for size in definition.front if size.estimated_accuracy is not None]
     if len(front) < 2:
@@ -131,9 +136,7 @@ def _front_table(definition: Definition) -> list[str]:
     rows = {
         "equations": [f"{size.equations}{'*' if size in own else ' '}" for size in shown],
         "features": [f"{size.features} " for size in shown],
-        "held out" if definition.events else "estimate": [
-            f"{size.estimated_accuracy:.1%} " for size in shown
-        ],
+        merit: [f"{size.estimated_accuracy:.1%} " for size in shown],
     }
     lines = [
         f"  {name:<9}{''.join(f'{cell:>8}' for cell in row)}".rstrip() for name, row in rows.items()

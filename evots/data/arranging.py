@@ -15,7 +15,7 @@ from evots.data.recordings.cutting import cut_recording, measured_rate, whole_re
 from evots.data.tables.column_values import ENOUGH_ROWS
 from evots.data.tables.gathering import as_dataset, gather, in_order_of_appearance, rows_at
 from evots.data.tables.inference import infer_roles
-from evots.data.tables.matching import match_roles
+from evots.data.tables.matching import match_roles, spare_columns
 from evots.data.tables.roles import Roles, series_keys
 from evots.data.tables.table import Table
 from evots.data.tables.threads import in_shares
@@ -30,7 +30,10 @@ def find_roles(table: Table, request: Request) -> tuple[Roles, Layout]:
     """The columns' roles, and the layout that is known: a model's, or else only the windows."""
     if (layout := request.layout) is not None:
         like = layout.replace(window=layout.window or 1) if request.keeps_whole else layout
-        return match_roles(table, like, request.channel_names), layout
+        roles = match_roles(table, like, request.channel_names)
+        if request.keeps_whole and request.needs_labels and roles.label is None:
+            roles = replace(roles, label=_spare_label(table, roles))
+        return roles, layout
     options, rate = request.options, None
     has_label = options.label or any(names.role(name)[0] == "label" for name in table.names)
     if request.keeps_whole and not has_label:
@@ -47,6 +50,16 @@ def find_roles(table: Table, request: Request) -> tuple[Roles, Layout]:
     return infer_roles(table, replace(options, window=window), for_training=True), known
 
 
+def _spare_label(table: Table, roles: Roles) -> int | None:
+    """New recordings may mark their events in a column that the training's did not have."""
+    named = (
+        at
+        for at in spare_columns(table, roles)
+        if names.is_marker(table.names[at]) or names.role(table.names[at])[0] == "label"
+    )
+    return next(named, None)
+
+
 def arrange(table: Table, roles: Roles, known: Layout, request: Request) -> Dataset:
     """`known` gives the window and, for a trained model, the sampling interval.
 
@@ -56,7 +69,9 @@ def arrange(table: Table, roles: Roles, known: Layout, request: Request) -> Data
     need_labels = request.needs_labels
     if roles.label is not None:
         codes, classes = table.categories(roles.label)
-        if not len(classes) or not (
+        # In a whole recording, an empty column says that nothing happened.
+        may_be_empty = request.keeps_whole and not request.cuts_epochs
+        if not (len(classes) or may_be_empty) or not (
             need_labels or (roles.kind != "recording" and codes.min() >= 0)
         ):
             roles = replace(roles, label=None)

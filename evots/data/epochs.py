@@ -49,7 +49,11 @@ def cut_epochs(whole: Dataset, request: Request, input_name: str) -> Dataset:
             f"{window:,} rows: check the markers, --window and --offset."
         )
     hold_to_the_end(epochs := np.array(X))
-    notes.append(f"Cut {len(X):,} epochs of {window} rows, each {known.offset:+} from its marker.")
+    place = f"{abs(known.offset):,} rows {'before' if known.offset < 0 else 'after'}"
+    notes.append(
+        f"Cut {len(X):,} epochs of {window} rows, each starting "
+        f"{place if known.offset else 'at'} its marker."
+    )
     if len(X) < n_marks:
         notes.append(f"Left out {n_marks - len(X):,} marker(s) too near an end or a break in time.")
     bare = replace(whole, X=list(whole.X), annotations=None, spans=None, locators=None)

@@ -14,7 +14,7 @@ from evots.engine import events as kernels
 from evots.engine.batch import Singles
 from evots.engine.events import Numbers
 from evots.language.definition import Channel
-from evots.language.events import RISE, EventRule
+from evots.language.events import EventRule
 from evots.language.readouts import best_classes
 from evots.model.decisions import UNKNOWN, Decision
 from evots.model.inputs import as_chunk
@@ -54,7 +54,8 @@ class Follower:
     """Takes the rule's level off the margins of a signal's windows, in any batches."""
 
     def __init__(self, rule: EventRule) -> None:
-        self._moves = np.array([rule.level, RISE * rule.drift, rule.drift], np.float32)
+        numbers = rule.in_scores()
+        self._moves = np.array([numbers[name] for name in ("level", "rise", "drift")], np.float32)
         self._level = self._moves[:1].copy()
 
     def push(self, found: Margins, is_first: NDArray[np.bool_] | None = None) -> Margins:

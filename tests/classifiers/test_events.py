@@ -58,6 +58,22 @@ def test_the_summary_and_a_time_limit(tmp_path):
     printed = succeeds("fit", tmp_path / "a.csv", *options, *SMALL)
     for words in ("with 39 events", "reported 380 ms after", "held-out stretches", "time limit"):
         assert words in printed
+    assert "A window of 600 ms is judged every 100 ms." in printed
+
+
+def test_a_recording_with_an_empty_marker_column_has_no_events():
+    detector = EventDetector("up", 30, **QUICK).fit(frame(length=1500))
+    score = detector.model_.score_events(frame(1, 1500).assign(event=""))
+    assert (score.true.total(), score.false.total()) == (0, 9)
+
+
+def test_new_recordings_may_have_a_column_where_training_had_a_table(tmp_path):
+    table = frame(length=1500)
+    table.drop(columns="event").to_csv(tmp_path / "a.csv", index=False)
+    times = table.time[table.event == "up"]
+    spans = pd.DataFrame({"file": "a.csv", "start": times, "end": times, "label": "up"})
+    spans.to_csv(tmp_path / "labels.csv", index=False)
+    assert EventDetector("up", 30, **QUICK).fit(tmp_path).score(frame(1, 1500)) == 1
 
 
 @pytest.mark.parametrize("count", [1, 5])
@@ -98,6 +114,7 @@ def test_a_span_is_one_event_though_a_marker_lies_in_it(tmp_path):
     ("options", "words"),
     [
         ("--events up", "needs a --window"),
+        ("--events up --window 1", "a time with its unit"),
         ("--events jump --window 30", "Nothing is labelled 'jump'"),
         ("--events up --window 30 --step 40", "between the windows"),
         ("--events up --window 30 --tolerance 1s", "to half the window"),
@@ -147,6 +164,7 @@ def test_epochs_are_cut_at_markers_and_predicted_there(tmp_path):
     starts = np.flatnonzero(marks)[1:] - 5
     assert (table.level.to_numpy()[starts[:, None] + np.arange(20)] == data.X).all()
     assert data.y.tolist() == table.trigger[marks].tolist()[1:]
+    assert "starting 5 rows before its marker" in data.notes[-2]
     assert "Left out 1 marker" in data.notes[-1]
 
     table.to_csv(path, index=False)

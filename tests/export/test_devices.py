@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,12 @@ from benchmarks.forest import Forest
 from benchmarks.varied_models import varied_model
 
 from evots.data.series import as_series
+from evots.gp.pooled.budget import Budget
+from evots.language.pools import Feature
 from evots.language.targets import TARGETS
-from evots.model.integers import fixed_labels
+from evots.model import Model
+from evots.model.integers import fixed_labels, ranged
+from tests.events import random_detector
 from tests.exported import compile_c
 
 ARDUINO = Path("/usr/share/arduino/hardware/arduino/avr")
@@ -39,6 +44,19 @@ def test_a_device_gives_the_librarys_labels_at_about_the_estimated_cost(seed, ta
     assert estimate.flash == pytest.approx(measured.flash, rel=0.15)
     assert estimate.ram == pytest.approx(measured.ram, rel=0.15, abs=24)
     assert estimate.instructions == pytest.approx(measured.instructions, rel=0.15)
+
+
+def test_a_budget_holds_where_windows_overlap_and_spans_are_short(target):
+    """As in a detector, whose panes end every few samples."""
+    model, signal = random_detector(np.random.default_rng(0))
+    features = tuple(Feature("y", "max", 5 + 2 * at, 7 + 9 * at) for at in (1, 2, 4))
+    definition = replace(model.definition, features=features)
+    windows = as_series(signal[:600].reshape(-1, 60))
+    model = Model(ranged(definition, windows), model.layout.replace(window=60, step=10, length=60))
+    measured = emulators.run_model(model, target, signal[:100]).cost.instructions
+    too_little = Budget.of({"target": target, "instructions": measured - 1})
+    assert not too_little.allows(model.cost(target))
+    assert model.cost(target).instructions == pytest.approx(measured, rel=0.15)
 
 
 def test_the_forest_gives_the_same_labels_on_a_device(target):

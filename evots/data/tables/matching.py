@@ -76,7 +76,7 @@ def match_samples(table: Table, layout: Layout, channel_names: tuple[str, ...]) 
     return replace(roles, kind=kind, channel_names=channel_names)
 
 
-def _spare(table: Table, roles: Roles) -> list[int]:
+def spare_columns(table: Table, roles: Roles) -> list[int]:
     return sorted(set(range(len(table.names))) - roles.taken() - set(roles.signals))
 
 
@@ -99,7 +99,7 @@ def _with_renamed_time(table: Table, layout: Layout, roles: Roles) -> Roles:
         return is_clock, change_rate(table, at), -names.role(name)[1]
 
     return replace(
-        roles, time=max(filter(is_time, _spare(table, roles)), key=promise, default=None)
+        roles, time=max(filter(is_time, spare_columns(table, roles)), key=promise, default=None)
     )
 
 
@@ -107,7 +107,7 @@ def _with_new_group(table: Table, roles: Roles) -> Roles:
     """No window may span two machines, even if training had no column to name them."""
     groups = (
         at
-        for at in _spare(table, roles)
+        for at in spare_columns(table, roles)
         if names.role(table.names[at])[0] == "group" and table.categories(at)[0].min(initial=0) >= 0
     )
     return replace(roles, group=next(groups, None)) if roles.group is None else roles
