@@ -10,6 +10,7 @@ import numpy as np
 
 from evots.classifiers.equation import EquationClassifier
 from evots.classifiers.event_examples import Scene
+from evots.classifiers.event_gains import at_other_gains
 from evots.classifiers.event_inputs import Given
 from evots.data.dataset import Dataset, Mask
 from evots.gp.pooled.budget import Budget
@@ -41,13 +42,11 @@ class Search(EquationClassifier):
     def models(self) -> list[Model]:
         """The front, as far as it leaves room in the budget for an event rule.
 
-        They lack the ranges for integers, which make `pick` slower.
+        Unlike `pick`, this measures no new ranges for integers, which is slow.
         """
-        whole, budget, models = self.model_.definition, Budget.of(self.budget), list[Model]()
-        for own in (row.definition for row in self._front.rows):
-            parts = replace(whole, equations=own.equations, features=own.features)
-            rule = EventRule(drift=1.0)
-            model = Model(replace(parts, readout=own.readout, events=rule), self.model_.layout)
+        budget, models, rule = Budget.of(self.budget), list[Model](), EventRule(drift=1.0)
+        for row in self._front.rows:
+            model = Model(replace(self._definition_of(row), events=rule), self.model_.layout)
             if not budget.allows(spent := model.cost(budget.target)):
                 if not models:
                     raise budget.refusal(spent)
@@ -92,6 +91,7 @@ class Searcher:
         X, y, origins = self._scene.examples(is_open, count, self._rng, margins)
         if len(np.unique(y)) < len(self._given.labels):
             return None
+        X = at_other_gains(X, y, origins, self._rng)
         data, seed = self._given.data, int(self._rng.integers(2**31))
         examples = Dataset(X, y, data.channel_names, groups=origins, layout=self._given.layout)
         limit = seconds if math.isfinite(seconds) else None

@@ -7,6 +7,7 @@ import pytest
 from evots import EventDetector, load_model, read
 from evots.classifiers.event_choice import _lowest_safe
 from evots.classifiers.event_examples import Scene, scene_of
+from evots.classifiers.event_gains import at_other_gains
 from evots.classifiers.event_inputs import checked
 from evots.data import load_recordings
 from tests.commands import evots, refusal, succeeds
@@ -88,6 +89,23 @@ def test_no_example_shares_a_sample_with_a_held_out_window(count):
         assert (X[:, 0, 0] // 3000 == X[:, 0, -1] // 3000).all()
         away = np.abs(X[:, 0, 15, None] - found.truth.starts).min(axis=1)
         assert away[y == 1].max() <= 2 < found.tolerance < away[y == 0].min()
+
+
+def test_examples_vary_in_size_only_as_far_as_people_differ():
+    rng, y, people = np.random.default_rng(0), np.arange(400) % 2, np.arange(400) // 100
+    bump = 100 * np.exp(-(((np.arange(61) - 30) / 6) ** 2))
+    alike = np.tile([bump.round(), bump + 0.5], (400, 1, 1))
+    assert at_other_gains(alike, y, people, rng) == pytest.approx(alike)
+
+    X = alike * (1 + people[:, None, None])
+    X[0, 0, 5] = np.nan
+    assert at_other_gains(X, y, 0 * people, rng) is X
+    made = at_other_gains(X, y, people, rng)
+    np.testing.assert_array_equal(made[0], X[0])
+    assert (made[1:, 0] % 1 == 0).all()
+    assert (made[1:].max(axis=(0, 2)) <= X[1:].max(axis=(0, 2))).all()
+    gains = made[1:100, 1].std(axis=1) / X[1, 1].std()
+    assert 0.15 < np.log(gains).std() < 0.4
 
 
 @pytest.mark.parametrize("allowed", [0.5, 3, 10, 40])
