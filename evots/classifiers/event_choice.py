@@ -127,7 +127,9 @@ def origin_of(scene: Scene, scan: Scan, is_learned: Mask, false_alarms: float | 
 
     Counted from this, the margins of different models are alike where it matters.
     """
-    margins = np.where(is_learned, scan.found.margins, np.float32(-np.inf))
+    # Repeats within events come and go from model to model, so only the background sets a rate.
+    is_counted = is_learned if false_alarms is None else is_learned & scene.is_clear
+    margins = np.where(is_counted, scan.found.margins, np.float32(-np.inf))
     own = replace(scan, found=scan.found._replace(margins=margins), rule=replace(scan.rule, rest=1))
     counts = _counted(scene, own)
     hits, false = counts.hits.sum(axis=1), counts.false.sum(axis=1)

@@ -45,6 +45,11 @@ class Scene:
     def truth_folds(self) -> Indices:
         return self.folds[self.truth_windows]
 
+    @cached_property
+    def is_clear(self) -> Mask:
+        """The windows that hold no part of an event."""
+        return ~self._is_near(self.track.times, self.track.window // 2)
+
     def apart_from(self, fold: int) -> Mask:
         """The windows that share no sample with one of this fold, even if moved by half a step."""
         track = self.track
@@ -133,10 +138,11 @@ class Scene:
         return rng.integers(-(self.track.step // 2), self.track.step // 2 + 1, count)
 
     def _is_hit(self, times: Indices) -> Mask:
-        reached = np.append(-np.inf, np.maximum.accumulate(self.truth.stops) + self.tolerance)
-        return np.asarray(
-            reached[self.truth.starts.searchsorted(times + self.tolerance, "right")] > times
-        )
+        return self._is_near(times, self.tolerance)
+
+    def _is_near(self, times: Indices, reach: int) -> Mask:
+        reached = np.append(-np.inf, np.maximum.accumulate(self.truth.stops) + reach)
+        return np.asarray(reached[self.truth.starts.searchsorted(times + reach, "right")] > times)
 
 
 def scene_of(
