@@ -24,6 +24,14 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"evots: error: {message.rstrip('.')}. See '{self.prog} --help'.\n")
 
 
+class _Joined(argparse.Action):
+    """An option that is given twice adds to its list."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        before = getattr(namespace, self.dest)
+        setattr(namespace, self.dest, values if before is None else f"{before},{values}")
+
+
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     """The arguments, with the `module` of `evots.cli` that holds the function `command`."""
     parser = _Parser(
@@ -83,7 +91,8 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     add("--equation", metavar="TEXT", help="score this equation as it is, with no search")
     about = "Report each rare, short thing once. It needs --window, about twice an event's length."
     add = parser.add_argument_group("events", about).add_argument
-    add("--events", metavar="LABEL,...", help="the labels of events; all else is background")
+    add("--events", action=_Joined, metavar="LABEL,...",
+        help="the labels of events; all else is background")  # fmt: skip
     add("--false-alarms", type=_hourly, metavar="PER_HOUR", help="at most (default: the best F1)")
     add("--tolerance", type=_length, metavar="N",
         help="rows or time from a hit to its true event (default: 15%% of the window)")  # fmt: skip
@@ -171,7 +180,8 @@ def _data(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="rows or time between windows (default: the window)",
     )
-    add("--epochs", metavar="LABEL,...", help="cut a window only at each marker with these labels")
+    add("--epochs", action=_Joined, metavar="LABEL,...",
+        help="cut a window only at each marker with these labels")  # fmt: skip
     add("--offset", metavar="N", help="rows or time from a marker to its window, as -200ms")
     about = "What is left out is inferred. 'none' says that there is no such column."
     add = parser.add_argument_group("tables", about).add_argument

@@ -31,7 +31,10 @@ def load_labelled(
         fix = "name the column with --label"
         if train.files is not None:
             fix = "take them from the paths with --names, or add a table of start,end,label"
-        raise ValueError(f"{spelled(data)} has no labels: use labelled data, or {fix}.")
+        raise ValueError(
+            f"{spelled(data)} has no labels: use labelled data, or {fix}. "
+            "For markers, pass --events or --epochs."
+        )
     if test is not None:
         held, _ = load_unseen(test, train.layout, train.channel_names, scoring=True)
         if held.y is None:

@@ -11,9 +11,9 @@ from evots.gp.nodes import tree_length
 from evots.gp.pooled.additions import Additions, make_domains, seed_trees
 from evots.gp.pooled.breeding import plain_trees
 from evots.gp.pooled.candidates import Source
-from evots.gp.pooled.correlations import correlated_trees
 from evots.gp.pooled.examples import Examples
 from evots.gp.pooled.front import Chosen, Union
+from evots.gp.pooled.guesses import banded_trees, correlated_trees
 from evots.gp.pooled.history import GUESS, SEED
 from evots.gp.pooled.search import PooledSearch
 from evots.gp.pooled.settings import Settings
@@ -109,6 +109,8 @@ def _seeds(
     seeds = [fast.source(tree, SEED) for tree in seed_trees(training, pset, settings, additions)]
     guesses = [(fast, grown(tree, pset)) for tree in hints]
     guesses += [(fast, tree) for tree in correlated_trees(real, examples.y, pset)]
+    if settings.guesses_bands and training.rate:  # only then does a frequency name a cause
+        guesses += [(fast, tree) for tree in banded_trees(real, examples.y, pset)]
     for domain in search.domains if search.tariff else ():
         plain = plain_trees(domain.toolbox.pset, len(domain.channels))
         guesses += [(domain, tree) for tree in plain]

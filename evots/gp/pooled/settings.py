@@ -21,7 +21,9 @@ class Settings:
     # With a limit on equations, this many features each keep the model as short as was asked.
     features_an_equation: int = 3
     # The default is the smallest model whose estimate is this near the best.
-    tolerance: float = 0.004
+    tolerance: float = 0.002
+    # Naming a plain cause is worth this much, and one series more.
+    plain_tolerance: float = 0.004
 
     # A feature is worth its gain over its price. A pool costs 1, and a new signal this much more:
     signal_price: float = 0.3
@@ -35,6 +37,8 @@ class Settings:
     window_price: float = 0.1  # a window or a threshold is one more thing to read
     # A unit of price is worth at least this share of the targets' variance in a swap.
     least_rate: float = 0.0
+    # Unless it starts near a tone, a short search stacks up differences that happen to pass it.
+    guesses_bands: bool = False
     pair_price: float = 0.6
     # Ridge's penalty, beside a feature's variance of 1. It favours features that stand alone.
     penalty: float = 0.04
@@ -116,13 +120,14 @@ class Settings:
         plain = replace(
             self, sizes=sizes, most_taught=0,
             generations=self.generations // 5, length_price=0.25, least_rate=0.07,
-            window_price=0.3, pairs=0, untaught_penalty=self.penalty,
+            window_price=0.3, pairs=0, untaught_penalty=self.penalty, guesses_bands=True,
         )  # fmt: skip
         return plain if sizes else None
 
     def allowance(self, n_features: int, n_series: float) -> float:
-        """What a model may lose against the best. Naming a plain cause is worth one series more."""
-        return self.tolerance + (n_features in self._plain_sizes(n_series)) / n_series
+        """What a model may lose against the best."""
+        is_plain = n_features in self._plain_sizes(n_series)
+        return self.plain_tolerance + 1 / n_series if is_plain else self.tolerance
 
     def _plain_sizes(self, n_series: float) -> tuple[int, ...]:
         return tuple(size for size in self.sizes[:4] if size * self.series_a_feature <= n_series)
