@@ -12,7 +12,8 @@ import numpy as np
 from evots.data.atomic import write_atomically
 from evots.data.layout import Layout
 from evots.language.definition import Definition
-from evots.model.file_schema import Content, definition_of, plain_content
+from evots.model.file_content import plain_content
+from evots.model.file_schema import Content, definition_of
 
 # Format 1 is format 2 without the fields that have a default.
 FORMAT = 2

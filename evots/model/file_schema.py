@@ -1,11 +1,11 @@
-"""What a model file holds, and its translation to and from a `Definition`.
+"""What a model file holds, and its translation to a `Definition`.
 
 The engine checks no bounds, so every number is bounded here and every shape is checked.
 """
 
 from collections.abc import Sequence, Sized
 from dataclasses import replace
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta
@@ -16,7 +16,7 @@ from evots.language.events import EventRule
 from evots.language.guard import Guard
 from evots.language.notation.parse import parse_equations
 from evots.language.notation.parse_expression import MAX_SAMPLE
-from evots.language.notation.writing import LARGEST, Notation, quoted, unbroken
+from evots.language.notation.writing import LARGEST, quoted
 from evots.language.pools import ENERGY_FLOOR, POOLS, Feature, Pair, pooled
 from evots.language.readouts import (
     Label,
@@ -27,7 +27,6 @@ from evots.language.readouts import (
     Split,
     Tree,
     Vote,
-    tree_steps,
 )
 from evots.language.system import core_form, history
 
@@ -152,60 +151,6 @@ class Content(_Record, kw_only=True):
     layout: Layout | None = None
     convergence: tuple[float, ...] = ()
     front: tuple[_Size, ...] = ()
-
-
-def plain_content(definition: Definition, layout: Layout | None) -> dict[str, Any]:
-    """The fields of `Content` that describe the model, for msgspec to check and convert."""
-    notation = Notation(definition.equations, [channel.name for channel in definition.channels])
-    equations = [*map(notation.equation, definition.equations), *notation.part_definitions()]
-    return {
-        "labels": definition.readout.labels,
-        "channels": [_plain_channel(channel) for channel in definition.channels],
-        "rate": definition.rate,
-        "least_samples": definition.least_samples,
-        "equations": list(map(unbroken, equations)),
-        "functions": list(map(unbroken, notation.function_definitions(with_standard=True))),
-        "shapelets": list(map(unbroken, notation.shapelet_definitions())),
-        "features": list(map(_plain_feature, definition.features)),
-        "readout": _plain_readout(definition.readout),
-        "events": definition.events,
-        "ranges": definition.ranges,
-        "layout": layout,
-        "convergence": definition.convergence,
-        "front": tuple(map(tuple, definition.front)),
-    }
-
-
-def _plain_channel(channel: Channel) -> dict[str, Any]:
-    fields = _without_zeros(channel)
-    return {key: value for key, value in fields.items() if key != "guard" or value != Guard()}
-
-
-def _plain_feature(feature: Feature | Pair) -> dict[str, Any]:
-    if isinstance(feature, Pair):
-        return _plain_feature(feature.first) | {
-            "op": feature.op,
-            "second": _plain_feature(feature.second),
-        }
-    return {k: v for k, v in _without_zeros(feature).items() if (k, v) != ("floor", ENERGY_FLOOR)}
-
-
-def _without_zeros(record: Channel | Feature) -> dict[str, Any]:
-    return {
-        key: value for key, value in vars(record).items() if key in ("stop", "floor") or value != 0
-    }
-
-
-def _plain_readout(readout: Readout) -> dict[str, Any]:
-    if not isinstance(readout, Tree):
-        fields = {key: value for key, value in vars(readout).items() if key != "labels"}
-        return {"type": type(readout).__name__.lower(), **fields}
-    nodes = [
-        _Leaf(node.shares) if isinstance(node, Leaf) else _Split(node.feature, node.threshold)
-        for _, node in tree_steps(readout)
-        if node is not None
-    ]
-    return {"type": "tree", "nodes": nodes, "doubt": readout.doubt}
 
 
 def definition_of(content: Content) -> Definition:
