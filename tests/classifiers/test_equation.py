@@ -31,7 +31,7 @@ def test_the_front_runs_from_one_feature_to_hundreds(default):
     assert front.features.is_monotonic_increasing and front.chosen.sum() == 1
     assert front.features.iloc[0] == 1 and front.features.iloc[-1] > 200
     lost = front.estimated_accuracy.max() - front.estimated_accuracy
-    assert lost[front.chosen].item() <= 0.014 and (lost[: front.chosen.argmax()] > 0.002).all()
+    assert lost[front.chosen].item() <= 0.014 and (lost[: front.chosen.argmax()] > 0.004).all()
     for row in (0, 5, -1):
         picked = default.pick(row)
         assert picked.transform(TEST.X).shape[1] == front.features.iloc[row]

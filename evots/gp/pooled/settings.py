@@ -21,9 +21,7 @@ class Settings:
     # With a limit on equations, this many features each keep the model as short as was asked.
     features_an_equation: int = 3
     # The default is the smallest model whose estimate is this near the best.
-    tolerance: float = 0.002
-    # Naming a plain cause is worth this much, and one series more.
-    plain_tolerance: float = 0.004
+    tolerance: float = 0.004
 
     # A feature is worth its gain over its price. A pool costs 1, and a new signal this much more:
     signal_price: float = 0.3
@@ -125,9 +123,8 @@ class Settings:
         return plain if sizes else None
 
     def allowance(self, n_features: int, n_series: float) -> float:
-        """What a model may lose against the best."""
-        is_plain = n_features in self._plain_sizes(n_series)
-        return self.plain_tolerance + 1 / n_series if is_plain else self.tolerance
+        """What a model may lose against the best. Naming a plain cause is worth one series more."""
+        return self.tolerance + (n_features in self._plain_sizes(n_series)) / n_series
 
     def _plain_sizes(self, n_series: float) -> tuple[int, ...]:
         return tuple(size for size in self.sizes[:4] if size * self.series_a_feature <= n_series)
