@@ -181,3 +181,12 @@ def test_feedback_and_users_primitives_take_part():
 def test_bad_settings_name_the_cause(settings, weights, cause):
     with pytest.raises(ValueError, match=cause):
         small(**settings).fit(TRAIN.X, TRAIN.y, weights)
+
+
+def test_no_feature_is_made_of_rounding():
+    """The labels are in means as small as those that rounding leaves in z-normalised data."""
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    X = rng.normal(size=(60, 30))
+    X += 1e-5 * y[:, None] - X.mean(axis=1, keepdims=True)
+    largest = EquationClassifier(4, generations=8, random_state=0).fit(X, y).pick(-1)
+    assert largest.transform(X).std(axis=0).min() > 1e-4

@@ -9,6 +9,7 @@ from evots.classifiers.event_choice import _lowest_safe
 from evots.classifiers.event_examples import Scene, scene_of
 from evots.classifiers.event_gains import at_other_gains
 from evots.classifiers.event_inputs import checked
+from evots.cli.arguments import parse
 from evots.data import load_recordings
 from tests.commands import evots, refusal, succeeds
 from tests.events import QUICK, frame, recording
@@ -196,3 +197,8 @@ def test_epochs_are_cut_at_markers_and_predicted_there(tmp_path):
     table.drop(columns="trigger").to_csv(path, index=False)
     assert "has no markers" in refusal("predict", model, path)
     assert "each marker" in refusal("stream", model, stdin=b"1\n")
+
+
+def test_an_option_of_labels_may_be_repeated():
+    arguments = parse(["fit", "log.csv", "--events", "tap,knock", "--events", "shake"])
+    assert arguments.events == "tap,knock,shake"

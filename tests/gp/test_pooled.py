@@ -5,11 +5,16 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from sklearn.linear_model import LogisticRegression
 
+from evots.data.series import as_series
 from evots.gp.pooled import readout
 from evots.gp.pooled.examples import sample
+from evots.gp.pooled.guesses import banded_trees
 from evots.gp.pooled.judging import hold_out
 from evots.gp.pooled.ridge import Ridge
+from evots.gp.pooled.settings import Settings
 from evots.gp.pooled.spending import Bill
+from evots.gp.pooled.synthetic import as_other_groups
+from evots.gp.pooled.vocabulary import add_filters, default_set
 from evots.gp.training import count_apart, overlapping
 
 seeded = settings(max_examples=30, deadline=None, derandomize=True)
@@ -100,3 +105,25 @@ def test_a_sample_keeps_rare_classes_and_each_class_total(seed):
     chosen, kept = sample(y, weights, 100, rng)
     assert np.bincount(y[chosen]).tolist() == [48, 48, 0, 4]
     assert np.bincount(y[chosen], kept) == pytest.approx(np.bincount(y, weights))
+
+
+@pytest.mark.parametrize("cycles", [0.03, 0.21, 0.44])
+def test_the_guessed_bands_lie_on_the_tone(cycles):
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    X = rng.normal(size=(60, 3, 200))
+    X[:, 1] += y[:, None] * np.sin(2 * np.pi * cycles * np.arange(200) + rng.uniform(0, 7, (60, 1)))
+    pset = default_set(series := as_series(X), "abc", range(3), 200, cuts_shapelets=False)
+    add_filters(pset, 3, 200, None, ())
+    trees = banded_trees(series, y, pset)
+    assert {leaf.name for _, leaf in trees} == {"b[n]"}
+    centres = [band.expr.params[0].settings[0].value for band, _ in trees]
+    assert centres == pytest.approx([cycles] * 8, rel=0.1)
+
+
+@pytest.mark.parametrize(("class_gain", "widening"), [(1, 4), (30, 1)])
+def test_gains_vary_widely_only_where_they_say_little_of_the_class(class_gain, widening):
+    rng, y, groups = np.random.default_rng(0), np.arange(600) % 2, np.arange(600) // 200
+    X = rng.normal(size=(600, 1, 100)) * (np.exp(0.2 * groups) * class_gain**y)[:, None, None]
+    varied = as_other_groups(as_series(X), y, groups, Settings(), rng)
+    gains = np.log(np.array(list(varied)).std(axis=2) / X.std(axis=2))
+    assert gains.std() == pytest.approx(0.2 * widening, rel=0.15)
