@@ -34,6 +34,14 @@ MAX_EQUATIONS, MAX_LENGTH = 1000, 1000
 _SAMPLE = 2**19  # values
 
 
+def check_effort(estimator: Any) -> None:
+    """The sizes that an estimator gives the equation search."""
+    most = 1 if estimator.n_equations is None else estimator.n_equations
+    check_whole("n_equations", most, 1, MAX_EQUATIONS)
+    check_whole("population_size", estimator.population_size, 1, 10_000)
+    check_whole("generations", estimator.generations or 0, 0, 10**6)
+
+
 class EquationClassifier(Classifier):
     """Evolve short equations, pool each over time in several ways, and weigh those features.
 
@@ -182,10 +190,7 @@ class EquationClassifier(Classifier):
         return weigh(series, by_name(names), classes, y, sample_weight, self.class_weight)
 
     def _checked_settings(self, training: Training) -> Settings:
-        most = 1 if self.n_equations is None else self.n_equations
-        check_whole("n_equations", most, 1, MAX_EQUATIONS)
-        check_whole("population_size", self.population_size, 1, 10_000)
-        check_whole("generations", self.generations or 0, 0, 10**6)
+        check_effort(self)
         check_whole("max_length", self.max_length, 1, MAX_LENGTH)
         if not (self.customise is None or callable(self.customise)):
             raise TypeError(f"customise must be a function of a toolbox, not {self.customise!r}.")

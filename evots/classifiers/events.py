@@ -10,12 +10,13 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from evots.classifiers.equation import check_effort
 from evots.classifiers.event_examples import scene_of
 from evots.classifiers.event_fitting import Fitting
 from evots.classifiers.event_inputs import checked
 from evots.classifiers.event_search import Searcher
 from evots.engine.jit import count_threads
-from evots.gp.checks import as_seed, check_real, check_whole
+from evots.gp.checks import as_seed, check_real
 from evots.model.events import Event
 from evots.model.explaining import Explanation
 
@@ -87,9 +88,7 @@ class EventDetector(BaseEstimator):  # type: ignore[misc]
         began = time.monotonic()
         if self.time_limit is not None:
             check_real("time_limit", self.time_limit, 0, math.inf)
-        check_whole("population_size", self.population_size, 1, 10_000)
-        check_whole("n_equations", 1 if self.n_equations is None else self.n_equations, 1, 1000)
-        check_whole("generations", self.generations or 0, 0, 10**6)
+        check_effort(self)
         given = checked(X, y, options, self.events, self.window, self.step, self.tolerance)
         if self.false_alarms is not None:
             _check_false_alarms(self.false_alarms, given.layout.rate)

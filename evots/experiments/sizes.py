@@ -6,6 +6,7 @@ import numpy as np
 
 from evots.data import Dataset
 from evots.experiments.scoring import count_nodes, score
+from evots.language.costs.amounts import unit_of_work
 from evots.language.pools import signals_read
 from evots.model import Model
 
@@ -37,7 +38,7 @@ def fronts(model: Model) -> dict[str, tuple[Sequence[Point], Point | None]]:
     costs = [size.cost for size in sizes if size.cost]
     if len(costs) == len(sizes) > 0:  # Ctrl-C leaves a front without them
         target = costs[0][0]
-        work = "cycles" if target == "avr" else "instructions"
+        work = unit_of_work(target)
         measures = {
             f"{work} a sample on {target}": [instructions for _, _, instructions in costs],
             f"bytes of flash on {target}": [flash for _, flash, _ in costs],

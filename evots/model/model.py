@@ -85,7 +85,10 @@ class Model:
         """For each series its label or, if it cannot be judged, None and the reason."""
         self._check_classifies()
         series = self._checked(X)
-        labels = self.classes_[best_classes(self.scores(series, n_jobs))]
+        return self._decisions(X, series, self.scores(series, n_jobs))
+
+    def _decisions(self, X: Any, series: SeriesSet, scores: Singles) -> list[Decision]:
+        labels = self.classes_[best_classes(scores)]
         starts, stops = np.zeros_like(series.lengths), series.lengths
         if isinstance(X, Dataset) and X.spans is not None:
             starts, stops = X.spans.starts, X.spans.stops
@@ -99,8 +102,9 @@ class Model:
         if self.definition.events:
             scan = X if isinstance(X, Scan) else self.scan(X, n_jobs)
             return explainer.of_events(scan, lambda windows: self.transform(windows, n_jobs))
-        values, scores = self._compiled.outputs(self._checked(X), count_threads(n_jobs))
-        return explainer.of_series(self.decide(X, n_jobs), values, scores)
+        series = self._checked(X)
+        values, scores = self._compiled.outputs(series, count_threads(n_jobs))
+        return explainer.of_series(self._decisions(X, series, scores), values, scores)
 
     def decide_index(self, X: Any, n_jobs: int = 1) -> NDArray[np.intp]:
         """The position in `classes_` of each label that `decide` gives, or -1 for none."""

@@ -26,8 +26,11 @@ class Cost:
         return Cost(self.flash * times, self.ram * times, self.instructions * times)
 
     def words(self, target: str) -> str:
-        work = "cycles" if target == "avr" else "instructions"
         return (
             f"{self.flash:,.0f} B of flash, {self.ram:,.0f} B of RAM, "
-            f"{self.instructions:,.0f} {work} a sample"
+            f"{self.instructions:,.0f} {unit_of_work(target)} a sample"
         )
+
+
+def unit_of_work(target: str) -> str:
+    return "cycles" if target == "avr" else "instructions"
