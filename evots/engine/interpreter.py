@@ -15,6 +15,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
+from evots.engine.arithmetic import ARITHMETIC
 from evots.engine.distance import DISTANCE_WIDTH, distance
 from evots.engine.templates import (
     CLOCK,
@@ -50,16 +51,7 @@ END = 0
 
 _QUICK: dict[int, Callable[..., Vector]] = {
     STORE: lambda a: a,
-    CODES["add"]: lambda a, b: a + b,
-    CODES["sub"]: lambda a, b: a - b,
-    CODES["mul"]: lambda a, b: a * b,
-    CODES["div"]: lambda a, b: b.equals(0).choose(b.filled(0), a / b),
-    CODES["min"]: lambda a, b: (a < b).choose(a, b),
-    CODES["max"]: lambda a, b: (a > b).choose(a, b),
-    CODES["if4"]: lambda a, b, c, d: (a <= b).choose(c, d),
-    CODES["neg"]: lambda a: -a,
-    CODES["abs"]: lambda a: a.call("fabs"),
-    CODES["sqrt"]: lambda a: a.call("fabs").call("sqrt"),
+    **{CODES[name]: function for name, function in ARITHMETIC.items()},
 }
 # These loop over lines, skip those that hold no wanted sample, and work only in memory.
 _DISTANCES = (DISTANCE, FUSED_DISTANCE, PLAIN_DISTANCE)
