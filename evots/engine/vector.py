@@ -15,11 +15,11 @@ from numba.extending import intrinsic
 
 FLOAT, DOUBLE, INT32, INT64 = ir.FloatType(), ir.DoubleType(), ir.IntType(32), ir.IntType(64)
 
-_features = config.CPU_FEATURES
-if _features is None:
-    _features = binding.get_host_cpu_features().flatten()
+CPU_FEATURES = config.CPU_FEATURES
+if CPU_FEATURES is None:
+    CPU_FEATURES = binding.get_host_cpu_features().flatten()
 # Floats per instruction: eight registers, so that decoding is cheap and nothing spills.
-WIDTH = 128 if "+avx512f" in _features else 64
+WIDTH = 128 if "+avx512f" in CPU_FEATURES else 64
 # Floats in a cache line: the width of loops that keep many running values.
 LINE = 16
 
@@ -38,7 +38,9 @@ class Vector:
     def _raw(self, other: "Vector | float") -> Any:
         if isinstance(other, Vector):
             return other.value
-        return ir.Constant(self.value.type, [other] * self.value.type.count)
+        # Writing out each element would take most of the time that compiling does.
+        element = ir.Constant(self.value.type.element, other)
+        return ir.FormattedConstant(self.value.type, f"splat ({element})")
 
     def like(self, value: Any) -> "Vector":
         return Vector(self.builder, value)
