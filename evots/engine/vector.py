@@ -24,6 +24,17 @@ WIDTH = 128 if "+avx512f" in CPU_FEATURES else 64
 LINE = 16
 
 
+@dataclass(frozen=True)
+class _Splat:
+    """A constant vector. llvmlite would write out each element, which slows compiling."""
+
+    type: Any
+    element: Any
+
+    def get_reference(self) -> str:
+        return f"splat ({self.element})"
+
+
 @dataclass(frozen=True, eq=False)
 class Vector:
     builder: Any
@@ -38,9 +49,7 @@ class Vector:
     def _raw(self, other: "Vector | float") -> Any:
         if isinstance(other, Vector):
             return other.value
-        # Writing out each element would take most of the time that compiling does.
-        element = ir.Constant(self.value.type.element, other)
-        return ir.FormattedConstant(self.value.type, f"splat ({element})")
+        return _Splat(self.value.type, ir.Constant(self.value.type.element, other))
 
     def like(self, value: Any) -> "Vector":
         return Vector(self.builder, value)
