@@ -15,6 +15,7 @@ from benchmarks import (
     folders,
     interfaces,
     prices,
+    releases,
     serial,
     shapelets,
 )
@@ -38,7 +39,9 @@ TABLES = {
     "shapes": interfaces.shapes,
     "latency": interfaces.latency,
     "command": interfaces.command,
+    "reading": interfaces.reading,
     "scaling": interfaces.scaling,
+    "releases": releases.against_old,
     "folders": folders.many_files,
     "events": events.beats,
     "events-growth": events.growth,

@@ -10,21 +10,46 @@ import numpy as np
 from joblib import Parallel, delayed
 
 SEEDS = (0, 1, 2)
+_clock = time.perf_counter
+
+
+def count_cpu_time():
+    """From now on, time by this process's CPU seconds and those of its children that ended."""
+    global _clock
+    _clock = _cpu_clock
+
+
+def _cpu_clock():
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def timed(function, *args, **kwargs):
     """The result of one call, and its seconds."""
-    began = time.perf_counter()
-    return function(*args, **kwargs), time.perf_counter() - began
+    began = _clock()
+    return function(*args, **kwargs), _clock() - began
 
 
 def typical_seconds(function, *args, budget=0.3):
     """The median time of the calls that fit in `budget` seconds, after one that warms up."""
     function(*args)
-    times = []
-    while sum(times) < budget:
+    times, spent = [], 0.0
+    while spent < budget:
         times.append(timed(function, *args)[1])
+        spent += times[-1]
     return float(np.median(times))
+
+
+def measure(function, *args, per=1):
+    """A function that times some calls, and gives the seconds for each of a call's `per` parts."""
+    return lambda: typical_seconds(function, *args, budget=0.05) / per
+
+
+def settled(one):
+    """What a measure gives after half a second, in which a model may compile itself."""
+    began = time.perf_counter()
+    while time.perf_counter() < began + 0.5:
+        one()
+    return one()
 
 
 def in_parallel(function, jobs):
@@ -79,6 +104,12 @@ def print_numbers(name, titles, values):
 
 def short(value):
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def duration(seconds):
+    units = (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9))
+    unit, size = next((one for one in units if seconds >= one[1]), ("ps", 1e-12))
+    return f"{short(seconds / size)} {unit}"
 
 
 def print_head(*titles):

@@ -9,6 +9,7 @@ import numpy as np
 from deap import gp
 
 from benchmarks.common import print_head, print_row, rhythms, short, timed
+from benchmarks.interfaces import recurrent_trees
 from evots import deap_toolbox
 from evots.gp import Individual
 
@@ -29,8 +30,7 @@ def rates(count=3601, length=500):
     X, y = rhythms(int(count), int(length))
     X = X[:, 0].astype(np.float32)
     toolbox = deap_toolbox(X, y, random_state=0)
-    trees = {str(t): t for t in toolbox.population(n=1200) if any(n.name[0] == "y" for n in t)}
-    trees = list(trees.values())[:600]
+    trees = recurrent_trees(toolbox)
     names = toolbox.pset.arguments
 
     def seconds_per_node(evaluate, some):

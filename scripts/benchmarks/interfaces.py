@@ -1,21 +1,29 @@
-"""Every feature through every interface, on shapes that nothing was tuned to."""
+"""Every feature through every interface, on shapes that nothing was tuned to.
+
+A measure is a function that gives seconds. `releases` runs these on 0.1 too, so they use only
+what both manuals offer.
+"""
 
 import os
 import subprocess
 import sys
 import tempfile
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+from pyarrow import csv
 
 from benchmarks.common import (
+    duration,
+    measure,
     print_head,
-    print_numbers,
     print_row,
     rhythms,
+    settled,
     short,
     timed,
-    typical_seconds,
     warm_up,
     with_peak_memory,
 )
@@ -46,12 +54,16 @@ CLASSIFIERS = {
 }
 
 
-def _data(name):
+def shaped(name):
     X, y = rhythms(*SHAPES[name])
     if name.startswith("lengths"):
         lengths = np.random.default_rng(0).permutation(np.geomspace(20, X.shape[2], len(X)))
         X = [series[:, : int(length)] for series, length in zip(X, lengths, strict=True)]
-    return X, y, sum(series.shape[1] for series in X)
+    return X, y
+
+
+def count_samples(X):
+    return sum(series.shape[-1] for series in X)
 
 
 def shapes(*names):
@@ -61,17 +73,21 @@ def shapes(*names):
     for make in CLASSIFIERS.values():
         warm_up(make())
     for name in names or SHAPES:
-        X, y, samples = _data(name)
+        X, y = shaped(name)
         for method, make in CLASSIFIERS.items():
             fitted, seconds = timed(make().fit, X, y)
-            longest, stream = max(X, key=lambda series: series.shape[1]), fitted.model_.stream()
-            costs = [
-                typical_seconds(fitted.predict, X, budget=0.1) / samples,
-                typical_seconds(fitted.transform, X, budget=0.1) / samples,
-                typical_seconds(_push, stream, longest, budget=0.1) / longest.shape[1],
-            ]
-            rate = short(_toolbox_rate(X, y, samples)) if method == "serial" else ""
-            print_row(f"{name}, {method}", short(seconds), *(short(1e9 * c) for c in costs), rate)
+            costs = [short(1e9 * settled(one)) for one in batch_measures(fitted.model_, X).values()]
+            rate = short(1e-9 / node_seconds(X, y)) if method == "serial" else ""
+            print_row(f"{name}, {method}", short(seconds), *costs, rate)
+
+
+def batch_measures(model, X):
+    samples, longest = count_samples(X), max(X, key=lambda series: series.shape[1])
+    return {
+        "`predict`, a sample": measure(model.predict, X, -1, per=samples),
+        "`transform`, a sample": measure(model.transform, X, -1, per=samples),
+        "stream, a sample": measure(_push, model.stream(), longest, per=longest.shape[1]),
+    }
 
 
 def _push(stream, samples):
@@ -79,81 +95,161 @@ def _push(stream, samples):
     stream.push(samples)
 
 
-def _toolbox_rate(X, y, samples):
-    toolbox = deap_toolbox(X, y % 2, random_state=0, n_jobs=-1)
-    trees = toolbox.population(n=300)
-    return sum(map(len, trees)) * samples / timed(toolbox.map, toolbox.evaluate, trees)[1] / 1e9
+def recurrent_trees(toolbox):
+    """600 different random trees that read their own output."""
+    trees = {str(t): t for t in toolbox.population(n=1200) if any(n.name[0] == "y" for n in t)}
+    return list(trees.values())[:600]
+
+
+def node_seconds(X, y, n_jobs=-1, grow=lambda toolbox: toolbox.population(n=300)):
+    """What `toolbox.map` takes for a node and a sample."""
+    toolbox = deap_toolbox(X, y % 2, random_state=0, n_jobs=n_jobs)
+    trees = grow(toolbox)
+    seconds = timed(toolbox.map, toolbox.evaluate, trees)[1]
+    return seconds / sum(map(len, trees)) / count_samples(X)
+
+
+def latency_data():
+    return rhythms(200, 500)
 
 
 def latency():
     """One series of 500 samples at a time, and the calls that do not depend on the data."""
-    X, y = rhythms(200, 500)
+    from evots.language.simplify.forms import simplified_forms
+
+    def column(model, folder):
+        simplifying = measure(lambda: list(simplified_forms(model.definition)))
+        model.save(folder / "model.json")
+        measures = call_measures(folder, folder / "model.json") | {"Simplifying": simplifying}
+        return {call: duration(settled(one)) for call, one in measures.items()}
+
+    X, y = latency_data()
     models = {method: make().fit(X, y).model_ for method, make in CLASSIFIERS.items()}
     models["8 equations"] = EquationClassifier(8, random_state=0).fit(X, y).model_
     with tempfile.TemporaryDirectory() as folder:
-        columns = [_latencies(model, X[0], Path(folder) / "m.json") for model in models.values()]
+        columns = [column(model, Path(folder)) for model in models.values()]
     print_head("Call", *models)
     for call in columns[0]:
-        print_numbers(call, [""] * len(columns), [column[call] for column in columns])
+        print_row(call, *(column[call] for column in columns))
 
 
-def _latencies(model, series, path):
-    from evots.language.simplify.forms import simplified_forms
-
+def call_measures(folder, path):
+    model, series = load_model(path), latency_data()[0][0]
     stream, windows, chunk = model.stream(), model.stream(500, 100), np.tile(series, 20)
     exported = {}
     exec(model.export("python"), exported)
-    function = model.compile()
-    compiling = timed(function, series)[1]
 
-    def cost(call, *args):
-        return typical_seconds(call, *args, budget=0.1)
+    @cache
+    def compiled():
+        function, seconds = timed(model.compile)
+        return function, seconds + timed(function, series)[1]
 
     return {
-        "`predict`, µs": 1e6 * cost(model.predict, series[None]),
-        "`compile()`'s function, µs": 1e6 * cost(function, series),
-        "Compiling it, s": compiling,
-        "Python export, ms": 1e3 * cost(exported["classify"], series),
-        "`push` in chunks of 10,000, M samples/s": 0.01 / cost(_push, stream, chunk),
-        "The same, deciding on 500 every 100": 0.01 / cost(_push, windows, chunk),
-        "`push` of one sample, µs": 1e6 * cost(stream.push, series[:, :1]),
-        "Simplifying, ms": 1e3 * cost(lambda: list(simplified_forms(model.definition))),
-        **{
-            f"Export to {to}, ms": 1e3 * cost(model.export, to)
-            for to in ("text", "latex", "python", "c")
-        },
-        "`to_sympy`, ms": 1e3 * cost(model.to_sympy),
-        "`save`, ms": 1e3 * cost(model.save, path),
-        "`load_model`, ms": 1e3 * cost(load_model, path),
+        "`predict`": measure(model.predict, series[None]),
+        "`compile()` and a first call": lambda: compiled()[1],
+        "`compile()`'s function": lambda: measure(compiled()[0], series)(),
+        "The Python export's `classify`": measure(exported["classify"], series),
+        "`push` in chunks of 10,000, a sample": measure(_push, stream, chunk, per=10_000),
+        "The same, deciding on 500 every 100": measure(_push, windows, chunk, per=10_000),
+        "`push` of one sample": measure(stream.push, series[:, :1]),
+        **{f"Export to {to}": measure(model.export, to) for to in ("text", "latex", "python", "c")},
+        "`to_sympy`": measure(model.to_sympy),
+        "`save`": measure(model.save, folder / "saved.json"),
+        "`load_model`": measure(load_model, path),
     }
 
 
 def command():
-    """Seconds from start to end of the command, and of reading a 40 MB file."""
+    """From start to end of the command. Its files have 50 and 20,000 series of 200 samples."""
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        X, y = rhythms(20_000, 200)
-        for file, count in (("small.tsv", 50), ("large.tsv", len(y))):
-            table = np.column_stack([y, X[:, 0]])[:count]
-            np.savetxt(folder / file, table, fmt=["%d"] + ["%.7f"] * 200, delimiter="\t")
-        np.savetxt(folder / "samples.txt", X.ravel()[:1_000_000], fmt="%.5f")
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
+        write_inputs(folder := Path(name))
+        print_head("Command", "Time")
+        for line, one in (command_measures(folder) | model_commands(folder, "m.json")).items():
+            print_row(line, duration(np.median([one() for _ in range(3)])))
 
-        def seconds(line):
-            words = [sys.executable, "-m", "evots", *line.split()]
-            with (folder / "samples.txt").open() as samples:
-                options = {"cwd": folder, "env": environment, "stdin": samples, "check": True}
-                return timed(subprocess.run, words, capture_output=True, **options)[1]
 
-        print_head("Command", "Seconds")
-        print_row("`evots fit psd-3`, compiling", short(seconds("fit psd-3")))
-        for line in (
-            "--help", "fit psd-3 --method serial", "fit psd-3 --method shapelets", "fit psd-3",
-            "fit small.tsv -o m.json", "predict m.json small.tsv", "predict m.json large.tsv",
-            "stream m.json --window 200", "export m.json --to c",
-        ):  # fmt: skip
-            print_row(f"`evots {line}`", short(np.median([seconds(line) for _ in range(3)])))
-        print_row('`read("large.tsv")`', short(typical_seconds(read, folder / "large.tsv")))
+def command_data(count=50):
+    return rhythms(count, 200)
+
+
+def _write_series(path, count):
+    X, y = command_data(count)
+    np.savetxt(path, np.column_stack([y, X[:, 0]]), fmt=["%d"] + ["%.7f"] * 200, delimiter="\t")
+
+
+def write_inputs(folder):
+    _write_series(folder / "small.tsv", 50)
+    _write_series(folder / "large.tsv", 20_000)
+    np.savetxt(folder / "samples.txt", command_data(5000)[0].ravel(), fmt="%.5f")
+
+
+def process_seconds(folder, *arguments, stdin=os.devnull, **environment):
+    """From start to end of Python with these arguments."""
+    with (folder / stdin).open() as lines:
+        options = {"cwd": folder, "env": os.environ | environment, "stdin": lines, "check": True}
+        return timed(subprocess.run, [sys.executable, *arguments], capture_output=True, **options)[
+            1
+        ]
+
+
+def _command(folder, line, model="m.json", **environment):
+    words = [model if word == "m.json" else word for word in line.split()]
+    return process_seconds(folder, "-m", "evots", *words, stdin="samples.txt", **environment)
+
+
+def command_measures(folder):
+    @cache
+    def first_ever():
+        return _command(folder, "fit psd-3", NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder))
+
+    lines = (
+        "--help", "fit psd-3 --method serial", "fit psd-3 --method shapelets", "fit psd-3",
+        "fit small.tsv -o m.json",
+    )  # fmt: skip
+    later = {f"`evots {line}`": partial(_command, folder, line) for line in lines}
+    return later | {"`evots fit psd-3`, compiling": first_ever}
+
+
+def model_commands(folder, model):
+    lines = (
+        "predict m.json small.tsv", "predict m.json large.tsv", "stream m.json --window 200",
+        "export m.json --to c",
+    )  # fmt: skip
+    return {f"`evots {line}`": partial(_command, folder, line, model) for line in lines}
+
+
+def reading():
+    """Reading a file of 40 to 50 MB in each layout."""
+    with tempfile.TemporaryDirectory() as folder:
+        print_head("File", "Time")
+        for file, one in read_measures(write_large(Path(folder))).items():
+            print_row(file, duration(settled(one)))
+
+
+def write_large(folder):
+    """For each layout, a file and the options that read it."""
+    rows = np.arange(800_000)
+    channels = dict(
+        zip("xyz", np.random.default_rng(0).normal(size=(3, len(rows))).round(5), strict=True)
+    )
+    times = np.datetime64("2024-01-01", "ms") + 10 * rows
+    labels = np.array(["rest", "walk"])[rows // 4000 % 2]
+    csv.write_csv(pa.table({"time": times, **channels, "label": labels}), folder / "recording.csv")
+    stacked = {"id": rows // 200, "time": rows % 200, **channels, "label": labels}
+    csv.write_csv(pa.table(stacked), folder / "samples.csv")
+    _write_series(folder / "series.tsv", 20_000)
+    return {
+        "a row per series": (folder / "series.tsv", {}),
+        "a row per sample": (folder / "samples.csv", {}),
+        "a recording with ISO times": (folder / "recording.csv", {"window": 200}),
+    }
+
+
+def read_measures(files):
+    return {
+        f"`read`, {layout}": measure(partial(read, path, **options))
+        for layout, (path, options) in files.items()
+    }
 
 
 def scaling():
