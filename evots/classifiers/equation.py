@@ -15,7 +15,7 @@ from evots.classifiers.control import SearchControl
 from evots.classifiers.training import checked
 from evots.classifiers.weights import weigh
 from evots.data.series import SeriesSet, as_series
-from evots.engine.blas import single_threaded_blas
+from evots.engine.process import set_up_for_search
 from evots.gp.checks import check_whole
 from evots.gp.pooled.additions import Additions
 from evots.gp.pooled.budget import Budget
@@ -125,7 +125,7 @@ class EquationClassifier(Classifier):
         units: Sequence[str] | None = None,
     ) -> Self:  # fmt: skip
         """Fit on a Dataset, `(series, time)`, `(series, channels, time)`, or a list of series."""
-        with single_threaded_blas():
+        with set_up_for_search():
             self._fit(checked(X, y, channel_names, groups, rate, units), sample_weight)
         definition = self.model_.definition
         front = tuple(
@@ -166,7 +166,7 @@ class EquationClassifier(Classifier):
         check_whole("count", count, 1, MAX_EQUATIONS)
         if count >= len(signals_read(self._fitted_model().definition.features)):
             return copy.copy(self)
-        with single_threaded_blas():
+        with set_up_for_search():
             return self._with(self._row.builder.first(self._row, count))
 
     def _with(self, row: Row) -> Self:

@@ -25,6 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     write_utf8()
     arguments = parse(sys.argv[1:] if argv is None else argv)
     arguments.began = began
+    gc.set_threshold(10_000)  # imports make many objects and little garbage
     atexit.register(gc.freeze)  # a last search of the libraries' objects for garbage is slow
     termination = Termination()
     try:

@@ -25,10 +25,19 @@ def keep_on_disk(compiled: Any, function: Callable[..., Any]) -> None:
     """
     with contextlib.suppress(Exception):
         from numba.core.caching import FunctionCache
+        from numba.core.runtime import rtsys
 
         root = Path(inspect.getfile(function)).parents[function.__module__.count(".")]
         store = FunctionCache(function)
         store._cache_file = _SealedFiles(store._cache_file, _stamp(root, function.__module__))
+        load, start_runtime = store._load_overload, rtsys.initialize
+
+        def load_overload(signature: Any, context: Any) -> Any:
+            """numba's own first imports all that compiling needs, which takes a quarter second."""
+            start_runtime(context)
+            return load(signature, context)
+
+        store.load_overload = load_overload
         compiled._cache = store
 
 

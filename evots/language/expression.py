@@ -27,6 +27,7 @@ import numpy as np
 
 # The longest reach of one lag or window. State grows with it, so a typo must not pass.
 MAX_LAG = 2**20
+_LARGEST = float(np.finfo(np.float32).max)
 
 _interned: "weakref.WeakValueDictionary[Any, Expr]" = weakref.WeakValueDictionary()
 _interning = threading.Lock()
@@ -44,12 +45,12 @@ class Expr:
         cls, op: str, args: tuple["Expr", ...] = (), params: tuple[Any, ...] = ()
     ) -> "Expr":
         key = (op, args, params)
-        with _interning:
-            expr = _interned.get(key)
-            if expr is None:
-                expr = _interned[key] = super().__new__(cls)
-                expr.op, expr.args, expr.params = key
-        return expr
+        if (expr := _interned.get(key)) is not None:
+            return expr
+        expr = super().__new__(cls)
+        expr.op, expr.args, expr.params = key
+        with _interning:  # another thread may have made it meanwhile
+            return _interned.setdefault(key, expr)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Expr, (self.op, self.args, self.params)
@@ -62,7 +63,7 @@ TIME = Expr("time")
 
 
 def constant(value: float) -> Expr:
-    if not abs(value) <= float(np.finfo(np.float32).max):
+    if not abs(value) <= _LARGEST:
         raise ValueError(f"The constant {value} does not fit a float32: use a smaller one.")
     return Expr("const", (), (float(np.float32(value)) + 0.0,))  # + 0.0 turns -0.0 into 0.0
 
@@ -127,22 +128,23 @@ def _whole(value: int, what: str, least: int) -> int:
 
 def walk(roots: Iterable[Expr]) -> Iterator[Expr]:
     """Each distinct subexpression once, after its arguments, without recursion."""
-    seen: set[Expr] = set()
-    stack = [(root, False) for root in roots][::-1]
+    is_given: dict[Expr, bool] = {}  # False while its arguments are on the stack
+    stack = list(roots)[::-1]
     while stack:
-        expr, is_ready = stack.pop()
-        if is_ready:
+        expr = stack.pop()
+        if expr.args and expr not in is_given:
+            is_given[expr] = False
+            stack.append(expr)
+            stack += expr.args[::-1]
+        elif not is_given.get(expr):
+            is_given[expr] = True
             yield expr
-        elif expr not in seen:
-            seen.add(expr)
-            stack.append((expr, True))
-            stack.extend([(arg, False) for arg in expr.args[::-1]])
 
 
 def rewrite(roots: Sequence[Expr], rule: Callable[[Expr], Expr]) -> list[Expr]:
     """Apply `rule` from the leaves up. It sees each node with its arguments already rewritten."""
     done: dict[Expr, Expr] = {}
     for expr in walk(roots):
-        args = tuple([done[arg] for arg in expr.args])
+        args = expr.args and tuple([done[arg] for arg in expr.args])
         done[expr] = rule(expr if args == expr.args else Expr(expr.op, args, expr.params))
     return [done[root] for root in roots]

@@ -2,10 +2,9 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 
 from evots.language.expression import Expr, constant, delayed, reference, rewrite, walk
-from evots.language.functions import RESULT, Equation
+from evots.language.functions import RESULT, Equation, functions_in
 from evots.language.operations import has_memory, reach_of
 
 
@@ -33,6 +32,8 @@ def name_loops(equations: Sequence[Equation]) -> list[Equation]:
 
 def without_calls(equations: Sequence[Equation]) -> list[Equation]:
     """The same system in base operations. Each call gets its own copy of its function's helpers."""
+    if not functions_in(equations):
+        return list(equations)
     fresh_name, helpers = name_supply(equations, "s"), list[Equation]()
 
     def rule(call: Expr) -> Expr:
@@ -47,7 +48,7 @@ def without_calls(equations: Sequence[Equation]) -> list[Equation]:
             return reference(names[expr.params[0]], expr.params[1]) if expr.op == "ref" else expr
 
         own = {equation.name: equation for equation in rewrite_system(body, placed)}
-        helpers.extend(replace(own[name], name=fresh) for name, fresh in names.items())
+        helpers.extend(Equation(new, own[old].expr, own[old].start) for old, new in names.items())
         return own[RESULT].expr
 
     rewritten = rewrite_system(equations, rule)
@@ -101,7 +102,7 @@ def _moving_sum(signal: Expr, width: int, stored: Callable[[Expr], Expr]) -> Exp
 
 def rewrite_system(equations: Sequence[Equation], rule: Callable[[Expr], Expr]) -> list[Equation]:
     exprs = rewrite([equation.expr for equation in equations], rule)
-    return [replace(equation, expr=expr) for equation, expr in zip(equations, exprs, strict=True)]
+    return [Equation(e.name, expr, e.start) for e, expr in zip(equations, exprs, strict=True)]
 
 
 def name_supply(equations: Iterable[Equation], prefix: str) -> Callable[[], str]:
@@ -136,14 +137,15 @@ def in_running_order(equations: Sequence[Equation]) -> list[Equation]:
 
 
 def _present_references(root: Expr) -> list[str]:
-    found: dict[Expr, dict[str, None]] = {}
-    for expr in walk([root]):
-        if expr.op == "ref" and expr.params[1] == 0:
-            found[expr] = {expr.params[0]: None}
-        else:
-            args = () if expr.op == "delay" else expr.args
-            found[expr] = {name: None for arg in args for name in found[arg]}
-    return list(found[root])
+    names, seen, stack = [], set[Expr](), [root]
+    while stack:
+        if (expr := stack.pop()) not in seen:
+            seen.add(expr)
+            if expr.op == "ref" and expr.params[1] == 0:
+                names.append(expr.params[0])
+            elif expr.op != "delay":
+                stack += expr.args[::-1]
+    return names
 
 
 def needed_for(equations: Sequence[Equation], names: Iterable[str]) -> list[Equation]:

@@ -34,6 +34,12 @@ class Entries(NamedTuple):
     offers: list[tuple[float, Sequence[int], list[int]]]
 
 
+def _sources_of(candidates: Sequence[Candidate]) -> NDArray[np.void]:
+    """As a table, since each generation prices the whole bank."""
+    rows = [(id(one.source), one.source.price) for one in candidates]
+    return np.array(rows, [("id", np.uintp), ("price", np.float64)])
+
+
 class Bank:
     """As many features as it is first given. Later ones take the places of the weakest.
 
@@ -48,12 +54,16 @@ class Bank:
         self._groups = (
             None if groups is None else [np.flatnonzero(groups == g) for g in np.unique(groups)]
         )
-        self.candidates = [candidate for part in entries for candidate in part.candidates]
-        self.values = np.concatenate(
-            [np.empty((0, targets.shape[1]), np.float32), *(part.values for part in entries)]
-        )
-        self.levels = np.concatenate([np.empty(0, np.float32), *(part.levels for part in entries)])
+        values = [np.empty((0, targets.shape[1]), np.float32), *(part.values for part in entries)]
+        levels = [np.empty(0, np.float32), *(part.levels for part in entries)]
+        candidates = [candidate for part in entries for candidate in part.candidates]
+        self.stock(candidates, np.concatenate(values), np.concatenate(levels))
         self.aim_at(targets)
+
+    def stock(self, candidates: list[Candidate], values: Singles, levels: Singles) -> None:
+        """Replace all of the features."""
+        self.candidates, self.values, self.levels = candidates, values, levels
+        self._sources = _sources_of(candidates)
 
     def aim_at(self, targets: Singles) -> None:
         """Refit the chosen features."""
@@ -68,8 +78,8 @@ class Bank:
         """The places of the unchosen, from the one that would add most for its price."""
         parts = np.split(self.values, range(_RANKED_AT_ONCE, len(self.values), _RANKED_AT_ONCE))
         gains = in_threads(lambda part: self._prospects(part).gains, parts, self._settings.threads)
-        in_use = self._in_use
-        prices = np.array([1 + c.source.price * (c.source not in in_use) for c in self.candidates])
+        names, own = self._sources["id"], self._sources["price"]
+        prices = 1 + own * np.isin(names, names[self.chosen], invert=True, kind="sort")
         if self._tariff:
             bill = self._tariff.bill(self.candidates)
             bill.choose(self.chosen)
@@ -90,38 +100,32 @@ class Bank:
         """Of each trial, the features that would add most, or do best in a rival's place."""
         prospects, n_pools = self._prospects(values), len(SEARCHED_POOLS)
         bounds = (batch.windows.bounds * n_pools).tolist()
-        rivals = np.repeat(
-            [trial.rivals[0] if trial.rivals else 0 for trial in batch.trials], np.diff(bounds)
-        )
+        firsts = [trial.rivals[0] if trial.rivals else 0 for trial in batch.trials]
+        rivals = np.repeat(firsts, np.diff(bounds))
         swaps = prospects.swaps_with(rivals) if self.chosen else prospects.gains
         merits, period = prospects.gains, batch.trials[0].source.domain.period
         if self._tariff:
             merits = merits / self._tariff.pool_prices(batch.windows.spans, period).astype("f4")
         rows: list[int] = []
         candidates, offers = [], []
-        for index, (trial, first, end) in enumerate(
-            zip(batch.trials, bounds, bounds[1:], strict=False)
-        ):
+        for index, trial in enumerate(batch.trials):
+            first, end = bounds[index : index + 2]
             gains = merits[first:end]
             if trial.rivals:
                 own = [first + int(gains.argmax()), first + int(swaps[first:end].argmax())]
             else:  # the best pool of each of the best windows
-                best = gains.reshape(-1, n_pools).argmax(axis=1) + np.arange(
-                    0, end - first, n_pools
-                )
+                best = gains.reshape(-1, n_pools).argmax(axis=1)
+                best += np.arange(0, end - first, n_pools)
                 most = _FURTHER if trial.source in self._in_use else 1 if trial.inherited else 2
                 own = (first + best[np.argsort(-gains[best], kind="stable")[:most]]).tolist()
             heirs = []
             if len(trial.rivals) > 1:
                 pools = (SEARCHED_POOLS.index(one.pool) for one in trial.inherited)
                 heirs = [first + n_pools * window + pool for window, pool in enumerate(pools)]
-                gain = prospects.swap_together(
-                    heirs, values[heirs] @ values[heirs].T, list(trial.rivals)
-                )
-                if gain > 0:
-                    offers.append(
-                        (gain, trial.rivals, [len(rows) + at for at in range(len(heirs))])
-                    )
+                gram = values[heirs] @ values[heirs].T
+                if (gain := prospects.swap_together(heirs, gram, list(trial.rivals))) > 0:
+                    places = list(range(len(rows), len(rows) + len(heirs)))
+                    offers.append((gain, trial.rivals, places))
                 else:
                     heirs = []
             own = list(dict.fromkeys(heirs + own))
@@ -135,25 +139,22 @@ class Bank:
         needed = sum(len(part.candidates) for part in entries) + settings.shortlist - len(free)
         if needed > 0:
             free = [*range(len(self.values), len(self.values) + needed), *free]
-            self.candidates += self.candidates[:1] * needed
-            self.values, self.levels = (
-                np.pad(self.values, ((0, needed), (0, 0))),
-                np.pad(self.levels, (0, needed)),
-            )
+            candidates = self.candidates + self.candidates[:1] * needed
+            values = np.pad(self.values, ((0, needed), (0, 0)))
+            self.stock(candidates, values, np.pad(self.levels, (0, needed)))
         stored: list[int] = []
         offers = []
         for part in entries:
             places = free[len(stored) : len(stored) + len(part.candidates)]
             self.values[places], self.levels[places] = part.values, part.levels
+            self._sources[places] = _sources_of(part.candidates)
             for place, candidate in zip(places, part.candidates, strict=True):
                 self.candidates[place] = candidate
-            offers += [
-                (gain, rivals, [places[row] for row in rows]) for gain, rivals, rows in part.offers
-            ]
+            offers += [(gain, old, [places[row] for row in new]) for gain, old, new in part.offers]
             stored += places
         count = max(settings.shortlist // 2, 2 * (size - len(self.chosen)))
         places = list(dict.fromkeys([*self.chosen, *stored, *self.ranking[:count].tolist()]))
-        shortlist = self.shortlist(places, range(len(self.chosen)))
+        shortlist = self._shortlist(places)
         where = {place: row for row, place in enumerate(places)}
         offers.sort(key=lambda offer: -offer[0])
         shortlist.take_over([(rivals, [where[p] for p in new]) for _, rivals, new in offers])
@@ -162,17 +163,11 @@ class Bank:
         shortlist.exchange(settings.swaps)
         self.chosen = [places[row] for row in shortlist.chosen]
 
-    def shortlist(self, places: Sequence[int], chosen: Sequence[int]) -> Shortlist:
+    def _shortlist(self, places: Sequence[int]) -> Shortlist:
+        """The chosen come first in `places`."""
         candidates, values = [self.candidates[place] for place in places], self.values[places]
-        return Shortlist(
-            candidates,
-            values,
-            self.targets,
-            chosen,
-            self._settings,
-            self._tariff,
-            self._trust(values),
-        )
+        chosen, settings, trust = range(len(self.chosen)), self._settings, self._trust(values)
+        return Shortlist(candidates, values, self.targets, chosen, settings, self._tariff, trust)
 
     def _prospects(self, values: Singles) -> Prospects:
         products, count = values @ self._basis.T, len(self.targets)

@@ -18,12 +18,9 @@ _MARGIN = 0.05
 _TWINS = 0.995
 
 
-def own_price(candidate: Candidate | Paired, settings: Settings) -> float:
-    """Without that of its source."""
-    windows = sum(
-        (part.stop != ENDLESS) + POOLS[part.pool].has_threshold for part in candidate.parts
-    )
-    return 1 + settings.window_price * windows + settings.pair_price * (len(candidate.parts) - 1)
+def _count_windows(parts: Sequence[Candidate]) -> int:
+    """A threshold counts as one."""
+    return sum([(part.stop != ENDLESS) + POOLS[part.pool].has_threshold for part in parts])
 
 
 class Shortlist:
@@ -41,15 +38,15 @@ class Shortlist:
         self._twins = np.abs(self._gram) > _TWINS * np.outer(sizes, sizes)
         self._trust = np.ones(len(values), np.float32) if trust is None else trust
         numbers: dict[Source, int] = {}
-        ends = [(c.parts[0].source, c.parts[-1].source) for c in candidates]
-        self._sources = np.array(
-            [[numbers.setdefault(s, len(numbers)) for s in two] for two in ends]
-        )
+        parts = [candidate.parts for candidate in candidates]
+        ends = [end.source for own in parts for end in (own[0], own[-1])]
+        self._sources = np.array([numbers.setdefault(s, len(numbers)) for s in ends]).reshape(-1, 2)
         self._source_prices = np.array([source.price for source in numbers], np.float32)
         if settings.n_equations is None:
             self._source_prices += min(len(chosen) / settings.price_rise, settings.most_rise)
-        self._prices = np.array([own_price(c, settings) for c in candidates], np.float32)
-        self._is_paired = np.array([len(c.parts) > 1 for c in candidates])
+        self._is_paired = np.array(list(map(len, parts))) > 1
+        windows = settings.window_price * np.array(list(map(_count_windows, parts)))
+        self._prices = (1 + windows + settings.pair_price * self._is_paired).astype(np.float32)
         self._bill = tariff and tariff.bill(candidates)
         self._choose(list(chosen))
 
@@ -108,10 +105,8 @@ class Shortlist:
         for attempt in range(tries if len(self.chosen) < size else 0):
             merits = self._merits(self._prospects(), are_affordable=False)
             before, explained = self.chosen, self.ridge.explained
-            if (
-                not merits[new := int(np.argsort(-merits, kind="stable")[attempt % len(merits)])]
-                > 0
-            ):
+            new = int(np.argsort(-merits, kind="stable")[attempt % len(merits)])
+            if not merits[new] > 0:
                 return
             self._choose([new, *before])
             self._shed(self._bill, spared=1)
@@ -129,11 +124,8 @@ class Shortlist:
         """The chosen, each the one that adds most to those before it."""
         gram = self._gram[np.ix_(self.chosen, self.chosen)].astype(np.float64)
         gram.flat[:: len(gram) + 1] += self._settings.penalty
-        crossed, left, order = (
-            self._crossed[self.chosen].astype(np.float64),
-            np.ones(len(gram), bool),
-            [],
-        )
+        crossed = self._crossed[self.chosen].astype(np.float64)
+        left, order = np.ones(len(gram), bool), []
         for _ in self.chosen:
             gains = np.vecdot(crossed, crossed) / gram.diagonal().clip(1e-12)
             best = int(np.where(left, gains, -1).argmax())
@@ -145,7 +137,7 @@ class Shortlist:
     def _choose(self, chosen: list[int]) -> None:
         self.chosen = chosen
         self._uses = np.bincount(self._sources[chosen].ravel(), minlength=len(self._source_prices))
-        gram = self._gram[np.ix_(chosen, chosen)]
+        gram = self._gram[chosen].take(chosen, axis=1)
         self.ridge = Ridge(gram, self._crossed[chosen], self._settings.penalty)
         if self._bill:
             self._bill.choose(chosen)
@@ -174,9 +166,8 @@ class Shortlist:
             dearer, fits = self._bill.additions()
             prices += np.where(fits == are_affordable, dearer, np.inf)
         merits: Singles = self._trust * prospects.gains / prices
-        merits[
-            self._is_barred() | self._twins[self.chosen].any(axis=0) | (is_new & self._is_full())
-        ] = 0
+        is_twin = self._twins[self.chosen].any(axis=0)
+        merits[self._is_barred() | is_twin | (is_new & self._is_full())] = 0
         return merits
 
     def _rate(self, prospects: Prospects) -> float:

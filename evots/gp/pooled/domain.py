@@ -165,7 +165,7 @@ class Domain:
         """The output itself at a random step of a random series, which is a random quantile."""
         times = self.rng.integers(spans[:, 0], spans[:, 1])
         moments = Windows(bounds, np.column_stack([times, times + 1]), np.zeros(len(times)))
-        outputs = runner.statistics(probe, moments)[:, 0]
+        outputs = runner.statistics(probe, moments, self._settings.threads)[:, 0]
         lanes = self.rng.integers(len(self._probed), size=len(times))
         drawn = outputs[np.arange(len(times)), lanes].astype(np.float64)
         least = _FAINT * np.abs(outputs).mean(axis=1)

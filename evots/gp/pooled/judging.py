@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import isotonic_regression, minimize_scalar
-from scipy.special import log_softmax
 
 from evots.data.dataset import Floats
 from evots.engine.batch import Singles
@@ -45,11 +44,13 @@ class HeldOut(NamedTuple):
 
     def temperature(self) -> float:
         """What to divide the scores by, for probabilities that come true."""
+        scores = np.ascontiguousarray(self.scores.T)  # NumPy is slow along a short last axis
+        scores = scores - scores.max(axis=0)
+        own = scores[self.y, np.arange(len(self.y))]
 
         def loss(logarithm: float) -> float:
-            logs = log_softmax(self.scores / np.exp(logarithm), axis=1)[
-                np.arange(len(self.y)), self.y
-            ]
+            factor = math.exp(-logarithm)
+            logs = factor * own - np.log(np.exp(factor * scores).sum(axis=0))
             misfit = -self.n_series * np.average(logs, weights=self.weights)
             return float(misfit + (logarithm / _PRIOR) ** 2 / 2)
 
@@ -67,9 +68,8 @@ class ByTeacher:
         count = len(examples.y)
         rows = np.arange(_DRAWS + -_DRAWS % count) % count
         held_out = _centred(teaching.held_out)[rows]
-        self._teacher = HeldOut(
-            held_out, examples.y[rows], examples.weights[rows], count_apart(examples.places)
-        )
+        apart = count_apart(examples.places)
+        self._teacher = HeldOut(held_out, examples.y[rows], examples.weights[rows], apart)
         self._draws = np.random.default_rng(0).integers(len(fresh), size=len(rows))
 
     def __call__(self, readout: Linear, columns: Sequence[int]) -> tuple[float, float]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 from evots.data.dataset import Floats
 from evots.engine.batch import Singles
@@ -32,12 +32,11 @@ class Weigher:
     ) -> None:  # fmt: skip
         scalings = np.array([_standardisation(column) for column in real.T]).reshape(-1, 2)
         self._centres, self._gains = scalings.T
-        self._penalty = (
-            settings.grouped_penalty if examples.is_grouped else settings.readout_penalty
-        )
+        is_grouped = examples.is_grouped
+        self._penalty = settings.grouped_penalty if is_grouped else settings.readout_penalty
         eye = np.eye(examples.n_classes)
         parts = [(real, eye[y], weights / weights.mean())]
-        if examples.is_grouped:
+        if is_grouped:
             parts.append((searched[examples.real], eye[examples.y], examples.weights))
         if teaching is not None:
             chances = softmax(teaching.scores[examples.made_up] / settings.temperature, axis=1)
@@ -84,15 +83,18 @@ def _logistic(table: Floats, probabilities: Floats, weights: Floats, penalty: fl
     variances, axes = np.linalg.eigh(table.T @ (table * weights[:, None]))
     variances = variances.clip(0)[:, None] + 20 * penalty
     whitening = axes / np.sqrt(variances.T)
-    white, penalties = table @ whitening, penalty / variances
-    targets = probabilities * weights[:, None]
+    # A row for each class, as NumPy is slow along a short last axis.
+    white, penalties = whitening.T @ table.T, penalty / variances
+    targets = np.ascontiguousarray(probabilities.T) * weights
 
     def loss_and_slope(flat: Floats) -> tuple[float, Floats]:
         solution = flat.reshape(len(axes), -1)
-        logs = log_softmax(white @ solution, axis=1)
-        loss = (penalties * solution**2).sum() / 2 - (targets * logs).sum()
-        slope = white.T @ (np.exp(logs) * weights[:, None] - targets) + penalties * solution
-        return float(loss), slope.ravel()
+        scores = solution.T @ white
+        scores -= scores.max(axis=0)
+        totals = (powers := np.exp(scores)).sum(axis=0)
+        misfit = weights @ np.log(totals) - np.vdot(targets, scores)
+        slope = white @ (powers * (weights / totals) - targets).T + penalties * solution
+        return float((penalties * solution**2).sum() / 2 + misfit), slope.ravel()
 
     start = np.zeros(len(axes) * probabilities.shape[1])
     options = {"maxiter": _ITERATIONS}

@@ -90,7 +90,8 @@ def restore(search: PooledSearch, saved: Snapshot) -> None:
         values = _floats(own.values).reshape(len(candidates), bank.values.shape[1])
         return Kept(candidates, values, _floats(own.levels))
 
-    (bank.candidates, bank.values, bank.levels), bank.chosen = features(saved.bank), saved.chosen
+    bank.stock(*features(saved.bank))
+    bank.chosen = saved.chosen
     bank.aim_at(_floats(saved.targets).reshape(bank.targets.shape))
     search.kept = {size: features(own) for size, own in saved.kept.items()}
     search.targets.means, search.history = _floats(saved.means), list(saved.history)
