@@ -8,6 +8,7 @@ import numpy as np
 
 from evots.classifiers.event_examples import FOLDS
 from evots.data.dataset import Annotations, Dataset, default_channel_names
+from evots.data.frames import values_of
 from evots.data.layout import Layout
 from evots.data.options import Length, as_labels, as_stated, checked_options, in_rows
 from evots.data.reading import is_readable, read_whole
@@ -88,7 +89,7 @@ def _recordings(X: Any, y: Any, options: Mapping[str, Any], window: Length) -> D
         raise TypeError(f"{unknown[0]} is an option for files: leave it out, or pass a path.")
     names, groups = options.get("channel_names"), options.get("groups")
     if hasattr(X, "columns"):
-        names, X = X.columns if names is None else names, X.to_numpy(na_value=np.nan).T
+        names, X = X.columns if names is None else names, values_of(X).T
     if not isinstance(X, Dataset):
         if y is None:
             raise ValueError("A signal needs y: give a label for each sample.")

@@ -12,6 +12,12 @@ def is_frame(X: Any) -> bool:
     return hasattr(X, "iloc") and hasattr(X, "columns")
 
 
+def values_of(frame: Any) -> Any:
+    """An array with NaN for `pd.NA`. pandas 2 refuses to be asked for that on plain integers."""
+    values = frame.to_numpy()
+    return frame.to_numpy(object, na_value=np.nan) if values.dtype == object else values
+
+
 def channel_columns(X: Any) -> list[Any] | None:
     """The columns, if each is a channel, as in sktime's MultiIndex, nested and listed frames."""
     if isinstance(X, list | tuple):
@@ -29,12 +35,12 @@ def names_of(columns: list[Any]) -> tuple[str, ...] | None:
 def as_arrays(X: Any, columns: list[Any]) -> list[Any]:
     """A `(channels, time)` array for each series, given `channel_columns(X)`."""
     if not is_frame(X):
-        return [in_order_of(frame, columns).to_numpy(na_value=np.nan).T for frame in X]
+        return [values_of(in_order_of(frame, columns)).T for frame in X]
     if np.ndim(X.iat[0, 0]) == 1:
         return [[np.asarray(cell) for cell in row] for row in X.to_numpy()]
     owners = X.index.droplevel(-1).factorize()[0]
     order = np.lexsort((X.index.get_level_values(-1).factorize(sort=True)[0], owners))
-    values = X.to_numpy(na_value=np.nan)[order].T
+    values = values_of(X)[order].T
     return np.split(values, np.bincount(owners).cumsum()[:-1], axis=1)
 
 
@@ -49,7 +55,7 @@ def as_rows(frame: Any, names: Sequence[str] = ()) -> Any:
         frame = frame if frame.columns.is_monotonic_increasing else frame.sort_index(axis=1)
     elif names:
         frame = in_order_of(frame, names)
-    return frame.to_numpy(na_value=np.nan)
+    return values_of(frame)
 
 
 def in_order_of(frame: Any, names: Sequence[Any]) -> Any:

@@ -111,7 +111,7 @@ def as_chunk(samples: Any, names: Sequence[str], units: Sequence[str] = ()) -> N
     """A stream's samples as `(channels, time)`. A frame or its row is matched by name and unit."""
     if hasattr(samples, "iloc") and _has_any(samples, names):
         frame = samples if frames.is_frame(samples) else samples.to_frame().T
-        samples = _columns(frame, names, units).to_numpy(na_value=np.nan).T
+        samples = frames.values_of(_columns(frame, names, units)).T
     chunk, n_channels = as_numbers(samples), len(names)
     if chunk.ndim < 2 and (n_channels == 1 or chunk.size in (0, n_channels)):
         return chunk.reshape(n_channels, -1)

@@ -31,6 +31,14 @@ def test_any_date_spelling_shows_the_same_gap(write, spelling):
     assert data.spans.start_times[0] == rows[6][0]
 
 
+def test_a_frames_times_may_have_a_fixed_zone():
+    times = pd.date_range("2024-03-15 10:00+02:00", periods=40, freq="100ms")
+    frame = pd.DataFrame({"time": times, "x": np.sin(range(40)), "label": np.repeat([1, 2], 20)})
+    data = read(frame, window=10)
+    assert data.rate == 10
+    assert pd.Timestamp(data.spans.start_times[1]) == times[10]
+
+
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(
     st.lists(st.tuples(st.integers(1, 12), st.sampled_from(["a", "b", None]), st.booleans())),
