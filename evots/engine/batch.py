@@ -13,6 +13,7 @@ from evots.engine.linking import aligned_zeros, link, room_to_link, rows_at_once
 from evots.engine.lowering import (
     BUFFERS,
     FEEDBACK_LAG,
+    KEEPS_NAN,
     PERIOD,
     REACH,
     START,
@@ -157,17 +158,26 @@ def _run_blocks(
             for window in range(bounds[program], bounds[program + 1]):
                 begin = min(begin, spans[window, 0])
                 end = max(end, min(longest, spans[window, 1]))
-            step = rows_at_once(fact, lanes)
+            rows = step = rows_at_once(fact, lanes)
             if not fact[FEEDBACK_LAG]:
                 begin = max(begin - (fact[WARM_UP] if fact[BUFFERS] > 1 else 0), fact[START])
-            elif not n_windows and shortest == longest and fact[PERIOD] > step:
-                step = fact[PERIOD]
+            elif not n_windows and shortest == longest and fact[PERIOD] >= step:
+                rows, step = 1, fact[PERIOD]
                 begin = fact[START] + (longest - 1 - fact[START]) % step
             else:
                 begin = fact[START]
             _clear(memory, row_zero, row_zero + min(fact[START], longest) * lanes)
             link(instructions, fact, taps, linked, fixed, inputs, output, stride, lanes)
-            run_rows(linked, begin, end, step, lanes, whole(0))
+            while begin < end:
+                # A run that may get stuck at NaN is looked at now and then.
+                may_stick = fact[KEEPS_NAN] and not n_windows
+                stop = min(end, begin + step * max(8, begin // 4)) if may_stick else end
+                run_rows(linked, begin, stop, step, lanes, whole(0), rows)
+                begin, spacing = stop, step if rows < step else 1
+                if stop < end and _ends_in_nan(
+                    memory, row_zero, lanes, members, lengths, stop, fact[REACH], spacing
+                ):
+                    break
 
             if frame:
                 own = out[program * frames_before[n_series] :]
@@ -194,6 +204,23 @@ def _run_blocks(
                     index = members[lane]
                     last = row_zero + (lengths[index] - 1) * lanes + lane
                     out[program * n_series + index] = memory[last]
+
+
+@subkernel
+def _ends_in_nan(
+    memory: Singles, row_zero: int, lanes: int, members: Integers, lengths: Integers, row: int,
+    reach: int, spacing: int,
+) -> bool:  # fmt: skip
+    """Whether all series that go on to `row` would read only NaN there. If so, they end in it."""
+    for lag in range(spacing, reach + 1, spacing):
+        for lane in range(len(members)):
+            value = memory[row_zero + (row - lag) * lanes + lane]
+            if value == value and lengths[members[lane]] > row:
+                return False
+    for lane in range(len(members)):
+        if lengths[members[lane]] > row:
+            memory[row_zero + (lengths[members[lane]] - 1) * lanes + lane] = np.nan
+    return True
 
 
 @subkernel

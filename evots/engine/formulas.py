@@ -51,7 +51,7 @@ def _apply(
             for row in used:
                 for i in range(count):
                     memory[np.uint64(row * WIDTH + i)] = tables[table, row, np.uint64(first + i)]
-            run_rows(linked, whole(0), count, width, one, whole(0))
+            run_rows(linked, whole(0), count, width, one, whole(0), width)
             for row in range(out.shape[1]):
                 source = (n_rows + row) * WIDTH
                 for i in range(count):

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from evots.engine.interpreter import SLOTS, execute
+from evots.engine.interpreter import SLOTS, WIDTHS, execute
 from evots.engine.jit import subkernel, whole
 from evots.engine.lowering import (
     CONSTANTS,
@@ -18,6 +18,9 @@ from evots.engine.lowering import (
 )
 from evots.engine.templates import CONST, INPUT, PAST
 from evots.engine.vector import LINE, WIDTH
+
+# A pass at the full width takes as long as this many narrow ones.
+_WIDE_COST = 4
 
 
 def aligned_zeros(size: int) -> NDArray[np.float32]:
@@ -70,12 +73,20 @@ def link(
 
 @subkernel
 def rows_at_once(facts: Integers, lanes: int) -> int:
-    """How many samples one pass over the instructions gets right."""
-    rows = WIDTH // lanes
-    return int(min(rows, facts[FEEDBACK_LAG]) if facts[FEEDBACK_LAG] else rows)
+    """How many samples to take in a pass over the instructions. Feedback limits them."""
+    rows = min(WIDTH // lanes, facts[FEEDBACK_LAG] or WIDTH)
+    narrow = min(LINE // lanes, rows)
+    return int(narrow if rows <= _WIDE_COST * narrow else rows)
 
 
 @subkernel
-def run_rows(linked: Integers, begin: int, end: int, step: int, lanes: int, origin: int) -> None:
-    size = 4 * lanes
-    execute((whole(linked.ctypes.data), begin * size, end * size, step * size, lanes, origin))
+def run_rows(
+    linked: Integers, begin: int, end: int, step: int, lanes: int, origin: int, rows: int
+) -> None:
+    """Work out `rows` samples at `begin`, `begin + step`, ... before `end`."""
+    size, floats = 4 * lanes, min(rows, end - begin) * lanes
+    for width in WIDTHS:
+        if 0 < floats <= width:
+            program = whole(linked.ctypes.data)
+            execute((width, program, begin * size, end * size, step * size, lanes, origin))
+            return

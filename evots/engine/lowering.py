@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evots.engine.interpreter import END, IS_SLOW, VARIANTS
+from evots.engine.interpreter import ASIDE, END, IS_SLOW, LAST, SETS_ASIDE, VARIANTS
 from evots.engine.jit import kernel, subkernel
 from evots.engine.templates import (
     ARGUMENT,
+    CODES,
     CONST,
     DISTANCE,
     END_NODE,
@@ -41,11 +42,23 @@ UNUSED, TEMPORARY, TAPS, NUMBER, DILATION = 0, 4, 5, 6, 7
     WARM_UP,       # without feedback, how many earlier samples the output rests on
     FEEDBACK_LAG,  # the shortest lag at which a buffer is read before it is written, or 0
     PERIOD,        # only every PERIOD-th sample bears on the last output
-) = range(10)
+    KEEPS_NAN,     # whether the output is sure to stay NaN, once all that it reads of itself is
+) = range(11)
 # fmt: on
 
 # The lowering's notes on each spliced node, after its five fields.
-_USES, _LAST_USE, _NEXT, _KIND, _INDEX, _WARM_UP = range(5, 11)
+_USES, _NEXT, _VARIANT, _KIND, _INDEX, _IS_NAN, _WARM_UP = range(5, 12)
+
+
+def _nan_table() -> Integers:
+    """Whether a code's result must be NaN, for each set of arguments that are, as bits."""
+    a, b, c, d = (np.arange(16) >> bit & 1 for bit in range(4))
+    rules = {"add": a | b, "sub": a | b, "mul": a | b, "div": b, "min": b, "max": b}
+    rules |= {"if4": d & (a | b | c), "store": a, "neg": a, "abs": a, "sqrt": a}
+    return np.array([rules.get(name, 0 * a) for name in CODES])
+
+
+_GIVES_NAN = _nan_table()
 
 
 class Programs(NamedTuple):
@@ -60,7 +73,7 @@ def lower(templates: Templates, genes: Integers, bounds: Integers) -> Programs:
     nodes_before = np.append(0, (table[genes, END_NODE] - table[genes, FIRST_NODE]).cumsum())
     largest = int(np.diff(nodes_before[bounds]).max())
     instructions = np.empty((nodes_before[-1] + len(bounds), 6, 3), np.int32)
-    facts = np.zeros((len(bounds) - 1, PERIOD + 1), np.int64)
+    facts = np.zeros((len(bounds) - 1, KEEPS_NAN + 1), np.int64)
     spliced, work = (
         np.empty((largest, _WARM_UP + 1), np.int64),
         np.empty((3, 4 * largest), np.int64),
@@ -88,9 +101,10 @@ def _lower(
         size = _splice(
             nodes, table, genes, bounds[tree], bounds[tree + 1], spliced, work, facts[tree]
         )
-        _find_uses(spliced, size)
+        first = _find_uses(spliced, size)
+        _use_registers(spliced, first)
         facts[tree, FIRST_INSTRUCTION] = count
-        count = _emit(spliced, size, work, instructions, facts[tree])
+        count = _emit(spliced, first, work, instructions, facts[tree])
         facts[tree, END_INSTRUCTION] = count
     return count
 
@@ -167,49 +181,69 @@ def _splice(
 
 
 @subkernel
-def _find_uses(spliced: Integers, size: int) -> None:
-    """Count the uses of each node. One with none is in a dead branch."""
+def _find_uses(spliced: Integers, size: int) -> int:
+    """Count each node's uses, and chain the operations that have any. Gives the first of them."""
     following = -1
     for node in range(size - 1, -1, -1):
         code = spliced[node, 0]
-        if code == STORE:
-            spliced[node, _USES] = 1
-        if spliced[node, _USES] and code > PAST:
+        if code == STORE or (spliced[node, _USES] and code > PAST):
             spliced[node, _NEXT], following = following, node
             for position in range(1 if code == STORE else NODE_ARITY[code]):
-                used = spliced[node, 1 + position]
-                if not spliced[used, _USES]:
-                    spliced[used, _LAST_USE] = node
-                spliced[used, _USES] += 1
+                spliced[spliced[node, 1 + position], _USES] += 1
+    return following
+
+
+@subkernel
+def _use_registers(spliced: Integers, node: int) -> None:
+    """Choose each operation's variant. Only the uses that read memory stay counted."""
+    latest = earlier = -1
+    while node >= 0:
+        code, last, aside = spliced[node, 0], 0, 0
+        if IS_SLOW[code]:
+            latest = earlier = -1
+        for position in range(1, 2 if code == STORE else NODE_ARITY[code] + 1):
+            last = position if spliced[node, position] == latest else last
+            aside = position if spliced[node, position] == earlier else aside
+        if not last:
+            earlier, aside = latest if SETS_ASIDE else -1, 0
+        else:
+            spliced[latest, _USES] -= 1
+        if aside:
+            spliced[earlier, _USES] -= 1
+        spliced[node, _VARIANT] = code * VARIANTS + LAST * last + ASIDE * aside
+        # A store leaves its argument as the last result.
+        latest = -1 if IS_SLOW[code] else spliced[node, 1] if code == STORE and last else node
+        node = spliced[node, _NEXT]
 
 
 @subkernel
 def _emit(
-    spliced: Integers, size: int, work: Integers, instructions: NDArray[np.int32], facts: Integers
+    spliced: Integers, node: int, work: Integers, instructions: NDArray[np.int32], facts: Integers
 ) -> int:
     """Write an instruction for each live operation, and note the facts that let a run skip work."""
     free, buffer_warm_up = work[0], work[1]
     for buffer in range(facts[BUFFERS]):
         buffer_warm_up[buffer] = -1  # not written yet
-    count, n_free, held, merged = facts[FIRST_INSTRUCTION], 0, -1, -1
-    for node in range(size):
-        code = spliced[node, 0]
-        if code <= PAST or not spliced[node, _USES] or node == merged:
-            continue
-        out = instructions[count]
+    count, n_free = facts[FIRST_INSTRUCTION], 0
+    while node >= 0:
+        code, variant, out = spliced[node, 0], spliced[node, _VARIANT], instructions[count]
+        last, aside = variant % ASIDE // LAST, variant % VARIANTS // ASIDE
         for row in range(6):
             out[row, 0] = UNUSED
-        variant, warm_up, span = code * VARIANTS, 0, 0
+        warm_up = span = nans = 0
         if DISTANCE <= code <= PLAIN_DISTANCE:
             out[3, 0], out[4, 0], out[5, 0] = TAPS, NUMBER, DILATION
             out[3, 1], out[4, 1], out[5, 1] = spliced[node, 2], spliced[node, 3], spliced[node, 4]
             span = (spliced[node, 3] - 1) * spliced[node, 4]
-        for position in range(1 if code == STORE else NODE_ARITY[code]):
-            used = spliced[node, 1 + position]
+        for position in range(1, 2 if code == STORE else NODE_ARITY[code] + 1):
+            used = spliced[node, position]
             kind, index, lag = spliced[used, 0], spliced[used, 1], spliced[used, 2]
+            nans |= (spliced[used, _IS_NAN] if kind > PAST else kind == PAST) << (position - 1)
             if kind > PAST:
-                kind, index, lag = spliced[used, _KIND], spliced[used, _INDEX], 0
                 warm_up = max(warm_up, spliced[used, _WARM_UP])
+                if position in (last, aside):
+                    continue
+                kind, index, lag = spliced[used, _KIND], spliced[used, _INDEX], 0
                 spliced[used, _USES] -= 1
                 if kind == TEMPORARY and not spliced[used, _USES]:
                     free[n_free] = index
@@ -222,9 +256,7 @@ def _emit(
                 warm_up = max(warm_up, lag + span)
             facts[CONSTANTS] += kind == CONST
             facts[REACH] = max(facts[REACH], lag + span)
-            out[2 + position, 0], out[2 + position, 1], out[2 + position, 2] = kind, index, lag
-            if used == held and not IS_SLOW[code]:
-                variant, held = variant + 2 * (1 + position), -1
+            out[1 + position, 0], out[1 + position, 1], out[1 + position, 2] = kind, index, lag
             if span and kind == PAST:
                 facts[PERIOD] = 1
 
@@ -232,13 +264,8 @@ def _emit(
         if code == STORE:
             kind, index = PAST, spliced[node, 3]
         elif spliced[following, 0] == STORE and spliced[following, 1] == node and not span:
-            kind, index, merged = PAST, spliced[following, 3], following
-        elif (
-            spliced[node, _USES] > 1
-            or spliced[node, _LAST_USE] != following
-            or IS_SLOW[code]
-            or IS_SLOW[spliced[following, 0]]
-        ):
+            kind, index, following = PAST, spliced[following, 3], spliced[following, _NEXT]
+        elif spliced[node, _USES]:
             kind = TEMPORARY
             if n_free:
                 n_free -= 1
@@ -250,13 +277,13 @@ def _emit(
             buffer_warm_up[index] = warm_up
         out[0, 0], out[1, 0], out[1, 1], out[1, 2] = variant + (kind != UNUSED), kind, index, 0
         spliced[node, _KIND], spliced[node, _INDEX], spliced[node, _WARM_UP] = kind, index, warm_up
-        held = -1 if IS_SLOW[code] else node
-        count += 1
+        facts[KEEPS_NAN] = spliced[node, _IS_NAN] = _GIVES_NAN[code, nans]
+        count, node = count + 1, following
     for row in range(6):
         instructions[count, row, 0] = END
     facts[WARM_UP] = buffer_warm_up[0]
     if facts[BUFFERS] > 1:
-        facts[PERIOD] = 1
+        facts[PERIOD], facts[KEEPS_NAN] = 1, False
     return int(count + 1)
 
 

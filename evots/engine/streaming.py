@@ -100,7 +100,8 @@ def _advance(
         begin = max(origin + filled, fact[START], needed)
         if begin < stop:
             link(instructions, fact, taps, linked, fixed, inputs, output, stride, one)
-            run_rows(linked, begin - origin, stop - origin, rows_at_once(fact, one), one, origin)
+            step = rows_at_once(fact, one)
+            run_rows(linked, begin - origin, stop - origin, step, one, origin, step)
         for window in range(bounds[program], bounds[program + 1]):
             state, start, stop = states[window], spans[window, 0], min(spans[window, 1], end)
             if end == 0:

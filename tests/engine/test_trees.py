@@ -36,6 +36,8 @@ def serial_twin(tree, x, lengths, input_delays):
         for node in reversed(tree):
             if node.arity:
                 stack.append(PAPER[node.name](*(stack.pop() for _ in range(node.arity))))
+            elif isinstance(node.value, float):
+                stack.append(np.full_like(y[0], node.value))
             elif node.name[0] == "y":
                 lag = int(node.name[1:])
                 stack.append(y[n - lag] if n >= lag else np.zeros_like(y[0]))
@@ -46,9 +48,9 @@ def serial_twin(tree, x, lengths, input_delays):
     return y[lengths - 1, np.arange(len(lengths))]
 
 
-def make_problem(rng, count, n_channels, is_ragged, primitives=(), shapelets=0):
-    x = awkward_values(rng, (n_channels, 18, count)).astype(np.float32)
-    lengths = rng.integers(4, 19, count) if is_ragged else np.full(count, 18)
+def make_problem(rng, count, n_channels, is_ragged, primitives=(), shapelets=0, length=18):
+    x = awkward_values(rng, (n_channels, length, count)).astype(np.float32)
+    lengths = rng.integers(4, length + 1, count) if is_ragged else np.full(count, length)
     series = as_series([x[:, :length, index] for index, length in enumerate(lengths)])
     channels = tuple(Channel(str(index)) for index in range(n_channels))
     y = np.arange(count) % 2
@@ -60,7 +62,7 @@ def last_outputs(problem, trees):
     return problem.outputs([problem.outputs.encoder.genome(tree) for tree in trees])
 
 
-@pytest.mark.parametrize("count", [1, 2, 3, 16, 17, 64, 100, 129, 300])
+@pytest.mark.parametrize("count", [1, 2, 3, 8, 16, 17, 64, 100, 129, 300])
 @pytest.mark.parametrize("is_ragged", [False, True])
 def test_the_engine_equals_the_papers_loop(count, is_ragged):
     rng = np.random.default_rng(count)
@@ -68,6 +70,30 @@ def test_the_engine_equals_the_papers_loop(count, is_ragged):
     trees = ramped_half_and_half(problem.pset, 200, 1, 6, random.Random(count + is_ragged))
     for tree, outputs in zip(trees, last_outputs(problem, trees), strict=True):
         assert naive.same_bits(outputs, serial_twin(tree, x, lengths, 3)), str(tree)
+
+
+@pytest.mark.parametrize("count", [1, 5, 20, 130])
+@pytest.mark.parametrize("is_ragged", [False, True])
+def test_trees_that_overflow_equal_the_papers_loop(count, is_ragged):
+    rng = np.random.default_rng(count)
+    problem, x, lengths = make_problem(rng, count, 1, is_ragged, length=90)
+    trees = ramped_half_and_half(problem.pset, 60, 2, 5, random.Random(count))
+    # These reach NaN, and then keep it or shed it, at every lag or only at some.
+    blow_up = "add(x0, sub(mul(mul(1e30, y{0}), y{0}), mul(1e30, y{1})))"
+    for lags in ((1, 1), (2, 4), (3, 3), (5, 6)):
+        for root in (
+            "{}",
+            "div({}, x1)",
+            "div(x1, {})",
+            "if4(x0, x1, x2, {})",
+            "if4(y1, x1, {}, x2)",
+        ):
+            text = root.format(blow_up.format(*lags))
+            trees.append(gp.PrimitiveTree.from_string(text, problem.pset))
+    outputs = last_outputs(problem, trees)
+    assert np.isnan(outputs[-20:]).any()
+    for tree, row in zip(trees, outputs, strict=True):
+        assert naive.same_bits(row, serial_twin(tree, x, lengths, 3)), str(tree)
 
 
 @primitive
