@@ -41,6 +41,8 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True):
     # Whether each file was a recording, and whether empty lines parted it into several.
     by_file: bool = False
     captures: bool = False
+    # The rows in a capture, if most had exactly as many.
+    capture_rows: Count | None = None
     # The pattern of the files' paths; and the classes, if the paths gave them without a pattern.
     names: str | None = None
     path_labels: tuple[str, ...] = ()

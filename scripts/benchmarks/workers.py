@@ -1,5 +1,6 @@
 """A process that runs the benchmark's measures on the evots of a given checkout."""
 
+import compileall
 import os
 import pickle
 import subprocess
@@ -16,6 +17,7 @@ class Worker:
         self.checkout = Path(checkout).resolve()
         if not (self.checkout / "evots" / "__init__.py").is_file():
             raise SystemExit(f"{checkout} is not a checkout of evots.")
+        compileall.compile_dir(self.checkout / "evots", quiet=1)  # as an install does
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", f"import {__name__}; {__name__}.serve()"],
             stdin=subprocess.PIPE,

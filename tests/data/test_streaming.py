@@ -196,6 +196,17 @@ def test_captures_stream_like_their_file(write, size, end):
     assert "No decision on rows 21-25: they fill no window." in notes
 
 
+@pytest.mark.parametrize("size", [1, 37, 9999])
+@pytest.mark.parametrize("end", ["\n", "\n\n", "\r\n\r\n"])
+def test_double_spacing_and_stray_empty_lines_part_no_capture(write, size, end):
+    train = read(write(captures(20, 20, 20).replace("\n", end).encode()), window=5)
+    assert train.spans.recordings.tolist() == [0] * 4 + [1] * 4 + [2] * 4
+    path = write(captures(20, 8, 12, 7, 20, 9, 6, 14, 19, 1).replace("\n", end).encode())
+    assert_streams_like_the_file(path, train, size)
+    recordings = read_like(path, train.layout, train.channel_names).spans.recordings
+    assert np.bincount(recordings).tolist() == [4, 4, 1, 4, 1, 4, 4]
+
+
 @pytest.mark.parametrize(("lengths", "count"), [((20, 20, 20), 3), ((3, 50, 11), 1)])
 def test_a_model_without_captures_heeds_only_regular_ones(write, lengths, count):
     train = read(write(captures(60)), window=7)

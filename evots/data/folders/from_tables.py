@@ -12,6 +12,7 @@ from evots.data.folders.joining import joined_table
 from evots.data.folders.labelling import Coded, Part, painted, series_of_spans
 from evots.data.formats.span_table import Timing
 from evots.data.options import Request
+from evots.data.recordings.captures import shared_length
 from evots.data.recordings.cutting import whole_recordings
 from evots.data.tables.column_values import holds_classes
 from evots.data.tables.table import OUTSIDE_LABEL, Table
@@ -41,7 +42,8 @@ def read_tables(part: Part) -> Dataset:
             y = np.array([one.labels[0] for one in dataset.annotations])
             dataset = replace(dataset, y=y, annotations=None)
     has_captures = len(table.pieces.bounds) > len(bounds)
-    return replace(dataset, layout=dataset.layout.replace(captures=has_captures))
+    rows = shared_length(np.diff(table.pieces.bounds)) if has_captures else None
+    return replace(dataset, layout=dataset.layout.replace(captures=has_captures, capture_rows=rows))
 
 
 def _with_label(request: Request, label: str) -> Request:

@@ -22,7 +22,7 @@ from evots.data.recordings.captures import (
     are_captures,
     heeds_captures,
     mended,
-    with_line_feeds,
+    single_spaced,
 )
 from evots.data.sources.files import File
 from evots.data.tables.arrow import as_text
@@ -48,7 +48,7 @@ class _Batch:
 
 def has_captures(file: File, request: Request) -> bool:
     """Whether empty lines part a lone text's samples into series, to judge by its start."""
-    runs = EMPTY_LINES.split(with_line_feeds(file.data[:_PROBED_BYTES]).strip())
+    runs = EMPTY_LINES.split(single_spaced(file.data[:_PROBED_BYTES]).strip())
     if not are_captures([[run.count(b"\n") + 1 for run in runs]], request):
         return False
     header = header_of(file.data, file.input_name)
@@ -72,8 +72,7 @@ def joined_table(files: Sequence[File], request: Request, input_name: str) -> Ta
     table = _stacked(tables, request)
     if any(len(one) > 1 for one in counts) and heeds_captures(table.names, request):
         if are_captures(counts, request):
-            if request.needs_labels:  # Predictions are a stream's, which cannot look ahead.
-                counts = mended(counts)
+            counts = mended(counts, request)
             bounds = np.unique(np.cumsum([0, *(count for one in counts for count in one)]))
             notes.append(f"Empty lines part the rows into {len(bounds) - 1:,} captures.")
         else:
@@ -101,7 +100,7 @@ def _batches(
         if file.form in ("ts", "arff"):
             raise whole_series_error(file.input_name)
         is_text = file.form == "text"
-        data = with_line_feeds(file.data[:]) if is_text else b""
+        data = single_spaced(file.data[:]) if is_text else b""
         if batch and not (is_text and batch.size < _BATCH_BYTES and _goes_on(batch, data)):
             yield batch
             batch = None
@@ -159,7 +158,7 @@ def _parsed(batch: _Batch, request: Request) -> Iterator[tuple[Table, list[list[
 def _recounted(file: File, table: Table, counts: list[int]) -> list[int]:
     """The rows in each capture of a file that also has comments."""
     if len(counts) > 1:
-        captures = EMPTY_LINES.split(with_line_feeds(file.data[:]).strip())
+        captures = EMPTY_LINES.split(single_spaced(file.data[:]).strip())
         counts = [len(re.findall(rb"(?m)^[^#\n]*\d", capture)) for capture in captures]
         counts[0] -= sum(counts) - len(table)  # The header may hold digits.
         counts = [count for count in counts if count]
