@@ -36,7 +36,7 @@ def test_a_frames_times_may_have_a_fixed_zone():
     frame = pd.DataFrame({"time": times, "x": np.sin(range(40)), "label": np.repeat([1, 2], 20)})
     data = read(frame, window=10)
     assert data.rate == 10
-    assert pd.Timestamp(data.spans.start_times[1]) == times[10]
+    assert pd.Timestamp(str(data.spans.start_times[1])) == times[10]
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
