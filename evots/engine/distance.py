@@ -23,24 +23,25 @@ from evots.engine.vector import (
 DISTANCE_WIDTH = WIDTH // 2 if WIDTH > 64 else LINE
 
 
-def distance(builder: Any, newest: Any, taps: Any, count: Any, step: Any, code: int) -> Vector:
-    """As `language.expression.distance`. At `taps` are 1 / count, their power, then themselves."""
+def distance(
+    builder: Any, newest: Any, taps: Any, count: Any, step: Any, code: int,
+    width: int = DISTANCE_WIDTH,
+) -> Vector:  # fmt: skip
+    """As `language.expression.distance`. At `taps` is their `tap_table`."""
 
     def tap(index: Any) -> Vector:
-        return broadcast(
-            builder, read(builder, offset(builder, taps, index), FLOAT), DISTANCE_WIDTH
-        )
+        return broadcast(builder, read(builder, offset(builder, taps, index), FLOAT), width)
 
     def add_product(total: Variable, a: Vector, b: Vector) -> None:
         is_fused = code == FUSED_DISTANCE
         total.set(a.call("fmuladd", b, total.get()) if is_fused else total.get() + a * b)
 
     normalised = code != PLAIN_DISTANCE
-    total, squares, product = (Variable(zeros(builder, DISTANCE_WIDTH)) for _ in range(3))
+    total, squares, product = (Variable(zeros(builder, width)) for _ in range(3))
     oldest = offset(builder, newest, builder.sub(INT64(1), count), step)
-    shift = load(builder, newest, DISTANCE_WIDTH)
+    shift = load(builder, newest, width)
     with cgutils.for_range(builder, count) as loop:
-        sample = load(builder, offset(builder, oldest, loop.index, step), DISTANCE_WIDTH)
+        sample = load(builder, offset(builder, oldest, loop.index, step), width)
         value = tap(builder.add(loop.index, INT64(2)))
         difference = sample - (shift if normalised else value)
         add_product(squares, difference, difference)

@@ -1,5 +1,6 @@
 """The running statistics of `language.pools`, for one line of series at a time."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from evots.engine.vector import (
     INT64,
     LINE,
     Variable,
+    Vector,
     broadcast,
     load,
     offset,
@@ -30,6 +32,21 @@ FIRST, LENGTH, THRESHOLD = range(WHOLE + _N_SUMS, WHOLE + _N_SUMS + 3)
 STATE_SIZE = (THRESHOLD + 1) * LINE
 
 
+def updated(name: str, now: Vector, value: Vector, origin: Vector, threshold: Vector) -> Vector:
+    """A statistic after one more value. `origin` is the window's first."""
+    updates: dict[str, Callable[[], Vector]] = {
+        "last": lambda: value,
+        "total": lambda: now + value,
+        "squares": lambda: now + value * value,
+        "above": lambda: (value > threshold).choose(now + 1, now),
+        "drift": lambda: now + (value - origin),
+        "scatter": lambda: now + (value - origin) * (value - origin),
+        "largest": lambda: (value > now).choose(value, now),
+        "smallest": lambda: (value < now).choose(value, now),
+    }
+    return updates[name]()
+
+
 @procedure
 def _keep_first(builder: Any, state: Any, row: Any) -> None:
     load(builder, row, LINE).store(offset(builder, state, FIRST * LINE))
@@ -45,6 +62,7 @@ def _accumulate(
     kept = {
         name: Variable(load(builder, state_row(index), LINE))
         for index, name in enumerate(STATISTICS)
+        if name != "count"
     }
     origin, lengths = (load(builder, state_row(index), LINE) for index in (FIRST, LENGTH))
     threshold = broadcast(builder, read(builder, state_row(THRESHOLD), FLOAT), LINE)
@@ -53,21 +71,11 @@ def _accumulate(
         with cgutils.for_range_slice(builder, first, last, INT64(1)) as (n, _):
             value = load(builder, offset(builder, row, builder.sub(n, begin), row_bytes), LINE)
             alive = broadcast(builder, builder.sitofp(n, FLOAT), LINE) < lengths
-            now = {name: variable.get() for name, variable in kept.items()}
-            updates = {
-                "last": value,
-                "total": now["total"] + value,
-                "squares": now["squares"] + value * value,
-                "above": (value > threshold).choose(now["above"] + 1, now["above"]),
-                "drift": now["drift"] + (value - origin),
-                "scatter": now["scatter"] + (value - origin) * (value - origin),
-                "largest": (value > now["largest"]).choose(value, now["largest"]),
-                "smallest": (value < now["smallest"]).choose(value, now["smallest"]),
-            }
-            for name, update in updates.items():
-                kept[name].set(alive.choose(update, now[name]) if is_masked else update)
-    for index, name in enumerate(STATISTICS):
-        kept[name].get().store(state_row(index))
+            for name, variable in kept.items():
+                update = updated(name, variable.get(), value, origin, threshold)
+                variable.set(alive.choose(update, variable.get()) if is_masked else update)
+    for name, variable in kept.items():
+        variable.get().store(state_row(STATISTICS.index(name)))
 
 
 @procedure

@@ -24,20 +24,22 @@ _CHANNEL, _OFFSET, _FACTOR, _SINGLE, _MOST_MISSING, _FARTHEST, _LEAST_STEP, _STR
 _ORIGIN = np.zeros(1, np.int64)
 
 
+def limits_of(channel: Channel) -> list[float]:
+    """Its guard in scaled units, from _MOST_MISSING on. No tally reaches a limit of NaN."""
+    guard, exponent = channel.guard, channel.exponent
+    far = None if guard.farthest is None else in_scaled_units(guard.farthest, exponent)
+    still = None if guard.most_still is None else guard.most_still / guard.stride
+    step = in_scaled_units(guard.least_step, exponent)
+    limits = guard.most_missing, far, step, guard.stride, still
+    return [np.nan if limit is None else float(limit) for limit in limits]
+
+
 class Tally:
     """Counts for the channels that are `watched`, in the order of their indices."""
 
     def __init__(self, channels: Sequence[Channel], watched: Collection[int]) -> None:
-        self.watched, scaling, rows = sorted(watched), scaling_table(channels), []
-        for index in self.watched:
-            guard, exponent = channels[index].guard, channels[index].exponent
-            far = None if guard.farthest is None else in_scaled_units(guard.farthest, exponent)
-            step = in_scaled_units(guard.least_step, exponent)
-            still = None if guard.most_still is None else guard.most_still / guard.stride
-            rows.append(
-                (index, *scaling[index], guard.most_missing, far, step, guard.stride, still)
-            )
-        # None becomes NaN, which no tally reaches.
+        self.watched, scaling = sorted(watched), scaling_table(channels)
+        rows = [(index, *scaling[index], *limits_of(channels[index])) for index in self.watched]
         self._limits = np.array(rows, np.float64).reshape(-1, _MOST_STILL + 1)
 
     def start(self, n_series: int) -> Tallies:

@@ -128,7 +128,7 @@ class Templates:
             if expr.op == "distance":
                 taps, dilation, normalised = expr.params
                 first = len(self.taps)
-                self.taps.pending += [1 / len(taps), float(any(taps)), *taps]
+                self.taps.pending += tap_table(taps)
                 return (
                     self._distance if normalised else PLAIN_DISTANCE,
                     *args,
@@ -150,6 +150,11 @@ class Templates:
         self.nodes.pending += rows
         self.table.pending.append((first, len(self.nodes), arity, len(buffers) - 1))
         return len(self.table) - 1
+
+
+def tap_table(taps: Sequence[float]) -> list[float]:
+    """What a distance reads: 1 / their count, their mean square, and then themselves."""
+    return [1 / len(taps), float(any(taps)), *taps]
 
 
 def _as_argument(expr: Expr) -> Expr:

@@ -91,10 +91,8 @@ def _wave(name: str) -> Callable[[Vector], Vector]:
         r = x - k * _PI[0] - k * _PI[1] - k * _PI[2]
         sine = r * _polynomial(r * r, [(-1) ** n / math.factorial(2 * n + 1) for n in range(11)])
         result = Variable(sine * _on_bits(rounded, ("shl", 63), ("or_", 0x3FF << 52)))
-        builder, lanes = x.builder, ir.IntType(x.value.type.count)
         size = x.call("fabs")
-        is_large = builder.bitcast(((size > _LARGEST_ANGLE) & (size < math.inf)).value, lanes)
-        with builder.if_then(builder.icmp_unsigned("!=", is_large, lanes(0))):
+        with x.builder.if_then(((size > _LARGEST_ANGLE) & (size < math.inf)).any()):
             is_small = size <= _LARGEST_ANGLE  # keeps a lane's result free of its neighbours
             result.set(is_small.choose(result.get(), _from_library(name, x)))
         return result.get()

@@ -4,7 +4,7 @@ LLVM maps a vector of any width to AVX-512, AVX2 or NEON. No fast-math flag is e
 each operation is rounded on its own, as in the exports.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,6 +72,9 @@ class Vector:
     def __and__(self, other: "Vector") -> "Vector":
         return self._binary("and_", other)
 
+    def __or__(self, other: "Vector") -> "Vector":
+        return self._binary("or_", other)
+
     def __neg__(self) -> "Vector":
         return self.like(self.builder.fneg(self.value))
 
@@ -103,6 +106,33 @@ class Vector:
         kind = ir.VectorType(element, self.value.type.count)
         return self.like(getattr(self.builder, instruction)(self.value, kind))
 
+    def any(self) -> Any:
+        """Whether a comparison is true in some lane."""
+        bits = ir.IntType(self.value.type.count)
+        return self.builder.icmp_unsigned("!=", self.builder.bitcast(self.value, bits), bits(0))
+
+    def picked(self, indices: Sequence[int], other: "Vector | None" = None) -> "Vector":
+        """The lanes of `other` are numbered after this one's."""
+        mask = ir.Constant(ir.VectorType(INT32, len(indices)), list(indices))
+        return self.like(self.builder.shuffle_vector(self.value, (other or self).value, mask))
+
+    def widened(self, width: int) -> "Vector":
+        """The lanes, repeated to fill a width."""
+        return self.picked([index % self.value.type.count for index in range(width)])
+
+    def interleaved(self, other: "Vector") -> list["Vector"]:
+        """A lane of each in turn, as two vectors."""
+        count = self.value.type.count
+        order = [index + side * count for index in range(count) for side in (0, 1)]
+        return [self.picked(order[:count], other), self.picked(order[count:], other)]
+
+    def folded(self, width: int, join: Callable[["Vector", "Vector"], "Vector"]) -> "Vector":
+        """The halves joined, until it is no wider than this."""
+        if (count := self.value.type.count) <= width:
+            return self
+        halves = self.picked(range(count // 2)), self.picked(range(count // 2, count))
+        return join(*halves).folded(width, join)
+
     def store(self, address: Any) -> None:
         pointer = self.builder.inttoptr(address, self.value.type.as_pointer())
         self.builder.store(self.value, pointer, align=4)
@@ -127,8 +157,8 @@ def read(builder: Any, address: Any, kind: Any) -> Any:
     return builder.load(builder.inttoptr(address, kind.as_pointer()), align=4)
 
 
-def load(builder: Any, address: Any, width: int) -> Vector:
-    return Vector(builder, read(builder, address, ir.VectorType(FLOAT, width)))
+def load(builder: Any, address: Any, width: int, element: Any = FLOAT) -> Vector:
+    return Vector(builder, read(builder, address, ir.VectorType(element, width)))
 
 
 def zeros(builder: Any, width: int) -> Vector:

@@ -1,0 +1,1 @@
+"""A kept model as straight-line vector code."""
