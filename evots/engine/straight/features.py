@@ -5,8 +5,8 @@ from typing import Any
 
 from evots.engine.pooling import updated
 from evots.engine.straight.signals import evaluate
-from evots.engine.straight.steps import Code
-from evots.engine.vector import Variable, Vector, zeros
+from evots.engine.straight.steps import Code, Whole
+from evots.engine.vector import LINE, Variable, Vector, zeros
 from evots.language.expression import Expr
 from evots.language.pools import POOLS, STATISTICS, SUM_BLOCK, SUMS, Feature, Statistics
 from evots.language.pools import pooled_value as value_of
@@ -55,13 +55,27 @@ def accumulate(code: Code, pool: str) -> None:
                     kept[name].set(zeros(code.builder, lanes))
             # Until the shortest series ends, no lane needs masking.
             all_alive = clock.shortest().at_least(low).at_most(high)
-            with code.loop(low, all_alive) as n:
-                take(n, False)
+            if lanes == 1 and list(kept) == ["above"]:
+                count = _count_above(code, rows, low, high, threshold)
+                kept["above"].set(kept["above"].get() + count)
+            else:
+                with code.loop(low, all_alive) as n:
+                    take(n, False)
             if lanes > 1:
                 with code.loop(all_alive, high) as n:
                     take(n, True)
         for name, variable in kept.items():
             places[name].store(variable.get())
+
+
+def _count_above(code: Code, values: Whole, begin: Whole, end: Whole, threshold: Vector) -> Vector:
+    """In a lone series. Unlike a sum, a count is exact in any order, so it can run along time."""
+    count, limit = Variable(zeros(code.builder, LINE)), threshold.widened(LINE)
+    places = count.get().like(count.get().value.type([*range(LINE)]))
+    with code.loop(begin, end, LINE) as n:
+        counts = ((values + n * 4).load(LINE) > limit) & (places < (end - n).as_floats(LINE))
+        count.set(counts.choose(count.get() + 1, count.get()))
+    return count.get().folded(1, Vector.__add__)
 
 
 def _named(name: str) -> Any:
