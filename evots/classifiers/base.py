@@ -131,8 +131,9 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
 
     def transform(self, X: Any) -> NDArray[np.float64]:
         """`(series, feature)`: the numbers that the model decides by."""
-        model = self._fitted_model()
-        return model.transform(model.usable(X), self.n_jobs).astype(np.float64)
+        return (
+            self._fitted_model().answers(X, self.n_jobs, with_values=True).values.astype(np.float64)
+        )
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """A name for each column of `transform`: its pool and its equation."""

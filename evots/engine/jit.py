@@ -16,13 +16,20 @@ Result = TypeVar("Result")
 
 # In a kernel, this keeps numba from compiling a callee once more for each literal argument.
 whole = cast(Callable[[Any], int], np.int64)
+_kernels: list[Any] = []
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     keep_on_disk(compiled, function)
+    _kernels.append(compiled)
     return cast(Function, compiled)
+
+
+def has_started() -> bool:
+    """Whether a kernel has run. The first waits a quarter of a second for numba."""
+    return any(compiled.signatures for compiled in _kernels)
 
 
 def subkernel(function: Function) -> Function:

@@ -18,14 +18,13 @@ from evots.engine.jit import count_threads
 from evots.language.costs import Cost, cost
 from evots.language.definition import Definition
 from evots.language.events import EventRule
-from evots.language.readouts import best_classes
 from evots.language.schedule import Pace
-from evots.model.compiled import Compiled, signals_of
+from evots.model.compiled import Compiled, Outputs
 from evots.model.decisions import UNKNOWN, Decision, complain, decisions
 from evots.model.event_scores import EventScore, Matched
 from evots.model.events import Event, EventStream, Follower, Margins, Scan
-from evots.model.guarding import Inspector
 from evots.model.inputs import recordings_for, series_for
+from evots.model.interpreted import signals_of
 from evots.model.stream import Stream, WindowedStream
 
 if TYPE_CHECKING:
@@ -77,22 +76,17 @@ class Model:
     def _compiled(self) -> Compiled:
         return Compiled(self.definition)
 
-    @cached_property
-    def _inspector(self) -> Inspector:
-        return Inspector(self.definition)
-
     def decide(self, X: Any, n_jobs: int = 1) -> list[Decision]:
         """For each series its label or, if it cannot be judged, None and the reason."""
         self._check_classifies()
         series = self._checked(X)
-        return self._decisions(X, series, self.scores(series, n_jobs))
+        return self._decisions(X, series, self._compiled.judge(series, count_threads(n_jobs)))
 
-    def _decisions(self, X: Any, series: SeriesSet, scores: Singles) -> list[Decision]:
-        labels = self.classes_[best_classes(scores)]
+    def _decisions(self, X: Any, series: SeriesSet, found: Outputs) -> list[Decision]:
         starts, stops = np.zeros_like(series.lengths), series.lengths
         if isinstance(X, Dataset) and X.spans is not None:
             starts, stops = X.spans.starts, X.spans.stops
-        return decisions(starts, stops, labels, self._inspector.reasons(series))
+        return decisions(starts, stops, self.classes_[found.classes], found.reasons)
 
     def explain(self, X: Any, count: int = 3, n_jobs: int = 1) -> list["Explanation"]:
         """For each series, or each of a detector's events, up to `count` features that decided."""
@@ -103,16 +97,15 @@ class Model:
             scan = X if isinstance(X, Scan) else self.scan(X, n_jobs)
             return explainer.of_events(scan, lambda windows: self.transform(windows, n_jobs))
         series = self._checked(X)
-        values, scores = self._compiled.outputs(series, count_threads(n_jobs))
-        return explainer.of_series(self._decisions(X, series, scores), values, scores)
+        found = self._compiled.judge(series, count_threads(n_jobs), with_values=True)
+        return explainer.of_series(self._decisions(X, series, found), found.values, found.scores)
 
     def decide_index(self, X: Any, n_jobs: int = 1) -> NDArray[np.intp]:
         """The position in `classes_` of each label that `decide` gives, or -1 for none."""
         self._check_classifies()
-        series = self._checked(X)
-        indices = best_classes(self.scores(series, n_jobs))
-        indices[list(self._inspector.reasons(series))] = UNKNOWN
-        return indices
+        found = self._compiled.judge(self._checked(X), count_threads(n_jobs))
+        found.classes[list(found.reasons)] = UNKNOWN
+        return found.classes
 
     def predict(self, X: Any, n_jobs: int = 1) -> NDArray[Any]:
         """A label for every series. It warns if some cannot be judged, and raises if most."""
@@ -121,11 +114,11 @@ class Model:
 
     def predict_index(self, X: Any, n_jobs: int = 1) -> NDArray[np.intp]:
         """The position in `classes_` of each series' label."""
-        return best_classes(self.scores(self.usable(X), n_jobs))
+        return self.answers(X, n_jobs).classes
 
     def predict_proba(self, X: Any, n_jobs: int = 1) -> NDArray[np.float64]:
         """`(series, class)` probabilities."""
-        return self.definition.readout.probabilities(self.scores(self.usable(X), n_jobs))
+        return self.definition.readout.probabilities(self.answers(X, n_jobs).scores)
 
     def score(self, X: Any, y: Any, n_jobs: int = 1) -> float:
         """The share of series that get the label in `y`."""
@@ -171,8 +164,8 @@ class Model:
 
     def margins(self, windows: Any, n_jobs: int = 1) -> Margins:
         """How far each window's best class of event beats the background, before any level."""
-        series = self._checked(windows)
-        return Margins.of(self.scores(series, n_jobs), self._inspector.reasons(series))
+        found = self._compiled.judge(self._checked(windows), count_threads(n_jobs))
+        return Margins.of(found.scores, found.reasons)
 
     @property
     def delay(self) -> int:
@@ -231,7 +224,6 @@ class Model:
             step = window if step is None else step
             return WindowedStream(
                 self._compiled,
-                self._inspector,
                 self.classes_,
                 self.definition.channels,
                 window,
@@ -239,7 +231,7 @@ class Model:
             )
         if step is not None:
             raise ValueError("A step needs a window: give both.")
-        return Stream(self._compiled, self._inspector, self.classes_, self.definition.channels)
+        return Stream(self._compiled, self.classes_, self.definition.channels)
 
     # Exporters are imported on use, so that loading a model to predict stays quick.
 
@@ -278,9 +270,9 @@ class Model:
 
     def compile(self) -> Callable[..., int]:
         """A numba function from one series to its position in `classes_`."""
-        from evots.export.code.python import to_numba
+        from evots.engine.straight.functions import class_function
 
-        return to_numba(self.definition)
+        return class_function(self.definition)
 
     def __str__(self) -> str:
         return self.export("text")
@@ -300,12 +292,12 @@ class Model:
 
         return _from_text, (file.dumps(self.definition, self.layout),)
 
-    def usable(self, X: Any) -> SeriesSet:
-        """The series in `X`, after a warning if some cannot be judged, or an error if most."""
+    def answers(self, X: Any, n_jobs: int = 1, with_values: bool = False) -> Outputs:
+        """For every series, after a warning if some cannot be judged, or an error if most."""
         self._check_classifies()
-        series = self._checked(X)
-        complain(self._inspector.reasons(series), len(series))
-        return series
+        found = self._compiled.judge(self._checked(X), count_threads(n_jobs), with_values)
+        complain(found.reasons, len(found.classes))
+        return found
 
     def _checked(self, X: Any) -> SeriesSet:
         return series_for(self.definition, self.layout, X)

@@ -13,7 +13,6 @@ from evots.language.definition import Channel
 from evots.language.readouts import best_classes
 from evots.model.compiled import Compiled
 from evots.model.decisions import Decision, decisions
-from evots.model.guarding import Inspector
 from evots.model.inputs import as_chunk
 
 
@@ -21,13 +20,13 @@ class Stream:
     """All samples since the last reset are one series."""
 
     def __init__(
-        self, compiled: Compiled, inspector: Inspector, classes: NDArray[Any],
+        self, compiled: Compiled, classes: NDArray[Any],
         channels: Sequence[Channel],
     ) -> None:  # fmt: skip
         self._compiled, self._classes = compiled, classes
         self._names, self._units = [c.name for c in channels], [c.unit for c in channels]
-        self._inspector = inspector
-        self._running, self._tally = compiled.start(), inspector.tally
+        self._inspector = compiled.inspector
+        self._running, self._tally = compiled.interpreted.start(), compiled.inspector.tally
         self._tallies = self._tally.start(1)
         self._faults = np.zeros((1, len(self._tally.watched)), np.int8)
 
@@ -40,7 +39,7 @@ class Stream:
 
     def scores(self) -> Singles:
         """Each class's score so far."""
-        scores: Singles = self._compiled.outputs_so_far(self._running)[1][0]
+        scores: Singles = self._compiled.interpreted.outputs_so_far(self._running)[1][0]
         return scores
 
     def predict(self) -> Any:
@@ -64,7 +63,7 @@ class WindowedStream:
     """Each `window` samples, once every `step`, are a series."""
 
     def __init__(
-        self, compiled: Compiled, inspector: Inspector, classes: NDArray[Any],
+        self, compiled: Compiled, classes: NDArray[Any],
         channels: Sequence[Channel], window: int, step: int,
     ) -> None:  # fmt: skip
         for name, value in (("window", window), ("step", step)):
@@ -72,7 +71,6 @@ class WindowedStream:
                 raise ValueError(f"{name} must be a whole number from 1 to {MAX_LENGTH:,}.")
         self._compiled, self._classes = compiled, classes
         self._names, self._units = [c.name for c in channels], [c.unit for c in channels]
-        self._inspector = inspector
         self.window, self.step = window, step
         self._buffer: WindowBuffer
         self._latest: tuple[Singles, Decision] | None
@@ -117,9 +115,5 @@ class WindowedStream:
         self, held: NDArray[np.float64], first: int, starts: NDArray[np.int64], length: int
     ) -> tuple[Singles, list[Decision]]:
         windows, starts = SeriesSet.windows(held, starts, length), first + starts
-        scores = self._compiled.outputs(windows)[1]
-        labels, reasons = (
-            self._classes[best_classes(scores)],
-            self._inspector.reasons(windows),
-        )
-        return scores, decisions(starts, starts + length, labels, reasons)
+        classes, scores, _, reasons = self._compiled.judge(windows)
+        return scores, decisions(starts, starts + length, self._classes[classes], reasons)

@@ -17,9 +17,10 @@ from evots.language.readouts import Linear
 from evots.language.signal import Signal
 from evots.language.system import name_loops
 from evots.model import Model
-from evots.model.compiled import Compiled, signals_of
+from evots.model.compiled import Compiled
 from evots.model.guarding import guarded
 from evots.model.integers import ranged
+from evots.model.interpreted import signals_of
 from evots.model.scaling import choose_scaling
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from evots.export.code.python import to_numba, to_numba_output
+from evots.engine.straight.functions import class_function, output_function
 from evots.language import Signal, distance, moving_mean
 from evots.language.definition import Channel, Definition
 from evots.language.expression import channel, reference
@@ -67,7 +67,7 @@ def test_random_models_agree_in_every_form(first, tmp_path):
 @pytest.mark.parametrize("seed", range(COUNT // 20))
 def test_random_models_agree_in_numba(seed):
     definition, collection = random_case(seed)
-    classify, output = to_numba(definition), to_numba_output(definition)
+    classify, output = class_function(definition), output_function(definition)
     for series in collection:
         assert classify(series) == naive.classify(definition, series)
         assert naive.same_bits(output(series), naive.outputs(definition, series)[0][0])

@@ -6,7 +6,8 @@ import numba
 import numpy as np
 import pytest
 
-from evots.export.code.python import to_numba, to_python
+from evots.engine.straight.functions import class_function
+from evots.export.code.python import to_python
 from evots.language import Signal, exp
 from evots.language.definition import Channel
 from evots.language.expression import channel
@@ -18,7 +19,7 @@ RISING = one_equation(X - X.delay(1))
 
 @pytest.fixture(scope="module", params=["python", "numba"])
 def classify(request):
-    return load_python(RISING).classify if request.param == "python" else to_numba(RISING)
+    return load_python(RISING).classify if request.param == "python" else class_function(RISING)
 
 
 def test_a_series_may_be_flat_strided_float32_or_padded(classify):
@@ -43,7 +44,7 @@ def test_bad_series_are_refused(classify, series, message):
 
 
 def test_numba_code_can_call_the_numba_function():
-    classify = to_numba(RISING)
+    classify = class_function(RISING)
     assert numba.njit(lambda series: classify(series) + 1)(np.array([1.0, 2.0])) == 2
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from evots.language.expression import Expr, reference, walk
 from evots.language.functions import Equation
-from evots.language.operations import has_memory, reach_of
+from evots.language.operations import has_memory
 from evots.language.pools import Feature
 from evots.language.stages import equation_periods
 from evots.language.system import core_form, history, name_supply, needed_for, rewrite_system

@@ -12,20 +12,20 @@ import numpy as np
 
 from evots.engine.batch import ENDLESS
 from evots.engine.straight import features, inputs, signals
-from evots.engine.straight.passes import Pass, Source, passes_of
+from evots.engine.straight.passes import Pass, Source
 from evots.engine.straight.steps import Clock, Field, Step
 from evots.engine.tallies import limits_of
 from evots.engine.templates import tap_table
 from evots.engine.vector import LINE, WIDTH
-from evots.language.definition import Definition
+from evots.language.definition import Definition, Measurements
 from evots.language.expression import TIME, Expr, channel, constant, walk
 from evots.language.pools import Feature, Pair, pooled
-from evots.language.readouts import Linear
+from evots.language.readouts import Linear, Readout
 from evots.language.signal import Signal, as_expr
 
 # The rows of results: 1 if a series is unusable, its class, and its scores and features.
 VERDICT, CLASS, SCORES = range(3)
-TILE_FLOATS = 4096
+_TILE_FLOATS = 4096
 _LINE_BYTES = 4 * LINE
 
 
@@ -35,24 +35,25 @@ class Plan:
     Memory has the fast clock, the series, the buffers, and then the state, which begins at 0.
     """
 
-    def __init__(self, model: Definition, lanes: int) -> None:
+    def __init__(self, model: Measurements, passes: Sequence[Pass], lanes: int) -> None:
         self._model, self.lanes, self._row = model, lanes, 4 * lanes
         self.advancing: list[Step] = []
         self.finishing: list[Step] = []
-        self.tile, self.size = TILE_FLOATS // lanes, 0
+        self.size = 0
         self._clocks = {1: self._reserve(Clock.LENGTHS + self._row)}
         self.series = self._reserve(lanes * inputs.SERIES_BYTES)
 
-        parts = pooled(model.features)
-        passes = passes_of(model.equations, parts)
         watched = sorted(model.channels_read())
         self._depths: dict[Source, int] = {c: model.channels[c].guard.stride for c in watched}
         for source, depth in (item for one in passes for item in one.depths.items()):
             self._depths[source] = max(self._depths.get(source, 0), depth)
+        # A tile that was shorter than the history would spend its time on moving that.
+        self._deepest = max(self._depths.values(), default=0)
+        self.tile = max(_TILE_FLOATS // lanes, -(-self._deepest // LINE) * LINE)
         self._buffers = self._share_buffers(watched, passes)
         self._lane_bytes = 4 * self.tile + _LINE_BYTES
         self._by_lane = self._reserve(lanes * self._lane_bytes)
-        n_scores, n_features = len(model.readout.labels), len(model.features)
+        n_scores, n_features = count_scores(model), len(model.features)
         self._zs = self._reserve(n_features * self._row)
 
         self.state = self.size
@@ -64,8 +65,10 @@ class Plan:
         self._histories = {
             source: self._reserve(depth * self._row) for source, depth in self._depths.items()
         }
-        self._write(watched, passes, parts)
-        self._write_readout(places)
+        self._write(watched, passes, pooled(model.features))
+        self._write_features(places)
+        if isinstance(model, Definition):
+            self._write_readout(model.readout, places)
 
     def _reserve(self, size: int) -> int:
         place, self.size = self.size, self.size + _in_lines(size)
@@ -73,7 +76,7 @@ class Plan:
 
     def _share_buffers(self, watched: Sequence[int], passes: Sequence[Pass]) -> dict[Source, int]:
         """Where row 0 of each source is. A vector may run past either end of a tile."""
-        before = _in_lines(max(self._depths.values(), default=0) * self._row)
+        before = _in_lines(self._deepest * self._row)
         size = before + self.tile * self._row + 4 * WIDTH + _LINE_BYTES
         last_uses = {s: i for i, one in enumerate(passes) for s in (*one.names, *one.depths)}
         buffers: dict[Source, int] = {}
@@ -179,14 +182,16 @@ class Plan:
         numbers = map(float, (*span, part.fallback + 0.0, part.floor))
         self._finish(features.report, clock, state, self._values[part], *numbers, of=[part.pool])
 
-    def _write_readout(self, places: Sequence[int]) -> None:
-        readout, row = self._model.readout, self._row
+    def _write_features(self, places: Sequence[int]) -> None:
         for feature, place in zip(self._model.features, places, strict=True):
             if isinstance(feature, Pair):
                 parts = tuple(channel(self._values[part]) for part in feature.parts)
                 self._write_formula(place, Expr(feature.op, parts))
             elif self._values[feature] != place:
                 self._write_formula(place, channel(self._values[feature]))
+
+    def _write_readout(self, readout: Readout, places: Sequence[int]) -> None:
+        row = self._row
         if isinstance(readout, Linear):  # as formulas, its thousands of terms would compile slowly
             count = len(readout.biases)
             self._finish(
@@ -204,6 +209,10 @@ class Plan:
         """Its channels are places."""
         shapes, operands = _shapes_of([expr], lambda leaf: [leaf.params[0]])
         self._finish(signals.formula, target, *operands, of=shapes)
+
+
+def count_scores(model: Measurements) -> int:
+    return len(model.readout.labels) if isinstance(model, Definition) else 0
 
 
 def _shapes_of(

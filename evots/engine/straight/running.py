@@ -1,51 +1,44 @@
-"""Run a model's steps on series, from Python or from numba."""
+"""Run a model's steps on series."""
 
 import ctypes
-from collections.abc import Callable
-from typing import Any
+from itertools import pairwise
 
-import numba
 import numpy as np
-from numpy.typing import NDArray
 
-from evots.data.series import MAX_LENGTH, SeriesSet
+from evots.data.series import SeriesSet
 from evots.engine.batch import Singles
-from evots.engine.jit import in_threads, kernel, whole
-from evots.engine.lowering import Integers
+from evots.engine.jit import in_threads
 from evots.engine.straight.inputs import SERIES_BYTES
-from evots.engine.straight.plan import CLASS, SCORES, VERDICT, Plan
-from evots.engine.straight.steps import Clock, Code, Whole, compile_routines, table_of
-from evots.engine.vector import INT64, LINE, procedure, zeros
-from evots.language.definition import Definition
+from evots.engine.straight.passes import passes_of
+from evots.engine.straight.plan import Plan
+from evots.engine.straight.steps import Clock, Code, compile_routines, table_of
+from evots.engine.vector import LINE, zeros
+from evots.language.definition import Measurements
+from evots.language.pools import pooled
 
-# A run's memory begins with its job: these fields, in a header of so many int64.
-_SAMPLES, _STARTS, _STRIDES, _LENGTHS, _COUNT, _OUT, _OUT_STRIDE, _N_ROWS = range(8)
-_HEADER = 2 * LINE
-_CALL = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
+# A run's memory begins with a header of so many int64, which holds the fields of its job.
+JOB_FIELDS, _HEADER = 8, 24
+# Two vectors a row keep the adders busy while a sum waits for its last result.
+_LANES = 2 * LINE
+# A series costs about this many times as much alone as in a full block.
+_LONE_COST = 6
+# A longer history of a whole block would take too much memory.
+_DEEPEST_IN_BLOCKS = 2**13
+# Steps times samples below which starting a thread costs more than it saves.
+_WORTH_A_THREAD = 10_000_000
+_ROUTINE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 
 
 def _drive(code: Code) -> None:
     """Every block of a job, tile by tile. A block that is not full repeats its last series."""
     builder, lanes, job = code.builder, code.lanes, code.memory
     samples, starts, strides, lengths, count, out, out_stride, n_rows = (
-        (job + 8 * field).read() for field in range(_N_ROWS + 1)
+        (job + 8 * field).read() for field in range(JOB_FIELDS)
     )
-    code.memory = memory = (job + 8 * _HEADER) & -4 * LINE
-    clock, all_series, results, state, end = memory, *(code.place() for _ in range(4))
+    code.memory = clock = (job + 8 * _HEADER) & -4 * LINE
+    all_series, results, state, end = (code.place() for _ in range(4))
     tile = code.whole()
     advancing, finishing = [(code.table(), code.next) for _ in range(2)]
-
-    def run(first: Whole, last: Whole) -> None:
-        slot = Whole(builder, builder.ptrtoint(numba.core.cgutils.alloca_once(builder, INT64), INT64))
-        slot.write(first)
-        test, body, done = (builder.append_basic_block() for _ in range(3))
-        builder.branch(test)
-        builder.position_at_end(test)
-        builder.cbranch((slot.read() < last).value, body, done)
-        builder.position_at_end(body)
-        slot.write(slot.read().read().call(slot.read(), memory))
-        builder.branch(test)
-        builder.position_at_end(done)
 
     with code.loop(0, count, lanes) as block:
         with code.loop(0, lanes) as lane:
@@ -62,43 +55,76 @@ def _drive(code: Code) -> None:
         with code.loop(0, longest, tile) as begin:
             (clock + Clock.BEGIN).write(begin)
             (clock + Clock.END).write((begin + tile).at_most(longest))
-            run(*advancing)
-        run(*finishing)
+            code.run(*advancing)
+        code.run(*finishing)
         with code.loop(0, n_rows) as row:
             (out + row * out_stride + block * 4).store((results + row * code.row).load(lanes))
 
 
-class Straight:
-    """A model compiled for blocks of `lanes` series."""
+class Table:
+    """A plan as one step of the routine at `address`, which needs `size` int64 of memory."""
 
-    def __init__(self, model: Definition, lanes: int) -> None:
-        plan = Plan(model, lanes)
-        driver, steps = (_drive, lanes), plan.advancing + plan.finishing
-        self._address = compile_routines([driver, *(routine for routine, _ in steps)])[driver]
-        fields = plan.series, plan.results, plan.state, plan.size, plan.tile
-        table = table_of([(driver, (*fields, table_of(plan.advancing), table_of(plan.finishing)))])
-        self._table = np.frombuffer(table, np.int64)
-        self._call, self._first_step = _CALL(self._address), self._table.ctypes.data
-        self.lanes, self._size = lanes, _HEADER + plan.size // 8
-        self._n_channels = len(model.channels)
+    def __init__(self, plan: Plan) -> None:
+        driver, steps = (_drive, plan.lanes), plan.advancing + plan.finishing
+        self.address = compile_routines([driver, *(routine for routine, _ in steps)])[driver]
+        places = plan.series, plan.results, plan.state, plan.size, plan.tile
+        fields = *places, table_of(plan.advancing), table_of(plan.finishing)
+        self.step = np.frombuffer(table_of([(driver, fields)]), np.int64)
+        self.size, self.n_steps = _HEADER + plan.size // 8, len(plan.advancing)
+        self._lanes, self._call, self._step = (
+            plan.lanes,
+            _ROUTINE(self.address),
+            self.step.ctypes.data,
+        )
+
+    def run(self, series: SeriesSet, n_rows: int, threads: int) -> Singles:
+        """The series of a block must be in order, longest first."""
+        count, lanes = len(series), self._lanes
+        out = np.empty((n_rows, -(-count // lanes) * lanes), np.float32)
+        arrays = series.samples, series.starts, series.strides, series.lengths, out
+        samples, starts, strides, lengths, target = (array.ctypes.data for array in arrays)
+
+        def run(share: tuple[int, int]) -> None:
+            first, memory = share[0], np.empty(self.size, np.int64)
+            memory[:JOB_FIELDS] = (
+                samples, starts + 8 * first, strides + 8 * first, lengths + 8 * first,
+                share[1] - first, target + 4 * first, out.strides[0], n_rows,
+            )  # fmt: skip
+            self._call(self._step, memory.ctypes.data)
+
+        bounds = [0, count]
+        if threads > 1 and count > lanes:
+            work = series.lengths[::lanes].cumsum() * (max(lanes, _LONE_COST) * self.n_steps)
+            n_shares = max(min(threads, len(work), work[-1] // _WORTH_A_THREAD), 1)
+            cuts = work.searchsorted(work[-1] / n_shares * np.arange(1, n_shares), "right")
+            bounds = sorted({0, *(cuts * lanes).tolist(), count})
+        in_threads(run, pairwise(bounds), len(bounds) - 1)
+        return out[:, :count]
+
+
+class Straight:
+    """A model's tables for blocks of series and for lone ones, each made when first needed."""
+
+    def __init__(self, model: Measurements) -> None:
+        self._model, self._passes = model, passes_of(model.equations, pooled(model.features))
+        depths = [depth for one in self._passes for depth in one.depths.values()]
+        self._lanes = _LANES if max(depths, default=0) <= _DEEPEST_IN_BLOCKS else 1
+        self._tables: dict[int, Table] = {}
+
+    def table(self, lanes: int) -> Table:
+        if lanes not in self._tables:
+            self._tables[lanes] = Table(Plan(self._model, self._passes, lanes))
+        return self._tables[lanes]
 
     def results(self, series: SeriesSet, n_rows: int, threads: int = 1) -> Singles:
-        """The first of the rows of `plan`, with a column for each series, longest first."""
-        count, lanes = len(series), self.lanes
-        out = np.empty((n_rows, -(-count // lanes) * lanes), np.float32)
-        samples, starts, strides, lengths, target = (
-            array.ctypes.data
-            for array in (series.samples, series.starts, series.strides, series.lengths, out)
-        )
-        share = -(-count // (lanes * threads)) * lanes
-
-        def run(first: int) -> None:
-            memory = np.empty(self._size, np.int64)
-            memory[: _N_ROWS + 1] = (
-                samples, starts + 8 * first, strides + 8 * first, lengths + 8 * first,
-                min(share, count - first), target + 4 * first, out.strides[0], n_rows,
-            )  # fmt: skip
-            self._call(self._first_step, memory.ctypes.data)
-
-        in_threads(run, range(0, count, share), threads)
-        return out[:, :count]
+        """So many of a plan's rows of results, with a column for each series."""
+        lengths, lanes = series.lengths, self._lanes
+        if len(series) * _LONE_COST <= lanes:
+            return self.table(1).run(series, n_rows, threads)
+        if (lengths == lengths[0]).all():
+            return self.table(lanes).run(series, n_rows, threads)
+        order = (-lengths).argsort(kind="stable")
+        if lengths.sum() * _LONE_COST <= lengths[order[::lanes]].sum() * lanes:
+            return self.table(1).run(series, n_rows, threads)
+        found: Singles = self.table(lanes).run(series.take(order), n_rows, threads)
+        return found[:, order.argsort()]

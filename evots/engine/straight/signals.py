@@ -60,10 +60,12 @@ def equations(code: Code, shapes: tuple[Expr, ...], has_feedback: bool) -> None:
             if expr.op == "time":
                 return _time(code, begin + at // code.row, width)
             if expr.op == "shapelet":
-                source, *details = operands[expr]
+                source, taps, count, step = operands[expr]
                 kind = DISTANCE if expr.params[1] else PLAIN_DISTANCE
-                arguments: Any = (whole.value for whole in (source + at, *details))
-                return distance(code.builder, *arguments, code=kind, width=width)
+                newest = (source + at).value
+                return distance(
+                    code.builder, newest, taps.value, count.value, step.value, kind, width
+                )
             found: Vector = operands[expr]
             return (operands[expr] + at).load(width) if expr.op == "place" else found
 

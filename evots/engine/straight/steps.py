@@ -23,6 +23,7 @@ Routine = tuple[Any, ...]
 Field = int | float | bytes
 Step = tuple[Routine, Sequence[Field]]
 
+_ROUTINE = ir.FunctionType(INT64, [INT64, INT64])
 _addresses: dict[Routine, int] = {}
 _numbers = itertools.count()
 
@@ -80,10 +81,10 @@ class Whole:
     def store(self, vector: Vector) -> None:
         vector.store(self.value)
 
-    def call(self, *arguments: "Whole") -> "Whole":
-        kind = ir.FunctionType(INT64, [INT64] * len(arguments)).as_pointer()
-        function = self.builder.inttoptr(self.value, kind)
-        return Whole(self.builder, self.builder.call(function, [a.value for a in arguments]))
+
+def call(builder: Any, routine: Any, step: Any, memory: Any) -> Any:
+    """Gives the address of the next step."""
+    return builder.call(builder.inttoptr(routine, _ROUTINE.as_pointer()), [step, memory])
 
 
 @dataclass(frozen=True)
@@ -144,17 +145,33 @@ class Code:
         with cgutils.for_range_slice(self.builder, *map(Whole.raw, (begin, end, step))) as (at, _):
             yield Whole(self.builder, at)
 
+    def run(self, first: Whole, end: Whole) -> None:
+        """Call each step of a table."""
+        builder, before = self.builder, self.builder.block
+        test, body, done = (builder.append_basic_block() for _ in range(3))
+        builder.branch(test)
+        builder.position_at_end(test)
+        step = Whole(builder, builder.phi(INT64))
+        builder.cbranch((step < end).value, body, done)
+        builder.position_at_end(body)
+        step.value.add_incoming(first.value, before)
+        step.value.add_incoming(
+            call(builder, step.read().value, step.value, self.memory.value), body
+        )
+        builder.branch(test)
+        builder.position_at_end(done)
+
     def when(self, condition: Whole) -> Any:
         return self.builder.if_then(condition.value)
 
 
 def compile_routines(routines: Iterable[Routine]) -> dict[Routine, int]:
-    """The address of each. It takes its step and the memory, and gives the next step."""
+    """The address of each, for `call`."""
     new = {one: f"routine{next(_numbers)}" for one in routines if one not in _addresses}
     if new:
-        module, kind = ir.Module(), ir.FunctionType(INT64, [INT64, INT64])
+        module = ir.Module()
         for (emit, lanes, *arguments), name in new.items():
-            function = ir.Function(module, kind, name)
+            function = ir.Function(module, _ROUTINE, name)
             function.attributes.add("nounwind")
             code = Code(ir.IRBuilder(function.append_basic_block()), lanes)
             emit(code, *arguments)

@@ -15,7 +15,7 @@ from evots.language.functions import Equation
 from evots.language.pools import Feature, Pair
 from evots.language.stages import equation_periods
 from evots.language.system import core_form, name_supply, needed_for
-from evots.model.compiled import signals_of
+from evots.model.interpreted import signals_of
 
 _RESPONSE = 8192
 # A filter whose gain never falls below this share of its peak only scales or delays.

@@ -1,13 +1,9 @@
-"""A model as a Python module that needs only NumPy, and that module compiled by numba."""
+"""A model as a Python module that needs only NumPy."""
 
-import inspect
 import textwrap
-from collections.abc import Callable
 from importlib.resources import files
 from string import Template
 from typing import Any
-
-import numpy as np
 
 from evots.export.code.program import Program
 from evots.export.code.writer import Routine, Syntax, Table, float32_text
@@ -64,67 +60,6 @@ def to_python(definition: Definition, window: int | None = None, step: int | Non
     numbers = {name: float32_text(value) for name, value in rule.in_scores().items()}
     counts = {"window": window, "step": step, "wait": rule.wait, "rest": rule.rest}
     return source + _template("events").substitute(numbers | counts, delay=rule.delay(window, step))
-
-
-def to_numba(definition: Definition) -> Callable[[Any], int]:
-    """A numba function from one series to its class index, or -1. It compiles when first called."""
-    return _on_series(_compiled(definition)["run"], lambda features, scores, index: index)
-
-
-def to_numba_output(definition: Definition) -> Callable[[Any], float]:
-    """A numba function from one series to the first feature, such as a serial model's last y."""
-    return _on_series(_compiled(definition)["run"], lambda features, scores, index: features[0])
-
-
-def _on_series(run: Callable[..., Any], result: Callable[..., Any]) -> Callable[[Any], Any]:
-    compiled_result = _jit(result, no_cpython_wrapper=True)
-
-    def model(series: Any) -> Any:
-        if series.ndim > 2:  # numba cannot type `run` for such an array
-            raise ValueError("Pass one series at a time, as (channels, time) or 1-D.")
-        return compiled_result(*run(np.atleast_2d(series)))
-
-    return _jit(model, nogil=True)
-
-
-def _compiled(definition: Definition) -> dict[str, Any]:
-    program = Program(definition, SYNTAX)
-    module = as_namespace(definition, program)
-    written = program.helpers | {function.name for function in program.functions}
-    for name, function in list(module.items()):
-        if inspect.isfunction(function):
-            module[name] = _jit(
-                function,
-                no_cpython_wrapper=True,  # only numba calls these
-                no_rewrites=True,
-                _nrt=name not in written,  # what allocates nothing needs no reference counts
-                forceinline=name in program.helpers & _HELPERS.keys(),
-            )
-    # Left open, a helper would be compiled again for each literal that it is called with.
-    # Those that call other helpers come last.
-    for name in sorted(program.helpers, key=lambda name: (name not in _HELPERS, name == "log")):
-        module[name].compile(_argument_types(module[name].py_func))
-        module[name].disable_compile()
-    return module
-
-
-def _argument_types(helper: Callable[..., Any]) -> tuple[Any, ...]:
-    from numba import types
-
-    kinds = dict.fromkeys(
-        ("n", "start", "stop", "mask", "oldest", "dilation", "length"), types.int64
-    )
-    kinds |= dict.fromkeys(("ring", "taps"), types.Array(types.float32, 1, "C", readonly=True))
-    return tuple(kinds.get(name, types.float32) for name in inspect.signature(helper).parameters)
-
-
-def _jit(function: Callable[..., Any], **options: bool) -> Callable[..., Any]:
-    import numba  # slow to import, and the source alone does not need it
-
-    compiled: Callable[..., Any] = numba.njit(
-        function, error_model="numpy", no_cfunc_wrapper=True, **options
-    )
-    return compiled
 
 
 def as_namespace(definition: Definition, program: Program) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from evots.language.definition import Channel, Measurements
 from evots.language.expression import channel
 from evots.language.functions import Equation
 from evots.language.signal import Signal
-from evots.model.compiled import signals_of
+from evots.model.interpreted import signals_of
 from evots.model.scaling import scaled
 
 # One batch's nodes times samples: about a fifth of a second, so that Ctrl-C and limits are heard.

@@ -167,6 +167,6 @@ def _model(
 
 
 def _compile(model: Callable[..., Model], expr: Sequence[Any]) -> Callable[[Any], float]:
-    from evots.export.code.python import to_numba_output
+    from evots.engine.straight.functions import output_function
 
-    return to_numba_output(model(expr).definition)
+    return output_function(model(expr).definition)
