@@ -175,7 +175,7 @@ class SerialGPClassifier(Classifier):
                 return False
             if len(run.logbook) >= self.generations or control.should_stop():
                 return True
-            share = evaluator.scores(run.champions[-1:])[0] or 0.0
+            share = evaluator.scores([run.encoder.spelling(run.champions[-1])])[0] or 0.0
             return self.stop_at is not None and share >= self.stop_at
 
         unsaved: list[Mark] = []
@@ -224,7 +224,7 @@ def _winner(
     run: Evolution, problem: SerialProblem, training: Training, deadline: float
 ) -> Individual:
     """The fittest tree whose labels do not hang on rounding."""
-    candidates = [*run.champions, *run.hall_of_fame, *elite(run.population, _RUNNERS_UP)]
+    candidates = [*run.champions, *run.hall_of_fame, *run.population.best(_RUNNERS_UP)]
     for tree in {str(tree): tree for tree in elite(candidates, len(candidates))}.values():
         definition = problem.definition({OUTPUT: tree}, Sign())
         if not hangs_on_rounding(definition, training.series, training.threads, deadline):

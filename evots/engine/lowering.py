@@ -68,11 +68,12 @@ class Programs(NamedTuple):
 
 
 def lower(templates: Templates, genes: Integers, bounds: Integers) -> Programs:
-    """Lower each tree `genes[bounds[i] : bounds[i + 1]]`, which must be complete."""
+    """Lower each tree `genes[bounds[i] : bounds[i + 1]]`."""
     table = templates.table.array()
-    nodes_before = np.append(0, (table[genes, END_NODE] - table[genes, FIRST_NODE]).cumsum())
-    largest = int(np.diff(nodes_before[bounds]).max())
-    instructions = np.empty((nodes_before[-1] + len(bounds), 6, 3), np.int32)
+    largest, total = _count_nodes(table, genes, bounds)
+    if largest < 0:
+        raise ValueError("A tree is malformed: give each function all of its arguments.")
+    instructions = np.empty((total + len(bounds), 6, 3), np.int32)
     facts = np.zeros((len(bounds) - 1, KEEPS_NAN + 1), np.int64)
     spliced, work = (
         np.empty((largest, _WARM_UP + 1), np.int64),
@@ -89,6 +90,23 @@ def lower_systems(systems: Iterable[tuple[Sequence[Equation], Sequence[str]]]) -
     templates = Templates()
     genes = np.array([templates.add_system(*system) for system in systems], np.int64)
     return lower(templates, genes, np.arange(len(genes) + 1))
+
+
+@kernel
+def _count_nodes(table: Integers, genes: Integers, bounds: Integers) -> tuple[int, int]:
+    """In the largest tree and in all, or -1 unless each ends just where its last gap is filled."""
+    largest = total = 0
+    for tree in range(len(bounds) - 1):
+        size, gaps = 0, 1
+        for at in range(bounds[tree], bounds[tree + 1]):
+            if not gaps:
+                return -1, -1
+            size += table[genes[at], END_NODE] - table[genes[at], FIRST_NODE]
+            gaps += table[genes[at], N_ARGUMENTS] - 1
+        if gaps:
+            return -1, -1
+        largest, total = max(largest, size), total + size
+    return largest, total
 
 
 @kernel

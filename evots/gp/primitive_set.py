@@ -20,7 +20,7 @@ from evots.language.notation.writing import double
 from evots.language.operations import ARITY, calculate
 from evots.language.primitives import RESERVED, Primitive, as_function, as_node, primitive, trace
 from evots.language.signal import Signal
-from evots.language.standard import VOCABULARY
+from evots.language.standard import SERIAL, VOCABULARY
 
 _SHARES = [step / 200 for step in range(201)]
 
@@ -70,7 +70,7 @@ class SignalSet(gp.PrimitiveSet):  # type: ignore[misc]
         for function in as_functions(functions):
             if function not in self.context.values():
                 item = primitive(function)
-                if not item.parameters:
+                if not item.parameters and function not in SERIAL:
                     expr = trace(item, item.name, item.arity, {})
                     _check_against_numbers(item, item.name, item.arity, expr)
                 self.add(item, weight)

@@ -1,8 +1,8 @@
 """Choosing parents."""
 
 import random
-from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -14,18 +14,27 @@ from evots.engine.jit import kernel
 def tournament(
     individuals: Sequence[Any], k: int, tournsize: int = 7, rng: Any = random
 ) -> list[Any]:
-    """The winners of `k` tournaments, each among `tournsize` drawn with replacement.
+    """The winners of `k` tournaments, each among `tournsize` drawn with replacement."""
+    scores = [individual.fitness.wvalues for individual in individuals]
+    return [individuals[index] for index in tournament_winners(scores, k, tournsize, rng)]
+
+
+def tournament_winners(scores: Sequence[Any], k: int, tournsize: int, rng: Any) -> list[int]:
+    """The positions of the winners.
 
     The best of t uniform ranks is distributed as u ** (1 / t), so one draw gives the winner's
     rank, and a second picks among those tied with it.
     """
-    ranked = sorted(individuals, key=lambda individual: individual.fitness.wvalues)
-    scores = [individual.fitness.wvalues for individual in ranked]
-    winners = []
+    ranked = sorted(range(len(scores)), key=scores.__getitem__)
+    ties: list[list[int]] = []
+    for _, group in groupby(ranked, scores.__getitem__):
+        tied = list(group)
+        ties += [tied] * len(tied)
+    ties += ties[-1:]  # the power may round to 1
+    size, power, winners = len(scores), 1 / tournsize, []
     for _ in range(k):
-        score = scores[min(int(len(scores) * rng.random() ** (1 / tournsize)), len(scores) - 1)]
-        low, high = bisect_left(scores, score), bisect_right(scores, score)
-        winners.append(ranked[low + int(rng.random() * (high - low))])
+        tied = ties[int(size * rng.random() ** power)]
+        winners.append(tied[int(rng.random() * len(tied))])
     return winners
 
 
@@ -101,5 +110,11 @@ def _lexicase(
 
 def elite(individuals: Sequence[Any], k: int) -> list[Any]:
     """The `k` fittest, the smaller first among equals."""
-    by_size = sorted(individuals, key=len)
-    return sorted(by_size, key=lambda individual: individual.fitness.wvalues, reverse=True)[:k]
+    scores = [individual.fitness.wvalues for individual in individuals]
+    return [individuals[index] for index in fittest(individuals, scores, k)]
+
+
+def fittest(trees: Sequence[Any], scores: Sequence[Any], k: int) -> list[int]:
+    """The positions of the `elite`."""
+    by_size = sorted(range(len(trees)), key=list(map(len, trees)).__getitem__)
+    return sorted(by_size, key=scores.__getitem__, reverse=True)[:k]

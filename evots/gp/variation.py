@@ -44,39 +44,49 @@ def _depth(arities: bytearray) -> int:
     return deepest
 
 
-def branch(tree: Sequence[Any], root: int) -> slice:
+def _arities(tree: Sequence[Any]) -> bytes:
+    return bytes(map(_arity, tree))
+
+
+def _branch(arities: bytes, root: int) -> slice:
     """The span of the subtree at `root`."""
     end, awaited = root, 1
     while awaited:
-        awaited += tree[end].arity - 1
+        awaited += arities[end] - 1
         end += 1
     return slice(root, end)
 
 
-def pick_branch(tree: Sequence[Any], rng: Any = random) -> slice:
+def pick_branch(arities: bytes, rng: Any = random) -> slice:
     """A random subtree: nine times in ten at a function, else a terminal."""
-    at_function = len(tree) > 1 and rng.random() < _FUNCTION_POINTS
+    size = len(arities)
+    at_function = size > 1 and rng.random() < _FUNCTION_POINTS
     while True:
-        root = int(rng.random() * len(tree))
-        if (tree[root].arity > 0) == at_function:
-            return branch(tree, root)
+        root = int(rng.random() * size)
+        if (arities[root] > 0) == at_function:
+            return _branch(arities, root)
 
 
-def _graft(tree: Any, place: slice, nodes: list[Any], max_depth: int) -> None:
-    removed = tree[place]
-    _assign(tree, place, nodes)
-    if len(nodes) > 1 and len(tree) > max_depth and depth(tree) > max_depth:
-        _assign(tree, slice(place.start, place.start + len(nodes)), removed)
+def has_room(arities: bytes, place: slice, graft: bytes, max_depth: int) -> bool:
+    """Whether a tree may take a branch with the arities `graft` at `place`."""
+    if len(graft) == 1:
+        return True
+    grown = bytearray(arities)
+    grown[place] = graft
+    return len(grown) <= max_depth or _depth(grown) <= max_depth
 
 
 def crossover(
     ind1: Any, ind2: Any, max_depth: int = MAX_DEPTH, rng: Any = random
 ) -> tuple[Any, Any]:
     """Swap a random subtree of each."""
-    place1, place2 = pick_branch(ind1, rng), pick_branch(ind2, rng)
+    arities1, arities2 = _arities(ind1), _arities(ind2)
+    place1, place2 = pick_branch(arities1, rng), pick_branch(arities2, rng)
     nodes1, nodes2 = ind1[place1], ind2[place2]
-    _graft(ind1, place1, nodes2, max_depth)
-    _graft(ind2, place2, nodes1, max_depth)
+    if has_room(arities1, place1, arities2[place2], max_depth):
+        _assign(ind1, place1, nodes2)
+    if has_room(arities2, place2, arities1[place1], max_depth):
+        _assign(ind2, place2, nodes1)
     return ind1, ind2
 
 
@@ -95,7 +105,10 @@ def mutate_subtree(
     """Replace a random subtree with one grown to a depth of at most `growth`."""
     is_leaf = rng.random() < pset.terminalRatio
     nodes = grow(pset, 1 if is_leaf else growth, rng)
-    _graft(individual, pick_branch(individual, rng), nodes, max_depth)
+    arities = _arities(individual)
+    place = pick_branch(arities, rng)
+    if has_room(arities, place, _arities(nodes), max_depth):
+        _assign(individual, place, nodes)
     return (individual,)
 
 
@@ -123,7 +136,7 @@ def prune_and_plant(individual: Any, pset: Any, rng: Any = random) -> tuple[Any,
         root = 0
         while not root or not individual[root].arity:
             root = int(rng.random() * len(individual))
-        place = branch(individual, root)
+        place = _branch(_arities(individual), root)
         _assign(planted, slice(None), individual[place])
         _assign(individual, place, [draw(pset.terminals[pset.ret], rng)])
         for tree in (individual, planted):

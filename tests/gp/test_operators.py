@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 
 import evots
 from evots import gp
-from evots.gp.serial.evolution import Breeding, breed
+from evots.gp.encoding import Encoder
+from evots.gp.nodes import Terminal
+from evots.gp.serial.evolution import Breeding, Population, breed, crossed
 from evots.gp.variation import pick_branch
 
 PSET = evots.deap_toolbox(np.eye(12), np.arange(12) % 2).pset
@@ -68,7 +70,8 @@ def test_prune_and_plant_splits_a_tree_in_two(seed):
 def test_nine_in_ten_points_are_functions():
     rng = Random(0)
     tree = gp.full(PSET, 4, rng)
-    at_function = [tree[pick_branch(tree, rng).start].arity > 0 for _ in range(5000)]
+    arities = bytes(node.arity for node in tree)
+    at_function = [arities[pick_branch(arities, rng).start] > 0 for _ in range(5000)]
     assert np.mean(at_function) == pytest.approx(0.9, abs=0.02)
 
 
@@ -82,11 +85,30 @@ def test_tournaments_equal_real_ones_in_distribution():
 @pytest.mark.parametrize("size", [1, 2, 7, 200])
 @pytest.mark.parametrize("rates", [(0.4, 0.4, 0.1), (1, 0, 0), (0, 1, 0), (0, 0, 1), (0.5, 0.5, 0)])
 def test_breeding_keeps_the_size_the_elite_and_the_parents(size, rates):
-    parents = scored(range(size))
-    before = list(map(str, parents))
-    children = breed(parents, size, PSET, Breeding(*rates), Random(0))
-    assert len(children) == size and children[0] is parents[-1]
-    assert list(map(str, parents)) == before
+    trees = scored(range(size))
+    parents = Population.of(Encoder(PSET), trees)
+    kept, children = breed(parents, size, PSET, Breeding(*rates), Random(0))
+    assert len(kept.genomes) + len(children) == size
+    assert next(iter(kept)) == trees[-1] and kept.scores[0] == size - 1
+    assert list(parents) == trees
+
+
+@seeded
+@given(st.integers())
+def test_genomes_cross_as_trees_do(seed):
+    encoder, trees = Encoder(PSET), gp.ramped_half_and_half(PSET, 2, 1, 6, Random(seed))
+    genomes = list(map(encoder.spelling, trees))
+    for step in range(10):
+        trees = gp.crossover(*trees, 6, Random(seed + step))
+        genomes = crossed(*genomes, 6, Random(seed + step))
+        assert tuple(map(encoder.tree, genomes)) == trees
+
+
+def test_a_spelling_keeps_equal_nodes_apart():
+    encoder, x0 = Encoder(PSET), PSET.mapping["x0"]
+    tree = [PSET.mapping["add"], x0, Terminal("now", x0.expr)]
+    assert str(encoder.tree(encoder.spelling(tree))) == "add(x0, now)"
+    assert encoder.genome(tree) == encoder.genome([tree[0], x0, x0])
 
 
 def test_individuals_pickle_and_clone_with_their_fitness():

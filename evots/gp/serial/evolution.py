@@ -1,19 +1,24 @@
-"""The paper's generational loop."""
+"""The paper's generational loop.
+
+Its trees are kept as the encoder's spellings. As lists of nodes, they would take longer to copy,
+encode and collect than a small problem takes to run.
+"""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Any
 
 from deap import tools
 
+from evots.gp.encoding import GENE, Encoder, arities_of
 from evots.gp.initialisation import ramped_half_and_half
 from evots.gp.nodes import Individual
 from evots.gp.primitive_set import SignalSet
-from evots.gp.selection import elite, lexicase_winners, tournament
+from evots.gp.selection import fittest, lexicase_winners, tournament_winners
 from evots.gp.serial.fitness import Evaluator
-from evots.gp.variation import MAX_DEPTH, crossover, mutate, prune_and_plant
+from evots.gp.variation import MAX_DEPTH, has_room, mutate, pick_branch, prune_and_plant
 
 _FAMOUS = 10
 # The first generation of a run that begins when the time is already up.
@@ -32,38 +37,81 @@ class Breeding:
     max_depth: int = MAX_DEPTH
 
 
+@dataclass(frozen=True)
+class Population:
+    """Scored spellings. Going through it gives them as `Individual`s."""
+
+    encoder: Encoder
+    genomes: list[bytes]
+    scores: list[float]
+
+    @classmethod
+    def of(cls, encoder: Encoder, trees: Sequence[Individual]) -> "Population":
+        return cls(encoder, [*map(encoder.spelling, trees)], [t.fitness.wvalues[0] for t in trees])
+
+    def __iter__(self) -> Iterator[Individual]:
+        return map(self._individual, range(len(self.genomes)))
+
+    def best(self, count: int) -> list[Individual]:
+        return list(map(self._individual, fittest(self.genomes, self.scores, count)))
+
+    def _individual(self, index: int) -> Individual:
+        tree = self.encoder.tree(self.genomes[index])
+        tree.fitness.wvalues = (self.scores[index],)
+        return tree
+
+
+def crossed(first: bytes, second: bytes, max_depth: int, rng: Random) -> tuple[bytes, bytes]:
+    """As `variation.crossover`, on genomes."""
+    arities1, arities2 = arities_of(first), arities_of(second)
+    place1, place2 = pick_branch(arities1, rng), pick_branch(arities2, rng)
+    start1, stop1 = GENE * place1.start, GENE * place1.stop
+    start2, stop2 = GENE * place2.start, GENE * place2.stop
+    fits1 = has_room(arities1, place1, arities2[place2], max_depth)
+    fits2 = has_room(arities2, place2, arities1[place1], max_depth)
+    return (
+        first[:start1] + second[start2:stop2] + first[stop1:] if fits1 else first,
+        second[:start2] + first[start1:stop1] + second[stop2:] if fits2 else second,
+    )
+
+
 def breed(
-    population: Sequence[Individual], size: int, pset: SignalSet, breeding: Breeding, rng: Random,
+    population: Population, size: int, pset: SignalSet, breeding: Breeding, rng: Random,
     cases: Sequence[bytes] | None = None,
-) -> list[Individual]:  # fmt: skip
-    """The next generation. The elite keep their fitness; the others have none yet.
+) -> tuple[Population, list[bytes]]:  # fmt: skip
+    """The next generation: the elite, and the others, which have no score yet.
 
     Given each tree's `cases`, parents are chosen by lexicase.
     """
-    best = elite(population, max(round(breeding.elitism * size), breeding.elitism > 0))
+    encoder, genomes, scores = population.encoder, population.genomes, population.scores
+    count = max(round(breeding.elitism * size), breeding.elitism > 0)
+    best = fittest(genomes, scores, count) if count else []
     places = size - len(best)
     if cases is None:
-        parents = tournament(population, places + 2, breeding.tournament_size, rng)
+        winners = tournament_winners(scores, places + 2, breeding.tournament_size, rng)
     else:
-        parents = [population[index] for index in lexicase_winners(cases, places + 2, rng)]
-    copies = map(Individual, parents)
-    operators: list[tuple[float, Callable[[], Sequence[Individual]]]] = [
-        (
-            breeding.crossover,
-            lambda: crossover(next(copies), next(copies), breeding.max_depth, rng),
-        ),
-        (breeding.prune_and_plant, lambda: prune_and_plant(next(copies), pset, rng)),
-        (breeding.mutation, lambda: mutate(next(copies), pset, 5, breeding.max_depth, rng)),
+        winners = lexicase_winners(cases, places + 2, rng)
+    parents = map(genomes.__getitem__, winners)
+
+    def on_nodes(operator: Callable[..., Iterable[Any]], *arguments: Any) -> Iterable[bytes]:
+        return map(encoder.spelling, operator(encoder.tree(next(parents)), pset, *arguments, rng))
+
+    deepest = breeding.max_depth
+    operators: list[tuple[float, Callable[[], Iterable[bytes]]]] = [
+        (breeding.crossover, lambda: crossed(next(parents), next(parents), deepest, rng)),
+        (breeding.prune_and_plant, lambda: on_nodes(prune_and_plant)),
+        (breeding.mutation, lambda: on_nodes(mutate, 5, deepest)),
     ]
-    children: list[Individual] = []
+    children: list[bytes] = []
     share = 0.0
     for rate, operator in operators:
         share += rate
         goal = min(round(share * places), places)
         while len(children) < goal:
             children += operator()
-    children += itertools.islice(copies, max(places - len(children), 0))
-    return best + children[:places]
+    children += itertools.islice(parents, max(places - len(children), 0))
+    elite = Population(encoder, [genomes[at] for at in best], [scores[at] for at in best])
+    return elite, children[:places]
 
 
 class Evolution:
@@ -78,7 +126,8 @@ class Evolution:
     ) -> None:  # fmt: skip
         self.pset, self.evaluator, self.size = pset, evaluator, size
         self.breeding, self.rng, self._seeds = breeding, rng, seeds
-        self.population: list[Individual] = []
+        self.encoder = evaluator.outputs.encoder
+        self.population = Population(self.encoder, [], [])
         self.champions: list[Individual] = []  # the best of each generation
         self.hall_of_fame = tools.HallOfFame(_FAMOUS, similar=_same_nodes)
         self.logbook = tools.Logbook()
@@ -86,31 +135,30 @@ class Evolution:
 
     def step(self, should_stop: Callable[[], bool] = bool) -> None:
         """If `should_stop` cuts it short, the generation is the trees scored by then."""
-        if self.population:
+        if self.population.genomes:
             by_case = self.evaluator.companion
-            cases = by_case.scores(self.population) if by_case else None
-            trees = breed(self.population, self.size, self.pset, self.breeding, self.rng, cases)
+            cases = by_case.scores(self.population.genomes) if by_case else None
+            kept, new = breed(self.population, self.size, self.pset, self.breeding, self.rng, cases)
         else:
             deepest = min(6, self.breeding.max_depth)
             size = min(self.size, _HURRIED) if should_stop() else self.size
             count = max(size - len(self._seeds), 0)
-            trees = [Individual(seed) for seed in self._seeds]
-            trees += ramped_half_and_half(self.pset, count, min(2, deepest), deepest, self.rng)
-        unscored = [tree for tree in trees if not tree.fitness.wvalues]
-        for tree, score in zip(unscored, self.evaluator.scores(unscored, should_stop), strict=True):
-            if score is not None:
-                tree.fitness.wvalues = (score,)
-        trees = [tree for tree in trees if tree.fitness.wvalues]
-        best = elite(trees, _FAMOUS)
-        self.population = trees
+            trees = ramped_half_and_half(self.pset, count, min(2, deepest), deepest, self.rng)
+            kept, new = self.population, list(map(self.encoder.spelling, [*self._seeds, *trees]))
+        found = self.evaluator.scores(new, should_stop)
+        is_scored = [score is not None for score in found]
+        genomes = [*kept.genomes, *itertools.compress(new, is_scored)]
+        scores = [*kept.scores, *itertools.compress(found, is_scored)]
+        self.population = Population(self.encoder, genomes, scores)
+        best = self.population.best(_FAMOUS)
         self.champions.append(best[0])
         self.hall_of_fame.update(best)
         self.logbook.record(
             gen=len(self.logbook),
-            nevals=len(unscored),
+            nevals=len(new),
             best=best[0].fitness.wvalues[0],
-            mean=sum([tree.fitness.wvalues[0] for tree in trees]) / len(trees),
-            size=sum(map(len, trees)) / len(trees),
+            mean=sum(scores) / len(scores),
+            size=sum(map(len, genomes)) // GENE / len(genomes),
         )
 
 

@@ -10,7 +10,7 @@ from evots.data.series import SeriesSet
 from evots.engine.batch import Singles
 from evots.engine.packing import Packed, scaling_table
 from evots.engine.vector import WIDTH
-from evots.gp.encoding import Encoder
+from evots.gp.encoding import GENE, Encoder
 from evots.gp.primitive_set import SignalSet
 from evots.gp.serial.measures import Measure
 from evots.language.definition import Channel, Measurements
@@ -66,8 +66,9 @@ class Outputs:
         if not genomes:
             return
         lengths = self._series.lengths
-        # Feedback takes as long on a few series as on a vector's width of them.
-        work = sum(map(len, genomes)) / 4 / len(genomes) * max(lengths.sum(), WIDTH * lengths.max())
+        # Feedback takes about as long on a few series as on a quarter of a vector's width of them.
+        nodes = 1 + sum(map(len, genomes)) / GENE / len(genomes)
+        work = nodes * max(lengths.sum(), WIDTH // 4 * lengths.max())
         size = int(min(_BATCH_WORK * self._threads / work, _BATCH_OUTPUTS / len(self._series)))
         size = max(size, self._threads)
         yield from (genomes[first : first + size] for first in range(0, len(genomes), size))
@@ -99,9 +100,8 @@ class Evaluator:
         self._known: dict[bytes, Any] = {}
         self._room = _MOST_REMEMBERED
 
-    def scores(self, trees: Sequence[Any], should_stop: Callable[[], bool] = bool) -> list[Any]:
-        """Each tree's score, or None for those not reached when `should_stop` said so."""
-        genomes = list(map(self.outputs.encoder.genome, trees))
+    def scores(self, genomes: Sequence[bytes], should_stop: Callable[[], bool] = bool) -> list[Any]:
+        """Each one's score, or None for those not reached when `should_stop` said so."""
         fresh = [genome for genome in dict.fromkeys(genomes) if genome not in self._known]
         # Only new trees make it forget, or the rest of a `map` would be run again one by one.
         if fresh and self._forget_if_full():

@@ -1,12 +1,12 @@
 """A serial search's state as plain data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 
 from evots.gp.nodes import Individual
-from evots.gp.serial.evolution import Evolution
+from evots.gp.serial.evolution import Evolution, Population
 
 # Scores are text, as JSON has no infinity. A tree is its score and its nodes' names.
 Tree = tuple[str, str]
@@ -24,18 +24,18 @@ class Mark(NamedTuple):
     """A moment of a run. It is cheap to keep, and few are ever written."""
 
     random: Any
-    population: list[Individual]
+    population: Population
     champions: list[Individual]
     hall_of_fame: list[Individual]
     logbook: list[dict[str, Any]]
 
     @classmethod
     def of(cls, run: Evolution) -> "Mark":
-        parts = run.population, run.champions, run.hall_of_fame, run.logbook
-        return cls(run.rng.getstate(), *map(list, parts))
+        parts = run.champions, run.hall_of_fame, run.logbook
+        return cls(run.rng.getstate(), run.population, *map(list, parts))
 
     def written(self) -> Run:
-        def spelt(trees: list[Individual]) -> list[Tree]:
+        def spelt(trees: Iterable[Individual]) -> list[Tree]:
             return [(str(t.fitness.wvalues[0]), " ".join([n.name for n in t])) for t in trees]
 
         rows = [
@@ -74,7 +74,7 @@ def _restore(run: Evolution, saved: Run, nodes: Mapping[str, Any]) -> None:
         return individual
 
     run.rng.setstate(saved.random)
-    run.population = list(map(grown, saved.population))
+    run.population = Population.of(run.encoder, list(map(grown, saved.population)))
     run.champions = list(map(grown, saved.champions))
     for tree in reversed(saved.hall_of_fame):  # a newcomer goes ahead of its equals
         run.hall_of_fame.insert(grown(tree))

@@ -45,7 +45,8 @@ class _Scoring:
     def evaluate(self, individual: Sequence[Any]) -> tuple[Any, ...]:
         with self._lock:
             upcoming, self._upcoming = self._upcoming, []
-            score = self._evaluator.scores([individual, *upcoming])[0]
+            genomes = list(map(self._evaluator.outputs.encoder.genome, [individual, *upcoming]))
+            score = self._evaluator.scores(genomes)[0]
         values = (score,) if type(score) is float else tuple(score)
         return (*values, tree_length(individual)) if self._size_objective else values
 
