@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from evots.data.series import SeriesSet
 from evots.engine.batch import Singles
 from evots.engine.jit import has_started
+from evots.engine.straight.following import Following
 from evots.engine.straight.plan import CLASS, SCORES, VERDICT, count_scores
 from evots.engine.straight.running import Straight
 from evots.language.definition import Definition, Measurements
@@ -61,6 +62,11 @@ class Compiled:
         values, scores = self._split(rows)
         reasons = self.inspector.reasons(series, rows[VERDICT])
         return Outputs(rows[CLASS].astype(np.intp), scores, values, reasons)
+
+    def follow(self) -> Following:
+        """For a stream. Its results end with the scores, from row `SCORES` on."""
+        self._straight = self._straight or Straight(self._model)
+        return Following(self._straight, SCORES + self._n_scores)
 
     def _rows(self, series: SeriesSet, threads: int, with_values: bool) -> Singles | None:
         n_features = len(self._model.features)

@@ -1,10 +1,9 @@
-"""A model's equations on the interpreter, which takes them as they are, and in any chunks."""
+"""A model's equations on the interpreter, which takes them as they are."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evots.data.series import SeriesSet
 from evots.engine.batch import ENDLESS, Runner, Singles, Windows
@@ -12,7 +11,6 @@ from evots.engine.formulas import Formulas
 from evots.engine.jit import in_threads
 from evots.engine.lowering import lower_systems
 from evots.engine.packing import Packed, scaling_table, unscaled
-from evots.engine.streaming import Running
 from evots.language.definition import Definition, Measurements
 from evots.language.expression import Expr, channel, rewrite
 from evots.language.pools import STATISTICS, Window, feature_values, watched_by
@@ -96,12 +94,6 @@ class Interpreted:
         out[:, order] = in_order
         return self._split(out)
 
-    def start(self) -> "Progress":
-        return Progress(self._parts, self._scaling)
-
-    def outputs_so_far(self, progress: "Progress") -> tuple[Singles, Singles]:
-        return self._split(self._read(progress.statistics(), 1))
-
     def _evaluate(self, series: SeriesSet, threads: int = 1) -> Singles:
         packed = Packed(series, self._scaling, self._lanes, self._reach)
         found = [
@@ -117,36 +109,6 @@ class Interpreted:
 
     def _split(self, table: Singles) -> tuple[Singles, Singles]:
         return table[: self._n_features].T, table[self._n_features :].T
-
-
-class Progress:
-    """A compiled model part of the way through one series."""
-
-    def __init__(self, parts: Sequence[_Part], scaling: NDArray[np.float64]) -> None:
-        self.count = 0
-        self._stages = [
-            (None, Running(part.runner, scaling, part.windows))
-            if part.sources is None
-            else (
-                Running(part.sources, scaling, part.sources.whole_series(), part.period),
-                Running(part.runner, part.frame_scaling, part.windows),
-            )
-            for part in parts
-        ]
-
-    def push(self, samples: NDArray[np.float64]) -> None:
-        self.count += samples.shape[1]
-        for framing, pooling in self._stages:
-            pooling.push(samples if framing is None else framing.push(samples))
-
-    def statistics(self) -> list[Singles]:
-        return [pooling.statistics for _, pooling in self._stages]
-
-    def reset(self) -> None:
-        self.count = 0
-        for stage in self._stages:
-            for running in filter(None, stage):
-                running.reset()
 
 
 def signals_of(model: Measurements, name: str, series: SeriesSet) -> list[Singles]:

@@ -9,11 +9,14 @@ from numpy.typing import NDArray
 from evots.data.series import MAX_LENGTH, SeriesSet
 from evots.data.windows import WindowBuffer
 from evots.engine.batch import Singles
+from evots.engine.straight.plan import CLASS, SCORES
 from evots.language.definition import Channel
-from evots.language.readouts import best_classes
 from evots.model.compiled import Compiled
 from evots.model.decisions import Decision, decisions
 from evots.model.inputs import as_chunk
+
+# Up to so many samples wait until they are asked about, as a few cost as much as these.
+_MOST_WAITING = 256
 
 
 class Stream:
@@ -23,24 +26,25 @@ class Stream:
         self, compiled: Compiled, classes: NDArray[Any],
         channels: Sequence[Channel],
     ) -> None:  # fmt: skip
-        self._compiled, self._classes = compiled, classes
+        self._classes, self._inspector = classes, compiled.inspector
         self._names, self._units = [c.name for c in channels], [c.unit for c in channels]
-        self._inspector = compiled.inspector
-        self._running, self._tally = compiled.interpreted.start(), compiled.inspector.tally
-        self._tallies = self._tally.start(1)
-        self._faults = np.zeros((1, len(self._tally.watched)), np.int8)
+        self._following, self._waiting = compiled.follow(), np.empty((len(channels), _MOST_WAITING))
+        self.reset()
 
     def push(self, samples: Any) -> list[Decision]:
         """Take `(channels, time)` or 1-D samples. Only a stream with a window returns decisions."""
         chunk = as_chunk(samples, self._names, self._units)
-        self._faults = self._tally.add_chunk(chunk, self._tallies, self._running.count)
-        self._running.push(chunk)
+        if (end := self._n_waiting + chunk.shape[1]) <= _MOST_WAITING:
+            self._waiting[:, self._n_waiting : end], self._n_waiting = chunk, end
+        else:
+            self._catch_up()
+            self._take(chunk)
         return []
 
     def scores(self) -> Singles:
         """Each class's score so far."""
-        scores: Singles = self._compiled.interpreted.outputs_so_far(self._running)[1][0]
-        return scores
+        self._catch_up()
+        return self._results[SCORES:].copy()
 
     def predict(self) -> Any:
         """The label so far, or None if the samples cannot be judged."""
@@ -48,15 +52,27 @@ class Stream:
 
     def decide(self) -> Decision:
         """The label so far, with the reason if there is none."""
-        count = self._running.count
+        self._catch_up()
+        count = self._following.count
         reason = self._inspector.reason(self._tallies[0], self._faults[0], count)
-        label = None if reason else self._classes[best_classes(self.scores()[None])[0]]
-        return Decision(0, count, label, reason)
+        return Decision(
+            0, count, None if reason else self._classes[int(self._results[CLASS])], reason
+        )
 
     def reset(self) -> None:
         """Begin a new series."""
-        self._running.reset()
-        self._tallies[:] = 0
+        self._tallies, self._following.count = self._inspector.tally.start(1), 0
+        self._n_waiting: int = 0
+        self._take(self._waiting[:, :0])
+
+    def _catch_up(self) -> None:
+        if count := self._n_waiting:
+            self._n_waiting = 0
+            self._take(np.ascontiguousarray(self._waiting[:, :count]))
+
+    def _take(self, chunk: NDArray[np.float64]) -> None:
+        self._faults = self._inspector.tally.add_chunk(chunk, self._tallies, self._following.count)
+        self._results = self._following.take(chunk)
 
 
 class WindowedStream:

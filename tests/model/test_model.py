@@ -1,3 +1,4 @@
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -127,3 +128,15 @@ def test_scoring_refuses_text_for_numbers_and_numbers_for_text():
         typed_model("x[n]").score(X, ["0", "1"])
     with pytest.raises(ValueError, match="convert y"):
         typed_model("x[n]", "01").score(X, [0, 1])
+
+
+@pytest.mark.parametrize("window", [None, 9])
+def test_a_stream_goes_on_from_its_pickle(window):
+    rng = np.random.default_rng(3)
+    model = Model(random_definition(rng))
+    before, after = rng.normal(size=(2, len(model.channel_names), 700))
+    stream = model.stream(window)
+    stream.push(before)
+    copy = pickle.loads(pickle.dumps(stream))
+    assert copy.push(after) == stream.push(after)
+    assert naive.same_bits(copy.scores(), stream.scores())

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from evots.engine.arithmetic import ARITHMETIC
 from evots.engine.pooling import updated
 from evots.engine.straight.signals import evaluate
 from evots.engine.straight.steps import Code, Whole
@@ -91,13 +92,23 @@ def _evaluated(signal: Signal, values: dict[str, Vector]) -> Vector:
 
 def report(code: Code, pool: str) -> None:
     """A pool's value."""
-    lanes, length = code.lanes, code.clock().lengths(code.lanes)
-    state, target = code.place(), code.place()
-    start, stop, fallback, floor = (code.number(lanes) for _ in range(4))
+    clock, state, target, start, stop = (
+        code.clock(),
+        code.place(),
+        code.place(),
+        code.whole(),
+        code.whole(),
+    )
+    lanes, fallback, floor = code.lanes, code.number(code.lanes), code.number(code.lanes)
     values = {name: (state + i * code.row).load(lanes) for i, name in enumerate(state_rows(pool))}
     for name in values.keys() & set(SUMS):
         values[name] = values[f"whole {name}"] + values[name]
-    count = (length < stop).choose(length, stop) - start
+    if lanes == 1:  # a stream may be too long for a float to count
+        count = (clock.shortest().at_most(stop) - start).as_floats(1)
+    else:
+        count = ARITHMETIC["min"](clock.lengths(lanes), stop.as_floats(lanes)) - start.as_floats(
+            lanes
+        )
     feature = Feature("", pool, fallback=_named("fallback"), floor=_named("floor"))
     value = value_of(feature, Statistics(*map(_named, STATISTICS)))
     target.store(_evaluated(value, values | {"count": count, "fallback": fallback, "floor": floor}))

@@ -83,7 +83,7 @@ def _run(
     rows = memory[size + series.size :].view(np.float32)
     own = whole(memory.ctypes.data) + 8 * JOB_FIELDS
     job = whole(samples.ctypes.data), own, own + 8, own + 16, 1, whole(rows.ctypes.data), 4, n_rows
-    for index, field in enumerate((*job, 0, stride, length)):
+    for index, field in enumerate((*job, 0, 0, stride, length)):
         memory[index] = field
     _call((address, whole(step.ctypes.data), whole(memory.ctypes.data)))
     return rows, length

@@ -2,6 +2,7 @@
 
 import math
 
+from evots.engine.arithmetic import ARITHMETIC
 from evots.engine.straight.steps import Clock, Code, Whole
 from evots.engine.vector import DOUBLE, FLOAT, LINE, Variable, Vector, zeros
 from evots.language.guard import SLACK
@@ -58,25 +59,22 @@ def fill_gaps(code: Code) -> None:
     begin, end = code.clock().tile()
     rows, tallies = code.place(), code.place()
     lanes, width, size = code.lanes, max(code.lanes, LINE), (end - begin) * code.row
+    larger = ARITHMETIC["max"]
     gaps, peak = Variable(zeros(code.builder, width)), Variable(zeros(code.builder, width))
     with code.loop(0, size, 4 * width) as at:
         value = (rows + at).load(width).call("fabs")
         gaps.set(value.equals(value).choose(gaps.get(), gaps.get() + 1))
-        peak.set(_larger(value, peak.get()))
+        peak.set(larger(value, peak.get()))
     found = gaps.get().folded(lanes, Vector.__add__)
     tallies.store(tallies.load(lanes) + found)
     peaks = tallies + code.row
-    peaks.store(_larger(peak.get().folded(lanes, _larger), peaks.load(lanes)))
+    peaks.store(larger(peak.get().folded(lanes, larger), peaks.load(lanes)))
     with code.builder.if_then((found > 0).any()):
         held = Variable((rows - code.row).load(lanes))
         with code.loop(0, size, code.row) as at:
             value = (rows + at).load(lanes)
             held.set(value.equals(value).choose(value, held.get()))
             (rows + at).store(held.get())
-
-
-def _larger(a: Vector, b: Vector) -> Vector:
-    return (a > b).choose(a, b)
 
 
 def count_still(code: Code) -> None:

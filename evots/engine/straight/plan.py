@@ -179,7 +179,7 @@ class Plan:
         self._advance(features.accumulate, clock, rows, state, *span, threshold, of=[part.pool])
         if part not in self._values:
             self._values[part] = self._reserve(self._row)
-        numbers = map(float, (*span, part.fallback + 0.0, part.floor))
+        numbers = *span, float(part.fallback) + 0.0, float(part.floor)
         self._finish(features.report, clock, state, self._values[part], *numbers, of=[part.pool])
 
     def _write_features(self, places: Sequence[int]) -> None:

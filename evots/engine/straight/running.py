@@ -2,6 +2,7 @@
 
 import ctypes
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from evots.language.definition import Measurements
 from evots.language.pools import pooled
 
 # A run's memory begins with a header of so many int64, which holds the fields of its job.
-JOB_FIELDS, _HEADER = 8, 24
+JOB_FIELDS, _HEADER = 9, 24
 # Two vectors a row keep the adders busy while a sum waits for its last result.
 _LANES = 2 * LINE
 # A series costs about this many times as much alone as in a full block.
@@ -30,9 +31,12 @@ _ROUTINE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 
 
 def _drive(code: Code) -> None:
-    """Every block of a job, tile by tile. A block that is not full repeats its last series."""
+    """Every block of a job, tile by tile. A block that is not full repeats its last series.
+
+    A lone series may go on from where its memory is, after the samples that were `taken` before.
+    """
     builder, lanes, job = code.builder, code.lanes, code.memory
-    samples, starts, strides, lengths, count, out, out_stride, n_rows = (
+    samples, starts, strides, lengths, count, out, out_stride, n_rows, taken = (
         (job + 8 * field).read() for field in range(JOB_FIELDS)
     )
     code.memory = clock = (job + 8 * _HEADER) & -4 * LINE
@@ -49,10 +53,10 @@ def _drive(code: Code) -> None:
             (series + 16).write(length)
             (clock + Clock.LENGTHS + lane * 4).store(length.as_floats(1))
             (clock + Clock.SHORTEST).write(length)
-        with code.loop(state, end, 4 * LINE) as line:
+        with code.when(taken.equals(0)), code.loop(state, end, 4 * LINE) as line:
             line.store(zeros(builder, LINE))
         longest = (all_series + 16).read()
-        with code.loop(0, longest, tile) as begin:
+        with code.loop(taken, longest, tile) as begin:
             (clock + Clock.BEGIN).write(begin)
             (clock + Clock.END).write((begin + tile).at_most(longest))
             code.run(*advancing)
@@ -77,6 +81,9 @@ class Table:
             self.step.ctypes.data,
         )
 
+    def call(self, memory: int) -> None:
+        self._call(self._step, memory)
+
     def run(self, series: SeriesSet, n_rows: int, threads: int) -> Singles:
         """The series of a block must be in order, longest first."""
         count, lanes = len(series), self._lanes
@@ -88,9 +95,9 @@ class Table:
             first, memory = share[0], np.empty(self.size, np.int64)
             memory[:JOB_FIELDS] = (
                 samples, starts + 8 * first, strides + 8 * first, lengths + 8 * first,
-                share[1] - first, target + 4 * first, out.strides[0], n_rows,
+                share[1] - first, target + 4 * first, out.strides[0], n_rows, 0,
             )  # fmt: skip
-            self._call(self._step, memory.ctypes.data)
+            self.call(memory.ctypes.data)
 
         bounds = [0, count]
         if threads > 1 and count > lanes:
@@ -110,6 +117,9 @@ class Straight:
         depths = [depth for one in self._passes for depth in one.depths.values()]
         self._lanes = _LANES if max(depths, default=0) <= _DEEPEST_IN_BLOCKS else 1
         self._tables: dict[int, Table] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Straight, (self._model,)  # addresses mean nothing to another process
 
     def table(self, lanes: int) -> Table:
         if lanes not in self._tables:
