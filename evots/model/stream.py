@@ -29,6 +29,7 @@ class Stream:
         self._classes, self._inspector = classes, compiled.inspector
         self._names, self._units = [c.name for c in channels], [c.unit for c in channels]
         self._following, self._waiting = compiled.follow(), np.empty((len(channels), _MOST_WAITING))
+        self._n_waiting: int
         self.reset()
 
     def push(self, samples: Any) -> list[Decision]:
@@ -62,7 +63,7 @@ class Stream:
     def reset(self) -> None:
         """Begin a new series."""
         self._tallies, self._following.count = self._inspector.tally.start(1), 0
-        self._n_waiting: int = 0
+        self._n_waiting = 0
         self._take(self._waiting[:, :0])
 
     def _catch_up(self) -> None:
