@@ -21,9 +21,7 @@ from evots.experiments.scoring import confusion
 from evots.experiments.statistics import percentile_curves
 from evots.export.prose.readings import readings
 from evots.export.prose.signals import Signals
-from evots.export.prose.wording import notation_of
 from evots.language.expression import Expr
-from evots.language.notation.writing import Notation
 from evots.language.pools import POOLS, pooled, signals_read
 from evots.language.readouts import Linear, Tree
 from evots.model import Model
@@ -38,7 +36,7 @@ def plot_signals(
 ) -> Figure:
     """The first `count` pooled equations over time: each class's median and middle half."""
     definition, described, rate = model.definition, Signals(model.definition), model.rate
-    names, notation = signals_read(definition.features)[:count], notation_of(definition, Notation)
+    names, notation = signals_read(definition.features)[:count], described.notation
     found = Examined(model, X, y)
     longest = found.series.lengths.max()
     columns = max(int(width / 2), 1)

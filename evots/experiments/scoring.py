@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from evots.data import Dataset
 from evots.data.copies import first_copies
-from evots.data.labels import class_indices as class_indices
+from evots.data.labels import class_indices
 from evots.data.origins import find_origins
 from evots.data.text import listed
 from evots.language.measures import length
@@ -133,10 +133,8 @@ def count_nodes(model: Model) -> int:
 
 def confusion(model: Model, X: Any, y: Any) -> NDArray[np.intp]:
     """Counts of `(true class, predicted class)`. Series that lack either are left out."""
-    truth, size = (
-        class_indices(y, model.definition.readout.labels),
-        len(model.definition.readout.labels),
-    )
+    labels = model.definition.readout.labels
+    truth, size = class_indices(y, labels), len(labels)
     decided = model.decide_index(X)
     cells = (truth * size + decided)[(truth >= 0) & (decided >= 0)]
     return np.bincount(cells, minlength=size * size).reshape(size, size)

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evots.experiments.scoring import class_indices
+from evots.data.labels import class_indices
 from evots.experiments.statistics import Run, percentile_curves, recommended, spread, wilcoxon
 
 SHARES = st.sampled_from([0.5, 0.75, 1.0])

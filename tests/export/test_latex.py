@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 from matplotlib.mathtext import MathTextParser
 
-from evots.export.prose.latex import equation_latex, to_latex
+from evots.export.prose import wording
+from evots.export.prose.latex import to_latex
+from evots.export.prose.latex_notation import LatexNotation
 from evots.language.expression import channel
+from evots.language.notation.writing import unbroken
 from evots.language.standard import VOCABULARY
 from tests import example_models as examples
 from tests.example_models import typed
@@ -40,6 +43,11 @@ def awkward_models():
     return models + [random_definition(rng, exact=False) for _ in range(10)]
 
 
+def equation_latex(model):
+    notation = wording.notation_of(model, LatexNotation)
+    return list(map(unbroken, wording.written_equations(model.equations, notation)))
+
+
 def test_an_equation_reads_like_the_paper():
     model = typed('y[n-1] + x1[n]*gamma[n-3]/"temp %"[n] for n >= 3', ["x1", "gamma", "temp %"])
     assert equation_latex(model) == [
@@ -52,12 +60,12 @@ def test_an_equation_reads_like_the_paper():
 def test_mathtext_reads_every_equation():
     for model in awkward_models():
         lines = equation_latex(model)
-        assert len(lines) == len(model.equations)
+        assert len(lines) >= len(model.equations)  # abbreviations have lines of their own
         assert all(MathTextParser("path").parse(f"${line}$").width > 0 for line in lines)
 
 
-def test_an_abbreviation_is_defined_with_its_equation():
-    assert r",\quad u_{1} = " in equation_latex(examples.nested_softsigns(9))[0]
+def test_an_abbreviation_is_defined_below_its_equation():
+    assert equation_latex(examples.nested_softsigns(9))[1].startswith("u_{1} = ")
 
 
 @needs_pdflatex

@@ -34,6 +34,8 @@ def test_a_serial_model_reads_like_the_paper():
     )
     for rule in ("0 before sample 0", "0 until the sample at which it starts", "A gap"):
         assert rule in to_text(model)
+    assert "Scaling is in float64" in to_text(model)
+    assert "float64" not in to_text(replace(model, channels=(Channel("x"), Channel("z", -0.1, 3))))
 
 
 @pytest.mark.parametrize(

@@ -40,21 +40,19 @@ class Header:
     is_terminated: bool = False
 
 
-def split_rows(
-    lines: Iterable[str], separator: str, input_name: str, skipped: int = 0
-) -> Iterator[tuple[int, Row]]:
+def split_rows(lines: Iterable[str], separator: str, input_name: str) -> Iterator[tuple[int, Row]]:
     """The rows that are not blank, each after the number of its first line."""
     if separator != ";":
         lines = (_TERMINATOR.sub("", line) if ";" in line else line for line in lines)
     if separator == SPACES:
         lines = (" ".join(line.split()) for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    number = skipped + 1
+    number = 1
     try:
         for row in reader:
             if any(cells := [cell.strip() for cell in row]):
                 yield number, cells
-            number = skipped + reader.line_num + 1
+            number = reader.line_num + 1
     except csv.Error as error:
         raise ValueError(
             f"{input_name}, line {number}: not a table's row ({error}): check its quotes."

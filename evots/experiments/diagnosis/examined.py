@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evots.data.dataset import Floats, Indices, Mask
+from evots.data.labels import class_indices
 from evots.data.text import NUMBER
-from evots.experiments.scoring import Score, class_indices, tally
+from evots.experiments.scoring import Score, tally
 from evots.language.readouts import best_classes
 from evots.model import Model
 from evots.model.compiled import Compiled

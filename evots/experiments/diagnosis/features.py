@@ -13,12 +13,11 @@ from evots.experiments.diagnosis.examined import Examined
 from evots.experiments.diagnosis.filters import filters_of
 from evots.experiments.diagnosis.shapes import draw_shapelet, shapelets_of
 from evots.experiments.diagnosis.spectra import Spectra
-from evots.export.prose import wording
 from evots.export.prose.readings import Reading
 from evots.export.prose.signals import Signals
 from evots.language.definition import Definition
 from evots.language.expression import Expr
-from evots.language.notation.writing import Notation, unbroken
+from evots.language.notation.writing import unbroken
 from evots.language.readouts import Label, Linear, Split, Tree, tree_steps
 from evots.language.system import needed_for
 from evots.model.explaining import Explainer
@@ -53,12 +52,12 @@ def feature_cards(
     found: Examined, known: Examined, explainer: Explainer, spectra: Callable[[Expr], Spectra]
 ) -> list[Card]:
     """Shapelets are drawn on the series of `known`, since a tree cut its own from those."""
-    definition, notation = found.definition, wording.notation_of(found.definition, Notation)
+    definition, signals = found.definition, Signals(found.definition)
     percentiles = np.array([_percentiles(found.values[rows]) for rows in map(_few, found.usable)])
     wrong = [_few(rows[found.is_wrong[rows]], _MOST_DOTS) for rows in found.usable]
     cards: list[Card] = []
     first_with: dict[tuple[str, ...], int] = {}
-    sampled, phrases = np.concatenate(list(found.samples.values())), Signals(definition).parts
+    sampled, phrases = np.concatenate(list(found.samples.values())), signals.parts
     shares = explainer.shares(found.values[sampled], found.scores[sampled])
     tangled = {one.name for one in definition.equations if not phrases[one.expr].words}
     for index, feature in enumerate(definition.features):
@@ -76,7 +75,8 @@ def feature_cards(
         pictures = list(_pictures(known, spectra, index, reading)) if is_pictured else []
         same_as = first if first < index and cards[first].pictures else None
         equations = [
-            unbroken(notation.equation(one)) for one in needed_for(definition.equations, names)
+            unbroken(signals.notation.equation(one))
+            for one in needed_for(definition.equations, names)
         ]
         share = shares[index] if shares else None
         belied = _belied(reading, definition.readout.labels, percentiles[:, 1:4, index])

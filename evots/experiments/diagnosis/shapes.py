@@ -8,10 +8,8 @@ from evots.experiments.diagnosis import drawing
 from evots.experiments.diagnosis.examined import Examined
 from evots.experiments.diagnosis.filters import values_of
 from evots.export.prose.signals import Signals
-from evots.export.prose.wording import notation_of
 from evots.language.definition import Definition
 from evots.language.expression import Expr, walk
-from evots.language.notation.writing import Notation
 from evots.language.pools import Feature, Pair
 from evots.language.system import needed_for
 
@@ -39,7 +37,7 @@ def draw_shapelet(axes: Axes, found: Examined, feature: Feature | Pair, shapelet
         for one in values_of(definition, shapelet, found.series.take(rows))
     ]
     best = int(np.argmin([one.min(initial=np.inf) for one in distances]))
-    name = notation_of(definition, Notation).shapelets[taps]
+    name = described.notation.shapelets[taps]
     if not len(distances[best]):
         drawing.title(axes, f"{name} is longer than these series", 50)
         return

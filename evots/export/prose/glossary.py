@@ -3,7 +3,7 @@
 import re
 
 from evots.language.definition import Definition
-from evots.language.expression import walk
+from evots.language.expression import Expr, walk
 from evots.language.functions import CYCLES, functions_in
 from evots.language.operations import OPERATIONS, record_of
 from evots.language.pools import POOLS, Pair, pooled
@@ -15,8 +15,9 @@ def glossary(definition: Definition) -> list[str]:
     """A paragraph of rules, and then what this model uses, and nothing else."""
     functions = functions_in(definition.equations)
     own = [function for function in functions if not is_standard(function)]
-    printed = [*definition.equations, *(e for function in own for e in function.equations)]
-    used = {record.spelling for e in walk(e.expr for e in printed) if (record := record_of(e))}
+    nodes = list(walk(equation.expr for equation in definition.equations))
+    printed = [*nodes, *walk(e.expr for function in own for e in function.equations)]
+    used = {record.spelling for expr in printed if (record := record_of(expr))}
     used |= {feature.op for feature in definition.features if isinstance(feature, Pair)}
     pools = {feature.pool for feature in pooled(definition.features)}
     meanings = [
@@ -25,11 +26,12 @@ def glossary(definition: Definition) -> list[str]:
         *(pool.meaning for name, pool in POOLS.items() if name in pools),
     ]
     has_frequency = any(s.kind == CYCLES for f in functions if f not in own for s in f.settings)
-    return [" ".join(_rules(definition, has_frequency)), *filter(None, meanings)]
+    return [" ".join(_rules(definition, nodes, has_frequency)), *filter(None, meanings)]
 
 
-def _rules(definition: Definition, has_frequency: bool) -> list[str]:
-    is_scaled = any(channel.offset or channel.exponent for channel in definition.channels)
+def _rules(definition: Definition, nodes: list[Expr], has_frequency: bool) -> list[str]:
+    used = (definition.channels[e.params[0]] for e in nodes if e.op == "input")
+    is_scaled = any(channel.offset or channel.exponent for channel in used)
     is_slow = max(equation_periods(definition.equations).values(), default=1) > 1
     starts_late = any(equation.start for equation in definition.equations)
     return [
@@ -46,8 +48,9 @@ def _rules(definition: Definition, has_frequency: bool) -> list[str]:
 
 def _words(names: set[str]) -> list[str]:
     """The definitions of these words of the vocabulary, and of those that they mention."""
-    meanings = {name: " ".join((item.__doc__ or "").split()) for name, item in VOCABULARY.items()}
-    for name in reversed(meanings):  # a word is built from earlier ones
+    meanings = []
+    for name, item in reversed(VOCABULARY.items()):  # a word is built from earlier ones
         if name in names:
-            names = names | set(re.findall(r"(\w+)\(", meanings[name]))
-    return [meaning for name, meaning in meanings.items() if name in names]
+            meanings.append(" ".join((item.__doc__ or "").split()))
+            names = names | set(re.findall(r"(\w+)\(", meanings[-1]))
+    return meanings[::-1]

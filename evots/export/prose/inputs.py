@@ -17,8 +17,8 @@ _MOST_BRIEF_LAGS = 10
 
 def input_lines(definition: Definition, notation: Notation, is_brief: bool = False) -> list[str]:
     """The rate, and a line for each channel. A linear model's readings stand in for its lags."""
-    rate, reaches = definition.rate, lookback(definition.equations)
-    is_linear = isinstance(definition.readout, Linear)
+    rate, is_linear = definition.rate, isinstance(definition.readout, Linear)
+    reaches = {} if is_linear else lookback(definition.equations)
     nodes = walk(equation.expr for equation in without_calls(definition.equations))
     leaves = sorted(expr.params for expr in nodes if expr.op == "input")
     lags = {index: [lag for _, lag in own] for index, own in groupby(leaves, lambda leaf: leaf[0])}

@@ -1,4 +1,4 @@
-"""A model as a LaTeX document for pdflatex, and its equations alone as maths strings."""
+"""A model as a LaTeX document for pdflatex, and as maths for a notebook."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -8,9 +8,9 @@ from evots.export.prose.glossary import glossary
 from evots.export.prose.inputs import input_lines
 from evots.export.prose.latex_notation import LatexNotation, escaped
 from evots.export.prose.readings import readings
+from evots.export.prose.signals import Signals
 from evots.language.definition import Definition
-from evots.language.expression import walk
-from evots.language.notation.writing import Notation, unbroken
+from evots.language.notation.writing import unbroken
 from evots.language.readouts import Linear
 
 _PREAMBLE = r"""\documentclass{article}
@@ -41,10 +41,10 @@ _NOTEBOOK_FEATURES = 20
 
 def to_latex(definition: Definition) -> str:
     """A whole document that says what `to_text` says."""
-    notation = wording.notation_of(definition, LatexNotation)
+    notation, signals = wording.notation_of(definition, LatexNotation), Signals(definition)
     equations = list(map(notation.maths, wording.written_equations(definition.equations, notation)))
     features = []
-    for index, reading in enumerate(readings(definition)):
+    for index, reading in enumerate(readings(definition, signals)):
         said, note = rf"\quad {escaped(reading.words)}", reading.speaks_for
         if not isinstance(definition.readout, Linear):
             said = f"is the {wording.exactly(definition.features[index], notation)}"
@@ -61,7 +61,7 @@ def to_latex(definition: Definition) -> str:
         "Shapelets": list(map(notation.maths, notation.shapelet_definitions())),
     }
     parts = [_section(title, lines) for title, lines in sections.items() if lines]
-    if table := wording.number_table(definition, wording.notation_of(definition, Notation)):
+    if table := wording.number_table(definition, signals.notation):
         parts += [_section(table.title, [table.note]), *map(_table, _page_wide_blocks(table.rows))]
     return document("\n\n".join(parts))
 
@@ -70,20 +70,6 @@ def document(body: str) -> str:
     """A whole file, which compiles whatever characters the body has."""
     stand_ins = [_stand_in(c) for c in sorted(set(body)) if not c.isascii()]
     return "\n".join([_PREAMBLE, *stand_ins, r"\begin{document}", body, r"\end{document}", ""])
-
-
-def equation_latex(definition: Definition) -> list[str]:
-    """One line of maths for each equation, without dollar signs, for LaTeX or mathtext.
-
-    The parts that an equation is the first to abbreviate follow it on its line.
-    """
-    notation = wording.notation_of(definition, LatexNotation)
-    unwritten = dict(notation.parts)
-    lines = []
-    for equation in definition.equations:
-        parts = [unwritten.pop(expr) for expr in walk([equation.expr]) if expr in unwritten]
-        lines.append(unbroken(r",\quad ".join([notation.equation(equation), *parts])))
-    return lines
 
 
 def notebook_latex(definition: Definition) -> str:

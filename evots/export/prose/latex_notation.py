@@ -17,7 +17,7 @@ from evots.language.notation.writing import (
 # A fraction, a root or tall bars cannot break over lines, so only this much goes inside one.
 _LONGEST_BOXED = 90
 
-_IN_TEXT = (
+_IN_TEXT = str.maketrans(
     {c: f"\\{c}" for c in "#$%&_{}"}
     # The braces keep TeX from joining two of these into a dash or a guillemet.
     | {c: f"{c}{{}}" for c in "-<>,"}
@@ -40,7 +40,13 @@ _IN_MEANINGS = {"*": r" \cdot ", "<=": r"\leq", r"\mathrm{pi}": r"\pi"}
 
 def escaped(text: str) -> str:
     """`text` as LaTeX text, in which no character is a command."""
-    return re.sub("(?<= ) ", r"\\ ", "".join(_IN_TEXT.get(c, c) for c in text))
+    text = text.translate(_IN_TEXT)
+    return re.sub("(?<= ) ", r"\\ ", text) if "  " in text else text
+
+
+def _with_power(written: str) -> str:
+    digits, _, power = written.partition("e")
+    return rf"{digits} \times 10^{{{power}}}" if power else digits
 
 
 class LatexNotation(Notation):
@@ -75,11 +81,11 @@ class LatexNotation(Notation):
         return rf"\mathrm{{{''.join(letters)}}}"
 
     def number(self, value: float) -> str:
-        return re.sub("e(.*)", r" \\times 10^{\1}", number(value))
+        return _with_power(number(value))
 
     def quantity(self, text: str) -> str:
         digits, _, unit = text.partition(" ")
-        return re.sub("e(.*)", r" \\times 10^{\1}", digits) + (unit and rf"\,\mathrm{{{unit}}}")
+        return _with_power(digits) + (unit and rf"\,\mathrm{{{unit}}}")
 
     def where(self) -> str:
         return rf" \quad \text{{where}}\ {BREAK}"

@@ -3,8 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,8 +19,7 @@ UNKNOWN: Unit = (("", 1),)
 _MOST_STEPS, _MOST_CHARACTERS = 4, 110
 
 
-@dataclass(frozen=True)
-class Phrase:
+class Phrase(NamedTuple):
     """What `words` name is `value * 2**power + offset` in `unit`. Empty words mean too tangled.
 
     They name the value as it was `lag` samples ago, which rests on `reach` samples before that.
@@ -63,32 +61,34 @@ class Phrase:
         return f"({self.words})" if self.shape > loosest else self.words
 
     def followed_by(self, words: str, shape: int) -> "Phrase":
-        return replace(self, words=self.words and f"{self.enclosed(ATOM)} {words}", shape=shape)
+        return self._replace(words=self.words and f"{self.enclosed(ATOM)} {words}", shape=shape)
 
     def without_offset(self) -> "Phrase":
         if not self.offset:
             return self
         size = f"{abs(self.offset):.10g} {self.unit_text}".rstrip()
         spelt = self.followed_by(f"{'less' if self.offset > 0 else 'plus'} {size}", INFIX)
-        return replace(spelt, offset=0.0)
+        return spelt._replace(offset=0.0)
 
     def at_power(self, power: float) -> "Phrase":
-        if self.constant is not None or power == self.power:
-            return replace(self, power=power)
+        if power == self.power:
+            return self
+        if self.constant is not None:
+            return self._replace(power=power)
         factor = f"{_doubled(abs(power - self.power)):.4g}"
         words = f"{'times' if power > self.power else 'divided by'} {factor}"
-        return replace(self.without_offset().followed_by(words, INFIX), power=power)
+        return self.without_offset().followed_by(words, INFIX)._replace(power=power)
 
 
 def applied(sense: Sense, args: Sequence[Phrase], **fields: object) -> Phrase:
     """The result of an operation on `args`, which have no lag. `fields` are its parameters."""
-    args, result = _in_one_scale(sense, args)
+    args, power, unit = _in_one_scale(sense, args)
     args, offset = _at_one_level(sense, args)
     if sense.is_logged:
-        result, offset = Phrase("", unit=UNKNOWN), round(result.power * math.log(2), 4)
-    result = replace(result, offset=offset, steps=1 + sum(arg.steps for arg in args))
+        power, unit, offset = 0, UNKNOWN, round(power * math.log(2), 4)
+    steps = 1 + sum([arg.steps for arg in args])
     if not sense.phrase or not all(arg.words for arg in args):
-        return result
+        return Phrase("", ATOM, power, offset, unit, steps=steps)
 
     if not sense.phrase.startswith("{"):
         shape, loosest = PREFIX, [POSTFIX if len(args) == 1 else ATOM] * len(args)
@@ -97,29 +97,29 @@ def applied(sense: Sense, args: Sequence[Phrase], **fields: object) -> Phrase:
     written = list(map(Phrase.enclosed, args, loosest))
     named = dict(zip(argument_names(len(args)), written, strict=True))
     words = sense.phrase.format_map({"all": listed(written), **named, **fields})
-    return replace(result, words=words, shape=shape)
+    return Phrase(words, shape, power, offset, unit, steps=steps)
 
 
 def if_readable(phrase: Phrase) -> Phrase:
     is_long = phrase.steps > 1 and len(phrase.words) > _MOST_CHARACTERS
-    return replace(phrase, words="") if is_long or phrase.steps > _MOST_STEPS else phrase
+    return phrase._replace(words="") if is_long or phrase.steps > _MOST_STEPS else phrase
 
 
 def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
-def _in_one_scale(sense: Sense, args: Sequence[Phrase]) -> tuple[list[Phrase], Phrase]:
-    """The arguments, with any factor that does not cancel spelt out, and the result's scale."""
+def _in_one_scale(sense: Sense, args: Sequence[Phrase]) -> tuple[list[Phrase], float, Unit]:
+    """The arguments, with any uncancelled factor spelt out, and the result's power and unit."""
     if sense.degree is None:
-        return [arg.at_power(0) for arg in args], Phrase("", unit=UNKNOWN)
+        return [arg.at_power(0) for arg in args], 0, UNKNOWN
     if isinstance(sense.degree, tuple):
         factors = list(zip(args, sense.degree, strict=True))
     else:
         signals = [arg for arg in args if arg.constant is None] or [Phrase("")]
         units = {signal.unit for signal in signals if signal.unit} or {()}
-        shared = replace(signals[0], unit=units.pop() if len(units) == 1 else UNKNOWN)
-        args = [arg if arg.constant is None else replace(arg, unit=shared.unit) for arg in args]
+        shared = signals[0]._replace(unit=units.pop() if len(units) == 1 else UNKNOWN)
+        args = [arg if arg.constant is None else arg._replace(unit=shared.unit) for arg in args]
         args, factors = [arg.at_power(shared.power) for arg in args], [(shared, sense.degree)]
     powers: dict[str, float] = defaultdict(float)
     for factor, degree in factors:
@@ -128,7 +128,7 @@ def _in_one_scale(sense: Sense, args: Sequence[Phrase]) -> tuple[list[Phrase], P
             powers[name] += power * degree if name else abs(degree)
     unit = UNKNOWN if powers[""] else tuple(sorted((k, v) for k, v in powers.items() if v))
     power = sum(factor.power * degree for factor, degree in factors)
-    return list(args), Phrase("", power=power, unit=unit)
+    return list(args), power, unit
 
 
 def _at_one_level(sense: Sense, args: Sequence[Phrase]) -> tuple[list[Phrase], float]:
@@ -136,13 +136,13 @@ def _at_one_level(sense: Sense, args: Sequence[Phrase]) -> tuple[list[Phrase], f
     first = next((arg.offset for arg in args if arg.constant is None), 0.0)
     # A constant may count from a signal's offset, as in max(a, 5).
     for own in (0.0, first):
-        placed = [arg if arg.constant is None else replace(arg, offset=own) for arg in args]
+        placed = [arg if arg.constant is None else arg._replace(offset=own) for arg in args]
         if (offset := sense.level(*(arg.offset for arg in placed))) is not None:
             break
     else:
         placed, offset = [arg.without_offset() for arg in args], 0.0
     return [
-        arg if arg.constant is None else replace(arg, words=arg.amount(arg.constant))
+        arg if arg.constant is None else arg._replace(words=arg.amount(arg.constant))
         for arg in placed
     ], offset
 

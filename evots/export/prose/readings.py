@@ -1,10 +1,10 @@
 """What each feature of a model measures, in one line of words, and the classes it speaks for."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evots.export.prose.phrases import INFIX, Phrase, applied
 from evots.export.prose.signals import Signals, Span
@@ -44,9 +44,9 @@ class Reading:
         return self.phrase.amount(value)
 
 
-def readings(definition: Definition) -> list[Reading]:
+def readings(definition: Definition, signals: Signals | None = None) -> list[Reading]:
     """A reading for each feature. Its times are those of the samples that the feature rests on."""
-    signals, readout = Signals(definition), definition.readout
+    signals, readout = signals or Signals(definition), definition.readout
     found = []
     for index, feature in enumerate(definition.features):
         high, low = (tuple(readout.labels[i] for i in side) for side in _classes(readout, index))
@@ -60,12 +60,12 @@ def _phrase(feature: Feature | Pair, signals: Signals) -> Phrase:
     parts, stretches = zip(*(_pooled(part, signals) for part in feature.parts), strict=True)
     shared = stretches[0] == stretches[1] and stretches[0]
     parts = parts if shared else tuple(map(_during, parts, stretches))
-    enclosed = [replace(part, shape=INFIX) for part in parts]
+    enclosed = [part._replace(shape=INFIX) for part in parts]
     return _during(applied(OPERATIONS[feature.op].sense, enclosed), f"both {shared}" * bool(shared))
 
 
 def _during(phrase: Phrase, stretch: str) -> Phrase:
-    return replace(phrase, words=f"{phrase.words}, {stretch}") if stretch else phrase
+    return phrase._replace(words=f"{phrase.words}, {stretch}") if stretch else phrase
 
 
 def _pooled(feature: Feature, signals: Signals) -> tuple[Phrase, str]:
@@ -74,12 +74,12 @@ def _pooled(feature: Feature, signals: Signals) -> tuple[Phrase, str]:
     stop = None if feature.stop is None else feature.stop * period
     better = signals.when_pooled(feature.signal, feature.pool)
     if stop is not None and stop <= source.lag:  # all of it lies before the series
-        source, better = replace(signals.with_lag(source), reach=source.reach), ""
+        source, better = signals.with_lag(source)._replace(reach=source.reach), ""
     first = max((feature.start + 1) * period - 1 - source.lag - source.reach, 0)
     threshold = source.amount(feature.threshold)
     pooled = applied(POOLS[feature.pool].sense, [source], threshold=threshold)
     stretch = _stretch(first, stop, source.lag, signals.rate)
-    return replace(pooled, words=better or pooled.words), stretch
+    return pooled._replace(words=better or pooled.words), stretch
 
 
 def _stretch(first: int, stop: int | None, lag: int, rate: float | None) -> str:
@@ -102,8 +102,9 @@ def _classes(readout: Readout, feature: int) -> tuple[list[int], list[int]]:
     if isinstance(readout, Linear):
         column = [0.0] * (len(readout.weights) == 1) + [row[feature] for row in readout.weights]
         # Only differences between the scores count.
-        pulls = (np.array(column) - np.mean(column)) * np.sign(readout.gains[feature])
-        return _leading(pulls), _leading(-pulls)
+        mean, gain = math.fsum(column) / len(column), float(readout.gains[feature])
+        pulls = [(weight - mean) * ((gain > 0) - (gain < 0)) for weight in column]
+        return _leading(pulls), _leading([-pull for pull in pulls])
     if isinstance(readout, Vote):
         pull = readout.if_positive[feature] - readout.otherwise[feature]
         return [feature] * (pull > 0), [feature] * (pull < 0)
@@ -117,9 +118,9 @@ def _classes(readout: Readout, feature: int) -> tuple[list[int], list[int]]:
     return [1], [0]
 
 
-def _leading(pulls: NDArray[np.float64]) -> list[int]:
-    order: list[int] = np.argsort(-pulls, kind="stable")[:_MOST_CLASSES].tolist()
-    return [index for index in order if 0 < pulls[index] >= _LEAST_SHARE * pulls.max()]
+def _leading(pulls: list[float]) -> list[int]:
+    order = sorted(range(len(pulls)), key=pulls.__getitem__, reverse=True)[:_MOST_CLASSES]
+    return [index for index in order if 0 < pulls[index] >= _LEAST_SHARE * pulls[order[0]]]
 
 
 def _winners(root: Split | Leaf) -> Iterator[int]:

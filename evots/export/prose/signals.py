@@ -1,5 +1,6 @@
 """A model's signals in words, from the senses in the language's records."""
 
+from collections.abc import Container
 from dataclasses import replace
 
 from evots.export.prose.phrases import (
@@ -12,6 +13,7 @@ from evots.export.prose.phrases import (
     if_readable,
     listed,
 )
+from evots.export.prose.wording import notation_of
 from evots.language.definition import Channel, Definition
 from evots.language.expression import Expr, walk
 from evots.language.functions import CYCLES, SAMPLES, Function
@@ -20,7 +22,7 @@ from evots.language.notation.writing import Notation, double, hertz, quoted, sec
 from evots.language.operations import SPAN, TAPS, reach_of, record_of
 from evots.language.own_units import degree_of
 from evots.language.senses import Sense
-from evots.language.stages import lookback, periods_of
+from evots.language.stages import lookback
 from evots.language.standard import SENSES
 from evots.language.system import needed_for
 
@@ -45,7 +47,7 @@ def unit_of(channel: Channel) -> str:
 
 def _lag_between(a: Phrase, b: Phrase) -> int:
     """How much earlier `b` is, if it is otherwise the same as `a`."""
-    return b.lag - a.lag if a.words and replace(b, lag=a.lag) == a else 0
+    return b.lag - a.lag if a.words and b._replace(lag=a.lag) == a else 0
 
 
 class Signals:
@@ -54,10 +56,11 @@ class Signals:
     def __init__(self, definition: Definition) -> None:
         equations, self.rate = definition.equations, definition.rate
         self._definition = definition
-        self._notation = Notation(equations, [channel.name for channel in definition.channels])
-        self.periods = self._notation.periods
-        self.part_periods = periods_of([equation.expr for equation in equations], self.periods)
+        self.notation = notation_of(definition, Notation)
+        self.periods = self.notation.periods
+        self.part_periods = self.notation.part_periods
         self.parts: dict[Expr, Phrase] = {}
+        self._pools_with_words: dict[Expr, Container[str]] = {}
         self.named: dict[str, Phrase] = {}
         for equation in equations:
             for expr in walk([equation.expr]):
@@ -70,16 +73,19 @@ class Signals:
 
     def with_lag(self, phrase: Phrase, shared: int = 0) -> Phrase:
         """`phrase`, with all but `shared` samples of its lag spelt out."""
+        if not phrase.lag:
+            return phrase
         if (lag := phrase.lag - shared) > 0:
             phrase = phrase.followed_by(f"{Span(lag, self.rate)} earlier", POSTFIX)
-        return replace(phrase, lag=0, reach=phrase.reach + max(lag, 0))
+        return phrase._replace(lag=0, reach=phrase.reach + max(lag, 0))
 
     def when_pooled(self, name: str, pool: str) -> str:
         """Words for this pool of an equation, if its last operation has some of its own."""
         expr = self._exprs[name]
         while expr.op == "delay":
             expr = expr.args[0]
-        return self._applied(expr, pool).words if expr.args and self.parts[expr].words else ""
+        has_words = pool in self._pools_with_words.get(expr, ()) and self.parts[expr].words
+        return self._applied(expr, pool).words if has_words else ""
 
     def _applied(self, expr: Expr, pool: str = "") -> Phrase:
         args = [self.parts[arg] for arg in expr.args]
@@ -93,22 +99,23 @@ class Signals:
         elif expr.op == "sub" and (apart := _lag_between(*args)) > 0:
             sense, args, reach = replace(SENSES["change"], degree=1), args[:1], apart
             fields = {"lag": Span(apart, self.rate)}
+        self._pools_with_words[expr] = sense.when_pooled
         if pool:
-            sense = replace(sense, phrase=sense.when_pooled.get(pool, ""))
+            sense = replace(sense, phrase=sense.when_pooled[pool])
         lag = min([arg.lag for arg in args if arg.constant is None], default=0)
         args = [self.with_lag(arg, lag) for arg in args]
         result = applied(sense, args, **fields)
-        return replace(result, lag=lag, reach=reach + max([arg.reach for arg in args], default=0))
+        return result._replace(lag=lag, reach=reach + max([arg.reach for arg in args], default=0))
 
     def _phrase(self, expr: Expr) -> Phrase:
         if expr.op == "const":
-            return Phrase(self._notation.number(expr.params[0]), constant=expr.params[0])
+            return Phrase(self.notation.number(expr.params[0]), constant=expr.params[0])
         if expr.op == "time":
             return Phrase("the sample number")
         if expr.op == "input":
             index, lag = expr.params
             channel = self._definition.channels[index]
-            name, unit = self._notation.channels[index], ((unit_of(channel), 1),)
+            name, unit = self.notation.channels[index], ((unit_of(channel), 1),)
             return Phrase(name, ATOM, channel.exponent, channel.offset, unit, lag)
         if expr.op == "ref":  # one that is not yet known is feedback
             source = self.named.get(expr.params[0], Phrase("", unit=UNKNOWN))
@@ -117,7 +124,7 @@ class Signals:
         else:
             return self._applied(expr)
         lag = source.lag + expr.params[-1] * (self.part_periods[expr] or 1)
-        return replace(source, lag=lag, constant=None)
+        return source._replace(lag=lag, constant=None)
 
     def _of_operation(self, expr: Expr, period: int) -> tuple[Sense, dict[str, object], int]:
         record, reach = record_of(expr), reach_of(expr) * period
@@ -126,14 +133,14 @@ class Signals:
         for kind, value in zip(record.parameters, expr.params, strict=False):
             if kind == TAPS:
                 length = Span(reach + period, self.rate)
-                fields[kind] = f"{self._notation.shapelets[value]} ({length} long)"
+                fields[kind] = f"{self.notation.shapelets[value]} ({length} long)"
             elif kind == SPAN:
                 fields[kind] = Span(value * period, self.rate)
         return record.sense, fields, reach
 
     def _of_call(self, function: Function, period: int) -> tuple[Sense, dict[str, object], int]:
         fields = {name: self._setting(v, kind, period) for name, v, kind in function.settings}
-        if self._notation.functions[function]:
+        if self.notation.functions[function]:
             sense = SENSES[function.name]
         else:
             settings = ", ".join(f"{name} {value}" for name, value in fields.items())
@@ -159,7 +166,7 @@ class Signals:
         """An equation that is too tangled for words, brought to the user's units."""
         nodes = walk(equation.expr for equation in needed_for(self._definition.equations, [name]))
         read = sorted({expr.params[0] for expr in nodes if expr.op == "input"})
-        names = [self._notation.channels[index] for index in read]
+        names = [self.notation.channels[index] for index in read]
         if len(names) > _MOST_CHANNELS:
             names[_MOST_CHANNELS - 1 :] = [f"{len(names) - _MOST_CHANNELS + 1} more channels"]
         words = f"{phrase.scale:.4g}*" * bool(phrase.power) + name

@@ -7,6 +7,7 @@ from evots.export.prose import wording
 from evots.export.prose.glossary import glossary
 from evots.export.prose.inputs import input_lines
 from evots.export.prose.readings import Reading, readings
+from evots.export.prose.signals import Signals
 from evots.language.definition import Definition
 from evots.language.notation.writing import BREAK, Notation, wrapped
 from evots.language.pools import signals_read
@@ -26,7 +27,8 @@ Sections = dict[str, list[str]]
 
 def to_text(definition: Definition) -> str:
     """All that is needed to work out the model's label by hand, with what matters most first."""
-    notation, found = wording.notation_of(definition, Notation), readings(definition)
+    signals = Signals(definition)
+    notation, found = signals.notation, readings(definition, signals)
     sections = {
         **_leading_sections(definition, notation, found),
         "Inputs": _cut(
@@ -51,7 +53,8 @@ def to_text(definition: Definition) -> str:
 
 def summary_lines(definition: Definition, limit: int) -> list[str]:
     """The leading part of `to_text`, in at most `limit` lines. It says what it leaves out."""
-    notation, found = wording.notation_of(definition, Notation), readings(definition)
+    signals = Signals(definition)
+    notation, found = signals.notation, readings(definition, signals)
     inputs = input_lines(definition, notation, is_brief=True)
     if not isinstance(definition.readout, Linear):
         sections = _leading_sections(definition, notation, found)

@@ -20,19 +20,18 @@ _KIND_WORDS = {SAMPLES: "samples, s or ms", CYCLES: "Hz, or cycles a sample", ""
 
 class Cursor:
     def __init__(self, tokens: list[Token], scope: Scope) -> None:
-        self._pending = tokens[::-1]
-        self.scope = scope
-
-    @property
-    def next(self) -> Token:
-        return self._pending[-1]
+        self._pending = tokens[:0:-1]
+        self.next, self.scope = tokens[0], scope
 
     @property
     def after_next(self) -> Token:
-        return self._pending[-2]
+        return self._pending[-1]
 
     def take(self) -> Token:
-        return self._pending.pop()
+        taken = self.next
+        if taken.kind != "end":
+            self.next = self._pending.pop()
+        return taken
 
     def accept(self, text: str) -> bool:
         return self.next.text == text and bool(self.take())

@@ -46,7 +46,8 @@ def number(value: float) -> str:
 
 def double(value: float) -> str:
     """The fewest digits that read back as the same float64."""
-    return re.sub(r"\.0$|(?<=e)\+0*|(?<=e-)0+", "", repr(float(value) + 0.0))
+    digits, _, power = repr(float(value) + 0.0).partition("e")
+    return f"{digits}e{int(power)}" if power else digits.removesuffix(".0")
 
 
 def seconds(steps: int, rate: float) -> str:
@@ -131,9 +132,9 @@ class Notation:
         nodes = list(walk(roots))
         self.rate, self._is_timed = rate, False
         self.periods = equation_periods(equations)
-        self._periods = periods_of(roots, self.periods)
+        self.part_periods = periods_of(roots, self.periods)
         self.functions = {function: is_standard(function) for function in functions_in(equations)}
-        uses = Counter(roots) + Counter(arg for expr in nodes for arg in written_args(expr))
+        uses = Counter([*roots, *(arg for expr in nodes for arg in written_args(expr))])
         sizes: dict[Expr, int] = {}
         depths: dict[Expr, int] = {}
         for expr in nodes:
@@ -262,7 +263,7 @@ class Notation:
         args = [self.operand(arg) for arg in expr.args]
         if op == "if4":
             return self.call("if", self.at_most(*args[:2]), *args[2:]), ATOM
-        period = max([self._periods[arg] or 1 for arg in expr.args], default=1)
+        period = max([self.part_periods[arg] or 1 for arg in expr.args], default=1)
         rate = self.rate and self.rate / period
         if op == "call":
             return self.call(params[0].name, *args, *self._settings(params[0], period, rate)), ATOM
