@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice, pairwise
+from itertools import filterfalse, islice, pairwise
 from statistics import median_low
 
 from evots.data import names
@@ -151,8 +151,11 @@ def _separator(lines: list[str]) -> str:
 
 
 def _count_values(row: Row) -> int:
-    plain = (cell.replace("\N{MINUS SIGN}", "-").strip("()-") for cell in row)
-    numbers = sum(bool(cell and (NUMBER.fullmatch(cell) or is_missing(cell))) for cell in plain)
+    odd = filterfalse(NUMBER.fullmatch, row)
+    plain = (cell.replace("\N{MINUS SIGN}", "-").strip("()-") for cell in odd)
+    numbers = len(row) - sum(
+        not (cell and (NUMBER.fullmatch(cell) or is_missing(cell))) for cell in plain
+    )
     # Many dates or clock times in a row are the names of its columns.
     times = 0 if numbers else sum(bool(DATE_OR_CLOCK.match(cell[:60])) for cell in row)
     return numbers + (times if times < 3 else 0)

@@ -38,7 +38,7 @@ def could_be_label(table: Table, position: int) -> bool:
     """Whether a column holds words or whole numbers."""
     if (content := table.content(position)) != "numbers":
         return content == "text"
-    cells = [cell for cell in first_cells(table, position).tolist() if re.search(r"\d", cell)]
+    cells = list(filter(re.compile(r"\d").search, set(first_cells(table, position).tolist())))
     return typed(cells).dtype.kind == "i" or not any(set(cell) & set(".,") for cell in cells)
 
 

@@ -15,6 +15,7 @@ from evots.export.sympy.operations import (
     TESTED,
     as_sympy,
     either,
+    exceeds,
     largest_of,
     smallest_of,
 )
@@ -112,7 +113,7 @@ class _System(Listing):
         terms = {
             "total": lambda: v[i],
             "squares": lambda: v[i] ** 2,
-            "above": lambda: either(v[i] > as_sympy(feature.threshold), 1, 0),
+            "above": lambda: either(exceeds(v[i], as_sympy(feature.threshold)), 1, 0),
             "drift": lambda: v[i] - v[start],
             "scatter": lambda: (v[i] - v[start]) ** 2,
         }
@@ -125,7 +126,9 @@ def _scores(definition: Definition, features: list[Any], system: _System) -> lis
         return [0, features[0]]
     if isinstance(readout, Vote):
         votes = zip(features, readout.if_positive, readout.otherwise, strict=True)
-        return [either(feature > 0, as_sympy(yes), as_sympy(no)) for feature, yes, no in votes]
+        return [
+            either(exceeds(feature, 0), as_sympy(yes), as_sympy(no)) for feature, yes, no in votes
+        ]
     if isinstance(readout, Linear):
         clip, z = as_sympy(CLIP), list[Any]()
         for feature, centre, gain in zip(features, readout.centres, readout.gains, strict=True):
@@ -146,7 +149,7 @@ def _tree_scores(tree: Tree, features: list[Any], system: _System) -> list[Any]:
     splits, leaves_left = len(nodes) - len(leaves), len(leaves)
     for node in reversed(nodes):
         if isinstance(node, Split):
-            is_near = features[node.feature] <= as_sympy(node.threshold)
+            is_near = sympy.Le(features[node.feature], as_sympy(node.threshold), evaluate=False)
             reached.append(
                 system.define(f"leaf{splits}", either(is_near, reached.pop(), reached.pop()))
             )

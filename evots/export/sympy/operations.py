@@ -36,6 +36,11 @@ def either(condition: Any, if_true: Any, if_false: Any) -> Any:
     return Piecewise((if_true, condition), (if_false, True), evaluate=condition in (True, False))
 
 
+def exceeds(value: Any, limit: Any) -> Any:
+    """Trying to prove it is where sympy would spend most of its time."""
+    return sympy.Gt(value, limit, evaluate=False)
+
+
 def largest_of(*values: Any) -> Any:
     return sympy.Max(*values, evaluate=False)
 

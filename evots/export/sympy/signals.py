@@ -1,6 +1,7 @@
 """A model's signals, and the named operations that they call, as sympy equations."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import sympy
@@ -10,6 +11,7 @@ from evots.export.sympy.operations import (
     OPERATIONS,
     as_sympy,
     either,
+    exceeds,
     in_small_parts,
     is_memoryless,
     largest_of,
@@ -73,12 +75,14 @@ class Signals:
         def helper(name: str, index: Any, value: Any) -> Any:
             return listing.state(listing.signal(name)[index], value)
 
-        sources = {name: base.__getitem__ for name, base in self.bases.items()}
+        sources: dict[int | str, At] = {
+            name: cache(base.__getitem__) for name, base in self.bases.items()
+        }
         for equation in parts:
             index = m if equation.name in slow else n
             value = self._value(equation, index, sources, helper)
             value = either(index >= equation.start, value, 0) if equation.start else value
-            listing.state(self.bases[equation.name][index], value)
+            listing.state(sources[equation.name](index), value)
 
     def _applied(self, function: Function, part: str, args: Sequence[Any]) -> Any:
         """`function`, or one of its helpers, of `args` and its settings."""
@@ -143,7 +147,9 @@ class Signals:
             spread = mean(shifted**2, size) - mean(shifted, size) ** 2
             variance = helper(f"{equation.name}_variance", index, spread)
             square = 1 + power - 2 * mean(shifted * shapelet, size) / sympy.sqrt(variance)
-            return either(variance > 0, sympy.sqrt(largest_of(square, 0), evaluate=False), power)
+            return either(
+                exceeds(variance, 0), sympy.sqrt(largest_of(square, 0), evaluate=False), power
+            )
 
         values: dict[Expr, Any] = {}
         for expr in walk([equation.expr]):
