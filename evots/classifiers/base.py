@@ -16,6 +16,7 @@ from evots.classifiers.training import Given, blocks_of, checked, is_grouped
 from evots.data.dataset import Dataset
 from evots.data.phases import at_any_phase
 from evots.data.series import SeriesSet
+from evots.engine.batch import Singles
 from evots.engine.jit import count_threads
 from evots.gp.checks import as_labels, as_seed, check_real
 from evots.gp.training import Training
@@ -57,11 +58,14 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
             training = self._training(given, sample_weight)
             found = self._search(training, control)
             found = replace(found, convergence=fitness_curve(self), rate=training.rate)
-            found = simplified(
-                found, training.series, training.threads, control.was_cut_short
-            ).definition
-            found = guarded(_with_doubt(found, training), training.series, training.y)
-            self.model_ = Model(ranged(found, training.series), given.layout)
+            model = simplified(found, training.series, training.threads, control.was_cut_short)
+            found, scores = model.definition, None
+            if isinstance(found.readout, Sign | Tree):
+                scores = model.scores(training.series, training.threads)
+                doubt = _doubt(found, scores, training.y)
+                found = replace(found, readout=replace(found.readout, doubt=doubt))
+            found = guarded(found, training.series, training.y)
+            self.model_ = Model(ranged(found, training.series, scores), given.layout)
         self.classes_ = given.classes
         self.n_features_in_ = int(given.series.lengths.max())
         self.__dict__.pop("feature_names_in_", None)
@@ -151,17 +155,14 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         return tags
 
 
-def _with_doubt(definition: Definition, training: Training) -> Definition:
+def _doubt(definition: Definition, scores: Singles, y: NDArray[np.intp]) -> float:
     """A sign or a pure leaf is no certainty. Each feature is taken to have hidden one miss."""
-    readout, count = definition.readout, len(training.labels)
-    if not isinstance(readout, Sign | Tree):
-        return definition
-    chances = readout.probabilities(Model(definition).scores(training.series, training.threads))
-    hits = chances.argmax(axis=1) == training.y
+    chances = definition.readout.probabilities(scores)
+    hits = chances.argmax(axis=1) == y
     expected = (hits.sum() + 1) / (len(hits) + 1 + max(len(definition.features), 1))
     sure = float(chances.max(axis=1).mean())
-    doubt = float(np.clip((sure - expected) / max(sure - 1 / count, 1e-9), 0, 0.99))
-    return replace(definition, readout=replace(readout, doubt=round(doubt, 4)))
+    doubt = float(np.clip((sure - expected) / max(sure - 1 / chances.shape[1], 1e-9), 0, 0.99))
+    return round(doubt, 4)
 
 
 def _column_name(feature: Feature | Pair) -> str:

@@ -130,12 +130,18 @@ class Tree(_OfClasses):
                 return list(node.shares)
             is_near = features[node.feature] <= node.threshold
             pairs = zip(shares(node.near), shares(node.far), strict=True)
-            return [select(is_near, near, far) for near, far in pairs]
+            return [_either(is_near, near, far) for near, far in pairs]
 
         return shares(self.root)
 
     def probabilities(self, scores: Scores) -> NDArray[np.float64]:
         return _shares(scores, self.doubt)
+
+
+def _either(is_near: Signal, near: Value, far: Value) -> Value:
+    """Of many classes, most have no share on either side."""
+    is_same = not isinstance(near, Signal) and not isinstance(far, Signal) and near == far
+    return near if is_same else select(is_near, near, far)
 
 
 def tree_steps(tree: Tree) -> Iterator[tuple[int, Split | Leaf | None]]:

@@ -61,6 +61,8 @@ def core_form(equations: Sequence[Equation]) -> list[Equation]:
     No `call`, `loop`, `delay` or `mean` is left. Any other operation with memory reads a named
     signal: an `input` or a `ref`, and for `frames` the present of a `ref`.
     """
+    if all(map(_is_core, walk(equation.expr for equation in equations))):
+        return in_running_order(equations)
     equations = without_calls(name_loops(equations))
     fresh_name = name_supply(equations, "t")
     names: dict[Expr, str] = {}
@@ -88,6 +90,12 @@ def core_form(equations: Sequence[Equation]) -> list[Equation]:
     for equation in equations:
         result.extend(rewrite_system([equation], rule))
     return in_running_order(result)
+
+
+def _is_core(expr: Expr) -> bool:
+    if expr.op in ("call", "loop", "delay", "mean", "frames"):
+        return False
+    return not has_memory(expr) or expr.args[0].op in ("input", "ref")
 
 
 def _moving_sum(signal: Expr, width: int, stored: Callable[[Expr], Expr]) -> Expr:

@@ -61,7 +61,7 @@ def _sound(
     """The series that set a channel's limits. A rare class may be as wild as it likes."""
 
     def usual_most(values: NDArray[np.float64]) -> Any:
-        return max(np.quantile(values[rows], 1 - _RARE, method="higher") for rows in members)
+        return max(np.sort(values[rows])[-1 - int(_RARE * (len(rows) - 1))] for rows in members)
 
     missing, peaks, steps = _measures(tallies, lengths, stride)
     is_sound: NDArray[np.bool_] = (

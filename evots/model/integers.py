@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evots.data.series import SeriesSet
+from evots.engine.batch import Singles
 from evots.engine.integers import IntegerProgram, Wholes, formulas
 from evots.language.costs import cost
 from evots.language.definition import Channel, Definition, Measurements, Ranges
@@ -28,16 +29,21 @@ _LANES = 64
 _LARGEST = float(np.finfo(np.float32).max)
 
 
-def ranged(definition: Definition, series: SeriesSet) -> Definition:
-    """`definition`, knowing how large its signals get, and how many labels integers change."""
+def ranged(definition: Definition, series: SeriesSet, scores: Singles | None = None) -> Definition:
+    """`definition`, knowing how large its signals get, and how many labels integers change.
+
+    `scores` are its own for `series`, if they are at hand.
+    """
     definition = replace(definition, ranges=_ranges(definition, series))
     work = cost(definition).instructions * series.lengths.sum()
     count = min(math.ceil(len(series) * _MOST_WORK / work), _MOST_TRIED)
     # At random, as the classes may take turns.
-    tried = series.take(np.sort(np.random.default_rng(0).permutation(len(series))[:count]))
+    rows = np.sort(np.random.default_rng(0).permutation(len(series))[:count])
+    tried = series.take(rows)
     with suppress(ValueError):  # the export says why
         found = fixed_labels(definition, tried)
-        changed = int(np.sum(found != best_classes(Compiled(definition).outputs(tried)[1])))
+        scores = Compiled(definition).outputs(tried)[1] if scores is None else scores[rows]
+        changed = int(np.sum(found != best_classes(scores)))
         assert definition.ranges
         return replace(
             definition, ranges=replace(definition.ranges, changed=changed, tried=len(tried))

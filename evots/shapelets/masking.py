@@ -40,11 +40,8 @@ def top_candidates(
     masks = masks[draws % len(masks)]
     hits, firsts = collisions(words, ends, data.classes, len(data.class_sizes), masks)
     if len(firsts) > count:
-        power = distinguishing_power(hits, data.class_sizes)
-        # Ties are many. Taking the earliest would give adjacent windows of one series.
-        lots = np.arange(len(power), dtype=np.uint32) * np.uint32(_SPREAD)
-        ranks = power.view(np.int32).astype(np.int64) << 32 | lots  # the bits sort as floats do
-        firsts = firsts[np.argpartition(ranks, -count)[-count:]]
+        ranks = _ranks(hits, data.class_sizes)
+        firsts = firsts[ranks.argpartition(-count)[-count:]]
     return offsets[firsts]
 
 
@@ -86,8 +83,9 @@ def collisions(
                 counts[bucket] += latest[bucket] != series + 1
                 latest[bucket] = series + 1
         for row in range(n_classes):
+            counts, sums = holders[row], hits[row]
             for word in range(n_words):
-                hits[row, word] += holders[row, buckets[word]]
+                sums[word] += counts[buckets[word]]
     return hits, firsts
 
 
@@ -115,6 +113,16 @@ def _number(words: Words, mask: np.uint32, table: Words, keys: Words, numbers: W
 
 
 @kernel
+def _ranks(hits: Hits, class_sizes: Integers) -> Integers:
+    """By power. Ties are many, and taking the earliest would give adjacent windows of a series."""
+    power = distinguishing_power(hits, class_sizes).view(np.int32)  # the bits sort as floats do
+    ranks = np.empty(len(power), np.int64)
+    for word in range(len(power)):
+        ranks[word] = np.int64(power[word]) << 32 | (word * _SPREAD & 0xFFFFFFFF)
+    return ranks
+
+
+@kernel
 def distinguishing_power(hits: Hits, class_sizes: Integers) -> Singles:
     """Twice the hits by which each word (a column) departs from a share in proportion to size.
 
@@ -124,12 +132,16 @@ def distinguishing_power(hits: Hits, class_sizes: Integers) -> Singles:
     n_series = 0
     for size in class_sizes:
         n_series += size
-    power = np.empty(hits.shape[1], np.float32)
-    for word in range(len(power)):
-        total = excess = 0
-        for row in range(len(hits)):
-            total += hits[row, word]
-        for row in range(len(hits)):
-            excess += abs(hits[row, word] * n_series - total * class_sizes[row])
-        power[word] = 2 * excess / n_series
+    n_classes, n_words = hits.shape
+    totals, excess = np.zeros(n_words, np.int64), np.zeros(n_words, np.int64)
+    for row in range(n_classes):
+        for word in range(n_words):
+            totals[word] += hits[row, word]
+    for row in range(n_classes):
+        size = class_sizes[row]
+        for word in range(n_words):
+            excess[word] += abs(hits[row, word] * n_series - totals[word] * size)
+    power = np.empty(n_words, np.float32)
+    for word in range(n_words):
+        power[word] = 2 * excess[word] / n_series
     return power

@@ -1,5 +1,6 @@
 """The search for one node's shapelet, a length and a channel at a time."""
 
+import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -55,10 +56,11 @@ class NodeSearch:
             offsets, distances = self._measure_contenders(trial, offsets)
             if len(offsets):
                 splits = best_splits(distances, self.data)
-                gains, gaps = splits[:, 0], splits[:, 1]
-                top = gains == gains.max()
-                for row in np.flatnonzero(top & (gaps == gaps[top].max())):
-                    self._offer(trial, offsets[row], splits[row])
+                least = self.best.rank[:2] if self.best else (0, math.inf)
+                merits = [(gain, gap) for gain, gap, _ in splits.tolist()]
+                if (top := max(merits)) >= least:
+                    for row in (row for row, merit in enumerate(merits) if merit == top):
+                        self._offer(describe(self.data, trial, offsets[row], splits[row]))
             self.has_tried_any = True
 
     def _candidates(self, trial: Trial) -> Iterator[Integers]:
@@ -89,12 +91,7 @@ class NodeSearch:
             self._poll()
             if seen and n_checks and self.best:
                 alive = can_reach(self.best.gain, distances[:, :seen], data)
-                if not alive.all():
-                    offsets, shapelets, distances = (
-                        offsets[alive],
-                        shapelets[alive],
-                        distances[alive],
-                    )
+                offsets, shapelets, distances = offsets[alive], shapelets[alive], distances[alive]
                 if not len(offsets):
                     break
             part = slice(seen, seen + step)
@@ -103,12 +100,10 @@ class NodeSearch:
             )
         return offsets, distances
 
-    def _offer(self, trial: Trial, offset: int, split: Doubles) -> None:
-        if split[0] > 0 and (self.best is None or split[0] >= self.best.gain):
-            shapelet = describe(self.data, trial, offset, split)
-            with self._lock:
-                if self.best is None or shapelet.rank > self.best.rank:
-                    self.best = shapelet
+    def _offer(self, shapelet: Shapelet) -> None:
+        with self._lock:
+            if self.best is None or shapelet.rank > self.best.rank:
+                self.best = shapelet
 
 
 def describe(data: TrainingSet, trial: Trial, offset: int, split: Doubles) -> Shapelet:

@@ -17,11 +17,7 @@ from benchmarks.common import (
 )
 from evots import FastShapeletClassifier, load_dataset
 
-# tsml's FastShapelets on one core of the machine that docs/benchmarks.md describes.
-JAVA_SECONDS = {
-    "ECGFiveDays": 1.14, "GunPoint": 1.52, "ECG200": 1.90, "Coffee": 2.62, "Trace": 21.7,
-    "Wafer": 47.2,
-}  # fmt: skip
+TIMED = ("ItalyPowerDemand", "ECGFiveDays", "GunPoint", "ECG200", "Coffee", "Trace", "Wafer")
 # Test accuracy in percent on the suite, from Bagnall et al. 2017.
 PUBLISHED = {
     "Adiac": 59.34, "ArrowHead": 59.43, "Beef": 56.67, "BeetleFly": 70.00, "CBF": 94.00,
@@ -41,16 +37,15 @@ SMALL = (
 
 
 def timings(*names: str) -> None:
-    """The median time of a fit over the seeds, against Java's."""
-    print_head("Dataset", "Java, s", "One core, s", "Speed-up", "Two cores, s", "Speed-up")
-    for name in names or JAVA_SECONDS:
+    """The median time of a fit over the seeds."""
+    print_head("Dataset", "One core, s", "Two cores, s")
+    for name in names or TIMED:
         train, _ = load_dataset(name)
         cells = []
         for n_jobs in (1, 2):
             fits = [timed_fit(train.X, train.y, random_state=s, n_jobs=n_jobs) for s in SEEDS]
-            seconds = np.median([seconds for _, seconds in fits])
-            cells += [f"{seconds:.3f}", f"{JAVA_SECONDS[name] / seconds:.0f}x"]
-        print_row(name, JAVA_SECONDS[name], *cells)
+            cells.append(f"{np.median([seconds for _, seconds in fits]):.3f}")
+        print_row(name, *cells)
 
 
 def starlight() -> None:
