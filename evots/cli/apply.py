@@ -1,4 +1,4 @@
-"""The commands that use a saved model: `predict`, `export` and `stream`."""
+"""The commands that run a saved model: `predict` and `stream`."""
 
 import sys
 from argparse import Namespace
@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from evots.cli.inputs import data_for
-from evots.cli.output import checked_output, one_line, say, show
+from evots.cli.output import one_line, say, show
 from evots.cli.spotting import predict_events, stream_events
 from evots.data import Dataset, stream_samples, stream_windows
-from evots.data.atomic import write_atomically
 from evots.data.options import checked_options
 from evots.data.series import unpadded_length
 from evots.model import Model, load_model
@@ -31,17 +30,6 @@ def predict(arguments: Namespace) -> None:
         predict_events(model, data, arguments.jobs, arguments.explain)
     else:
         show(_decisions(model, data, arguments.jobs, arguments.explain))
-
-
-def export(arguments: Namespace) -> None:
-    model = load_model(arguments.model)
-    text, ranges = model.export(arguments.to, arguments.name), model.definition.ranges
-    if arguments.output is None:
-        show([text.removesuffix("\n")])
-    else:
-        write_atomically(checked_output(arguments.output, arguments.to), text)
-    if arguments.to == "c-fixed" and ranges and ranges.tried:
-        say(ranges.fidelity())
 
 
 def stream(arguments: Namespace) -> None:

@@ -255,7 +255,7 @@ def _setting(text: str) -> tuple[str, Any]:
 _COMMANDS = {
     "fit": ("fit", "find a classifier, and print its equations and accuracy", _fit),
     "predict": ("apply", "print a label for each series or window, or each event", _predict),
-    "export": ("apply", "print a model as text, LaTeX, Python or C", _export),
+    "export": ("export", "print a model as text, LaTeX, Python or C", _export),
     "stream": ("apply", "read samples on stdin, and print decisions as they come", _stream),
     "run": ("experiment", "repeat a problem's runs, and summarise them", _run),
     "init": ("template", "write a template problem and primitive pack", _init),

@@ -1,7 +1,7 @@
 """`Model`: a fitted classifier that stands without the search that found it."""
 
 from collections.abc import Callable
-from dataclasses import astuple, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,14 +23,13 @@ from evots.model.compiled import Compiled, Outputs
 from evots.model.decisions import UNKNOWN, Decision, complain, decisions
 from evots.model.event_scores import EventScore, Matched
 from evots.model.events import Event, EventStream, Follower, Margins, Scan
+from evots.model.exporting import exported, pace_of
 from evots.model.inputs import recordings_for, series_for
 from evots.model.interpreted import signals_of
 from evots.model.stream import Stream, WindowedStream
 
 if TYPE_CHECKING:
     from evots.model.explaining import Explanation
-
-EXPORTS = ("text", "latex", "python", "c", "c-fixed")
 
 
 class Model:
@@ -60,10 +59,7 @@ class Model:
 
     @property
     def pace(self) -> Pace:
-        layout, ranges = self.layout, self.definition.ranges
-        return Pace(
-            layout.window, layout.step, layout.length or (ranges.length if ranges else None)
-        )
+        return pace_of(self.definition, self.layout)
 
     def cost(self, target: str = "cortex-m4f") -> Cost:
         """An estimate of the C export's `flash`, `ram` and `instructions` a sample.
@@ -233,7 +229,7 @@ class Model:
             raise ValueError("A step needs a window: give both.")
         return Stream(self._compiled, self.classes_, self.definition.channels)
 
-    # Exporters are imported on use, so that loading a model to predict stays quick.
+    # These are imported on use, so that loading a model to predict stays quick.
 
     def save(self, path: str | Path) -> None:
         """Write the model as JSON, atomically."""
@@ -243,24 +239,7 @@ class Model:
 
     def export(self, to: str = "text", name: str = "model") -> str:
         """The model as "text", "latex", "python", "c" or "c-fixed". `name` prefixes C's names."""
-        if to == "text":
-            from evots.export.prose.text import to_text
-
-            return to_text(self.definition)
-        if to == "latex":
-            from evots.export.prose.latex import to_latex
-
-            return to_latex(self.definition)
-        if to == "python":
-            from evots.export.code.python import to_python
-
-            return to_python(self.definition, self.layout.window, self.layout.step)
-        if to in ("c", "c-fixed"):
-            from evots.export.code.c import to_c
-
-            window, step, length = astuple(self.pace)
-            return to_c(self.definition, name, window, step, length, is_integer=to == "c-fixed")
-        raise ValueError(f"Cannot export to {to!r}: choose one of {', '.join(EXPORTS)}.")
+        return exported(self.definition, self.layout, to, name)
 
     def to_sympy(self) -> list[Any]:
         """The equations, features and scores as sympy equations."""

@@ -31,6 +31,13 @@ def test_predict_prints_a_label_a_line_without_heavy_imports(model, tmp_path):
     assert not any(name in done.stderr for name in ("sklearn", "sympy", "matplotlib"))
 
 
+def test_export_needs_no_numba(model):
+    command = [COMMAND[0], "-X", "importtime", *COMMAND[1:], "export", model, "--to", "c"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "model_class" in done.stdout
+    assert "numba" not in done.stderr
+
+
 def test_a_datasets_folder_stands_for_its_test_set(model, tmp_path):
     write_series(tmp_path / "W_TRAIN.tsv", X, Y)
     write_series(tmp_path / "W_TEST.tsv", X[1:4], Y[1:4])

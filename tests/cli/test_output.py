@@ -8,8 +8,9 @@ from evots.cli.output import checked_output
 from evots.data import read
 from evots.data.series import as_series
 from evots.experiments.report import report
+from evots.model import Model
+from evots.model.exporting import EXPORTS
 from evots.model.integers import ranged
-from evots.model.model import EXPORTS, Model
 from evots.model.typed import typed_model
 from tests.commands import SMALL, refusal, succeeds, waves, write_series
 
