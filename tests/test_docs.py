@@ -1,4 +1,4 @@
-"""The manual's examples run, page by page and in order, and its links lead somewhere."""
+"""The manual's examples run in order and print what it shows, and its links lead somewhere."""
 
 import ast
 import inspect
@@ -14,6 +14,7 @@ import pytest
 
 import evots
 from tests.commands import SMALL, succeeds, waves, write_recording, write_series
+from tests.commands import evots as run_evots
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -22,7 +23,12 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 FILE_NAME = re.compile(r"(?:#|/\*) (\w+\.(?:py|c))\b")
 # Installing needs the network, and the measuring scripts need real data and minutes.
 NOT_RUN = re.compile(r"python3 -m venv|\. \.venv|pip |pytest |.*\bscripts/|evots run problems/")
-COMPILERS = {"gcc": "gcc", "./pump": "gcc", "labels.txt": "gcc", "arm-none": "arm-none-eabi-gcc"}
+OPTIONAL_PROGRAMS = ("gcc", "arm-none-eabi-gcc", "qemu-system-arm")
+# These pages work from an empty folder, and each of their text blocks is printed output.
+WALKTHROUGHS = ("README.md", "tutorial.md")
+# Another CPU or library may lead a search to other equations, which also cost something else.
+EQUATION = re.compile(r"^  [a-z]\d+(\[[nm]\] =| ) .*\n|^  rate = .*\n", re.MULTILINE)
+COST = re.compile(r"[\d,.]+(?= B of | instructions)|^[ \t\da-f]+(?=main\.o$)", re.MULTILINE)
 
 
 def text_of(page):
@@ -30,22 +36,42 @@ def text_of(page):
 
 
 def examples(page):
-    blocks = BLOCK.findall(text_of(page))
-    return [(language, code) for language, code in blocks if language in ("python", "sh", "c")]
+    languages = ("python", "sh", "c", *["text"] * (page.name in WALKTHROUGHS))
+    return [block for block in BLOCK.findall(text_of(page)) if block[0] in languages]
 
 
 def run_shell(line):
-    if any(word in line and not shutil.which(tool) for word, tool in COMPILERS.items()):
-        pytest.skip(f"the examples ran up to one that needs a compiler: {line}")
+    if (program := line.split()[0]) in OPTIONAL_PROGRAMS and not shutil.which(program):
+        pytest.skip(f"the examples ran up to one that needs {program}")
     if line.startswith("evots ") and not set(line) & set("<>|"):
-        return succeeds(*shlex.split(line, comments=True)[1:])  # spares starting Python
+        status, out, err = run_evots(*shlex.split(line, comments=True)[1:])  # spares a start
+        assert status == 0, err
+        return err + out
     python = shlex.quote(sys.executable)
     names = f'python() {{ command {python} "$@"; }}; evots() {{ python -m evots "$@"; }}'
     command = ["bash", "-o", "pipefail", "-c", f"{names}; {line}"]
-    done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    done = subprocess.run(command, capture_output=True, text=True, input="", timeout=600)
     assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
     assert "warning" not in done.stderr
     return done.stdout
+
+
+def check_output(shown, printed):
+    """Each run of lines is printed, in order. `...` stands for any lines between two runs."""
+    rest = "\n" + COST.sub("#", EQUATION.sub("", printed))
+    for part in COST.sub("#", EQUATION.sub("", shown)).split("...\n"):
+        assert f"\n{part}" in rest, f"The page shows\n{part}\nbut this was printed:\n{printed}"
+        rest = "\n" + rest.partition(part)[2]
+    if features := re.findall(r"^  f\d+ .*", shown, re.MULTILINE):
+        found = re.findall(r"^  f\d+ .*", printed, re.MULTILINE)
+        assert len(found) <= 2 * len(features)
+        assert causes(features) <= causes(found)
+
+
+def causes(features):
+    """Which of the tutorial's channels speaks for which fault."""
+    pairs = [("current", '"blocked"'), ("vibration", '"worn"')]
+    return {pair for pair in pairs for line in features if all(word in line for word in pair)}
 
 
 def write_readers_files():
@@ -67,12 +93,15 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("EVOTS_DATA", os.fspath(tmp_path))
     monkeypatch.setenv("EVOTS_ARCHIVE_URL", "file:///no-archive")
-    if page.name not in ("README.md", "tutorial.md"):  # these must work from nothing
+    if page.name not in WALKTHROUGHS:
         write_readers_files()
     namespace, printed = {"__name__": "example"}, ""
     for language, code in examples(page):
         if named := FILE_NAME.match(code):
             Path(named[1]).write_text(code, encoding="utf-8")
+        elif language == "text":
+            check_output(code, printed)
+            printed = ""
         elif language == "python":
             exec(compile(code, f"an example in {page.name}", "exec"), namespace)
         elif language == "c":
@@ -81,8 +110,9 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
         else:
             commands = re.split(r"\n| && ", code.replace("\\\n", "").strip())
             printed += "".join(run_shell(line) for line in commands if not NOT_RUN.match(line))
-    if page.name == "README.md":
-        assert dict(BLOCK.findall(text_of(page))[::-1])["text"] in printed
+    if page.name == "tutorial.md":
+        flash, data, ram = map(int, run_shell("arm-none-eabi-size main.o").split()[6:9])
+        assert flash + data <= 2000 and data + ram <= 300
     if page.name == "deap.md":
         (mutation,) = (code for _, code in examples(page) if "def rectify" in code)
         assert len(mutation.splitlines()) <= 15
