@@ -2,9 +2,19 @@
 
 import math
 
-from evots.language import Lag, Real, maximum, minimum, moving_mean, primitive, recurrence, sqrt
+from evots.language import (
+    Frequency,
+    Lag,
+    Real,
+    maximum,
+    minimum,
+    moving_mean,
+    primitive,
+    recurrence,
+    sqrt,
+)
 
-FREQUENCY = Real(0.01, 0.49)
+FREQUENCY = Frequency(0.01, 0.49)
 RADIUS = Real(0.7, 0.99)
 LAG = Lag(1, 64)
 WIDTH = Lag(2, 64)
@@ -12,7 +22,7 @@ WIDTH = Lag(2, 64)
 
 @primitive
 def resonator(a, frequency=FREQUENCY, radius=RADIUS):
-    """A band-pass of peak gain 1 near `frequency` cycles a sample; narrower as `radius` nears 1."""
+    """A band-pass of peak gain 1 near `frequency`; narrower as `radius` nears 1."""
     turn, gain = 2 * radius * math.cos(2 * math.pi * frequency), (1 - radius**2) / 2
     drive = gain * (a - a.delay(2))
     return recurrence(lambda s: drive + turn * s.delay(1) - radius**2 * s.delay(2))

@@ -19,7 +19,7 @@ from evots.language.definition import Channel, Definition
 from evots.language.expression import TIME, Expr, channel, constant, reference
 from evots.language.functions import Equation
 from evots.language.guard import Guard
-from evots.language.operations import ARITY, TRANSCENDENTAL
+from evots.language.operations import ARITY, IN_FLOAT64
 from evots.language.pools import PAIRINGS, POOLS, Feature, Pair
 from evots.language.readouts import Leaf, Linear, Sign, Split, Tree, Vote
 from evots.language.standard import VOCABULARY
@@ -79,7 +79,7 @@ def random_expr(rng, leaves, depth, exact=True, is_slow=False):
         return distance(Signal(grow()), taps, rng.integers(1, 4), rng.random() < 0.7).expr
     if kind < 0.42:
         return random_call(rng, pick(rng, NAMED), grow)
-    op = pick(rng, [op for op in ARITY if not (exact and op in TRANSCENDENTAL)])
+    op = pick(rng, [op for op in ARITY if not (exact and op in ("log", *IN_FLOAT64))])
     return Expr(op, tuple(grow() for _ in range(ARITY[op])))
 
 

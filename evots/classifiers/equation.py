@@ -216,10 +216,8 @@ class EquationClassifier(Classifier):
             self.seed_equations, self.customise,
         )  # fmt: skip
         self._front = fit_front(training, settings, Job(additions, control, checkpoint))
-        self._row, self._target = (
-            default_row(self._front.rows, settings, count_apart(training.places)),
-            settings.budget.target,
-        )
+        self._row = default_row(self._front.rows, settings, count_apart(training.places))
+        self._target = settings.budget.target
         # For the integer ranges of the models that `pick` and `first` make.
         count = max(_SAMPLE // int(training.series.lengths.max() * training.series.n_channels), 8)
         rows = np.random.default_rng(0).permutation(len(training.y))[:count]

@@ -31,12 +31,15 @@ class Training:
     seed: int
     threads: int
 
-    def take(self, is_kept: NDArray[np.bool_]) -> "Training":
-        rows = np.flatnonzero(is_kept)
+    def take(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> "Training":
+        """By a mask or by rows. If only one group is left, each series is held out alone."""
+        rows = np.arange(len(self.y))[which]
+        blocks, is_grouped = self.blocks[rows], self.is_grouped
+        if is_grouped and not np.ptp(blocks):
+            blocks, is_grouped = np.arange(len(rows)), False
         return replace(
             self, series=self.series.take(rows), y=self.y[rows], weights=self.weights[rows],
-            blocks=self.blocks[rows], places=self.places[rows],
-            is_grouped=self.is_grouped and bool(np.ptp(self.blocks[rows])),
+            blocks=blocks, places=self.places[rows], is_grouped=is_grouped,
         )  # fmt: skip
 
 

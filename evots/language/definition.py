@@ -58,10 +58,6 @@ class Ranges:
         return tried if self.tried else ""
 
 
-def default_channel_names(count: int) -> list[str]:
-    return ["x"] if count == 1 else [f"x{number}" for number in range(1, count + 1)]
-
-
 def by_name(names: Iterable[str]) -> list[int]:
     """The order in which searches draw channels, so that moving a table's columns changes nothing.
 

@@ -147,7 +147,6 @@ OPERATIONS = {
 # The operations without memory.
 ARITY = {op: record.arity for op, record in OPERATIONS.items() if record.calculate}
 IN_FLOAT64 = ("exp", "sin", "cos", "tanh")
-TRANSCENDENTAL = ("log", *IN_FLOAT64)
 
 
 def record_of(expr: Expr) -> Operation | None:

@@ -56,9 +56,8 @@ class _Rewriting:
                     values[expr] = _Value(expr, self.signals.setdefault(expr.params[0], feedback))
                     continue
                 value = self._value(expr, [values[arg] for arg in expr.args])
-                values[expr] = (
-                    value if abs(value.power or 0) <= _FARTHEST else _Value(_at(value, 0), 0)
-                )
+                is_near = abs(value.power or 0) <= _FARTHEST
+                values[expr] = value if is_near else _Value(_at(value, 0), 0)
             result = values[equation.expr]
             power = self.signals.setdefault(equation.name, result.power or 0)
             rewritten.append(replace(equation, expr=_at(result, power)))
@@ -80,9 +79,8 @@ class _Rewriting:
             taps, step, is_normalised = expr.params
             if is_normalised:
                 return built(own, 0)
-            return _Value(
-                distance(args[0].expr, [math.ldexp(t, -own[0]) for t in taps], step, False), own[0]
-            )
+            taps = [math.ldexp(tap, -own[0]) for tap in taps]
+            return _Value(distance(args[0].expr, taps, step, False), own[0])
         if op == "call":
             degree: float | tuple[float, ...] | None = degree_of(expr.params[0])
         else:

@@ -173,9 +173,8 @@ def _windows(features: Iterable[Feature | Pair]) -> dict[Feature, Window]:
     windows = {}
     for f in parts:
         span = f.signal, f.start, f.stop
-        windows[f] = Window(
-            *span, f.threshold if POOLS[f.pool].has_threshold else thresholds.get(span, 0)
-        )
+        threshold = f.threshold if POOLS[f.pool].has_threshold else thresholds.get(span, 0)
+        windows[f] = Window(*span, threshold)
     return windows
 
 

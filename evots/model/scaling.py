@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evots.data.series import SeriesSet
+from evots.engine.batch import Singles
+from evots.engine.lowering import Integers
 from evots.engine.packing import OFFSET, STRIDE, Packed, scaling_table
 from evots.language.definition import FARTHEST_SINGLE, Channel
 
@@ -77,10 +79,18 @@ def _exponent(size: float) -> int:
 
 def scaled(series: SeriesSet, channels: Sequence[Channel]) -> SeriesSet:
     """The series as equations see them: scaled, rounded to float32, and with gaps filled."""
-    packed = Packed(series, scaling_table(channels), lanes=1, history=0)
-    starts, strides = np.empty((2, len(series)), np.int64)
-    starts[packed.order], strides[packed.order] = packed.blocks[:, OFFSET], packed.blocks[:, STRIDE]
-    samples = packed.values.astype(np.float64)
+    singles, starts, strides = scaled_singles(series, channels)
+    samples = singles.astype(np.float64)
     samples.clip(-_LARGEST, _LARGEST, out=samples)
     samples.flags.writeable = False
     return SeriesSet(samples, starts, strides, series.lengths, series.n_channels)
+
+
+def scaled_singles(
+    series: SeriesSet, channels: Sequence[Channel]
+) -> tuple[Singles, Integers, Integers]:
+    """The same in float32: the samples, and each series' start and stride among them."""
+    packed = Packed(series, scaling_table(channels), lanes=1, history=0)
+    starts, strides = np.empty((2, len(series)), np.int64)
+    starts[packed.order], strides[packed.order] = packed.blocks[:, OFFSET], packed.blocks[:, STRIDE]
+    return packed.values, starts, strides

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from evots.data.series import SeriesSet
 from evots.engine.batch import Singles
 from evots.engine.lowering import Integers
-from evots.engine.packing import OFFSET, STRIDE, Packed, scaling_table
 from evots.language.definition import Channel
+from evots.model.scaling import scaled_singles
 
 Doubles = NDArray[np.float64]
 
@@ -111,12 +111,9 @@ def as_training_set(
     order = _in_proportion(labels, rng)
     if most is not None:
         order = order[_with_every_class(np.arange(len(order)) < most, labels[order])]
-    scaling = scaling_table(channels or [Channel("")] * series.n_channels)
-    packed = Packed(series.take(order), scaling, lanes=1, history=0)
-    starts, strides = np.empty((2, len(order)), np.int64)
-    starts[packed.order], strides[packed.order] = packed.blocks[:, OFFSET], packed.blocks[:, STRIDE]
+    series, channels = series.take(order), channels or [Channel("")] * series.n_channels
     return TrainingSet(
-        packed.values, starts, strides, packed.lengths, labels[order], order, series.n_channels,
+        *scaled_singles(series, channels), series.lengths, labels[order], order, series.n_channels,
         np.ones(labels.max() + 1) if label_weights is None else label_weights,
     )  # fmt: skip
 

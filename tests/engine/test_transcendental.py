@@ -3,11 +3,11 @@ import pytest
 
 from evots.engine.formulas import Formulas
 from evots.language.expression import Expr, channel
-from evots.language.operations import TRANSCENDENTAL, calculate
+from evots.language.operations import IN_FLOAT64, calculate
 from tests import naive
 
 
-@pytest.mark.parametrize("name", TRANSCENDENTAL)
+@pytest.mark.parametrize("name", ["log", *IN_FLOAT64])
 def test_it_equals_the_language_s_definition(name):
     rng = np.random.default_rng(0)
     values = np.concatenate(

@@ -74,6 +74,5 @@ def draw_windows(
     varied[:, 0] = varied[:, 0].clip(0, length - 1)
     varied[:, 1] = varied[:, 1].clip(varied[:, 0] + 1, length)
     kind = np.where(near[:, 0] < 0, near[:, 1], rng.choice(3, count, p=[0.1, 0.2, 0.7]))
-    return np.stack([whole, np.column_stack([start, start + width]), varied])[
-        kind, np.arange(count)
-    ]
+    windows = np.stack([whole, np.column_stack([start, start + width]), varied])
+    return windows[kind, np.arange(count)]

@@ -21,7 +21,7 @@ from evots.gp.pooled.settings import Settings
 from evots.language.costs import Prices
 from evots.language.definition import Channel
 from evots.language.expression import Expr
-from evots.language.pools import POOLS, Feature, statistics_of
+from evots.language.pools import POOLS, Feature
 from evots.language.readouts import CLIP
 from evots.language.schedule import Pace
 
@@ -85,10 +85,7 @@ class Domain:
         self.known: dict[bytes, Source] = {}
         self._work: dict[Hashable, float] = {}
         self._probed = series.take(rng.permutation(np.arange(len(series))[real])[:_PROBED])
-        statistics = statistics_of(0)
-        self._pools = Formulas(
-            [POOLS[p].value(statistics, Feature("")).expr for p in SEARCHED_POOLS]
-        )
+        self._pools = Formulas([POOLS[pool].formula(Feature("")) for pool in SEARCHED_POOLS])
         self.use(series)
 
     def use(self, series: SeriesSet) -> None:

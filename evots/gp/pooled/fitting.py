@@ -55,9 +55,8 @@ def fit_front(training: Training, settings: Settings, job: Job) -> Front:
     rows, count = _rows(found, judge, training, settings), count_apart(training.places)
     best = {len(row.columns): row for row in sorted(rows, key=lambda row: row.estimated_accuracy)}
     # One feature that suits these groups says little about others.
-    plain = (
-        settings.for_a_plain_cause(count) if found.by_teacher and not training.is_grouped else None
-    )
+    may_be_plain = found.by_teacher and not training.is_grouped
+    plain = settings.for_a_plain_cause(count) if may_be_plain else None
     if plain and not clock.should_stop():
         clock.report(1, "looking for a plain cause")
         few = _search("plain", training, plain, job, found.leading)
@@ -107,8 +106,7 @@ def _search(
 ) -> _Found:
     rng, clock = np.random.default_rng(training.seed), job.clock
     rows, weights = sample_for_search(training.series, training.y, training.weights, settings, rng)
-    sampled = training.take(np.isin(np.arange(len(training.y)), rows))
-    sampled = replace(sampled, weights=weights)
+    sampled = replace(training.take(rows), weights=weights)
     examples = make_examples(scaled(sampled.series, training.channels), sampled, settings, rng)
     if not examples.is_taught:
         settings = replace(settings, penalty=settings.untaught_penalty)
@@ -116,9 +114,8 @@ def _search(
         search, models = evolve(name, training, examples, settings, job, hints, rng)
     examples, fast = search.examples, search.domains[0]
 
-    union = Union(
-        (one for model in models for one in model), training.channels, clock.was_cut_short
-    )
+    chosen = (one for model in models for one in model)
+    union = Union(chosen, training.channels, clock.was_cut_short)
     steady = set(steady_features(union.measurements, sampled.series, clock.checks_end()))
     real = searched = union.values(training.series, settings.threads)
     if examples.is_taught or examples.is_grouped:
@@ -133,14 +130,8 @@ def _search(
     sources = dict.fromkeys(one.parts[0].source for model in models[:_SMALL] for one in model)
     leading = spelt((one.tree for one in sources if one.domain is fast), fast.toolbox.pset)
     by_size = {len(own): own for own in columns}
-    return _Found(
-        [by_size[size] for size in sorted(by_size)],
-        union,
-        weigher,
-        judge,
-        leading,
-        as_logbook(search.history),
-    )
+    ordered = [by_size[size] for size in sorted(by_size)]
+    return _Found(ordered, union, weigher, judge, leading, as_logbook(search.history))
 
 
 @contextmanager

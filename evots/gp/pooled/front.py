@@ -61,11 +61,9 @@ class Union:
         self._powers[name] = powers[name]
 
         def slow(expr: Expr) -> Expr:
-            return (
-                delayed(domain.sources[expr.params[0]], expr.params[1])
-                if expr.op == "input"
-                else expr
-            )
+            if expr.op != "input":
+                return expr
+            return delayed(domain.sources[expr.params[0]], expr.params[1])
 
         return rewrite_system(equations, slow) if domain.sources else list(equations)
 
@@ -73,20 +71,14 @@ class Union:
         if isinstance(chosen, Paired):
             return Pair(chosen.op, *(self._feature(part).parts[0] for part in chosen.parts))
         name, (_, pool, start, stop, threshold) = self._names[chosen.source], chosen
-        unit, feature = (
-            2.0 ** -self._powers[name],
-            Feature(name, pool, start, None if stop == ENDLESS else stop),
-        )
+        feature = Feature(name, pool, start, None if stop == ENDLESS else stop)
+        unit = 2.0 ** -self._powers[name]
         if pool == "share_above":
-            return replace(
-                feature, threshold=float(f"{rounded_up(np.array(threshold * unit)):.3g}")
-            )
-        is_tiny = pool == "log_energy" and unit < 1e-3
-        return (
-            replace(feature, floor=max(float(f"{ENERGY_FLOOR * unit**2:.0e}"), 1e-37))
-            if is_tiny
-            else feature
-        )
+            threshold = float(f"{rounded_up(np.array(threshold * unit)):.3g}")
+            return replace(feature, threshold=threshold)
+        if pool == "log_energy" and unit < 1e-3:
+            return replace(feature, floor=max(float(f"{ENERGY_FLOOR * unit**2:.0e}"), 1e-37))
+        return feature
 
     def cost(self, target: str, training: Training) -> Cost:
         """Of a model with all of the features."""
@@ -102,10 +94,8 @@ class Union:
         """`(series, feature)`, and NaN where a window saw no sample."""
         model = self.measurements
         model = replace(model, channels=self._from_scaled) if is_scaled else model
-        values, periods = (
-            Compiled(model).outputs(series, threads)[0],
-            equation_periods(model.equations),
-        )
+        values = Compiled(model).outputs(series, threads)[0]
+        periods = equation_periods(model.equations)
         needs = [
             max((f.start + 1) * periods[f.signal] for f in one.parts) for one in model.features
         ]

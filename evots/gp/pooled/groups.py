@@ -20,9 +20,8 @@ class GroupSpread:
         same = classes[:, None] == classes
         counts = same.sum(axis=0)
         contrasts = (means - means @ same / counts) / np.sqrt(np.maximum(counts - 1, 1))
-        self._contrasts = (contrasts / np.sqrt(max(len(np.unique(classes[counts > 1])), 1))).astype(
-            np.float32
-        )
+        n_varied = max(len(np.unique(classes[counts > 1])), 1)
+        self._contrasts = (contrasts / np.sqrt(n_varied)).astype(np.float32)
 
     def shrinks(self, values: Singles, settings: Settings) -> Singles:
         """A factor for each of `(feature, series)`. Ridge penalises a smaller feature more."""

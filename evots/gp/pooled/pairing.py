@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from random import Random
-from typing import Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,28 +17,23 @@ from evots.gp.pooled.targets import Targets
 _BORROWED, _FILLINGS = 200, 2
 
 
-class Features(Protocol):
-    @property
-    def candidates(self) -> list[Candidate]: ...
-    @property
-    def values(self) -> Singles: ...
-    @property
-    def levels(self) -> Singles: ...
+class Kept(NamedTuple):
+    """Features as the bank held them."""
+
+    candidates: list[Candidate]
+    values: Singles
+    levels: Singles
 
 
 def polished(
-    own: Features, larger: Sequence[Features], targets: Targets, settings: Settings,
+    own: Kept, larger: Sequence[Kept], targets: Targets, settings: Settings,
     tariff: Tariff | None, rng: Random, fills_budget: bool,
 ) -> list[Candidate | Paired]:  # fmt: skip
     """The features, the most useful first."""
     size = len(set(own.candidates))
     if not size:
         return []
-    pool = {
-        c: (v, level)
-        for one in (own, *larger)
-        for c, v, level in zip(one.candidates, one.values, one.levels, strict=True)
-    }
+    pool = {c: (v, level) for one in (own, *larger) for c, v, level in zip(*one, strict=True)}
     singles = list(pool)[: size + _BORROWED]
     values = np.array([pool[c][0] for c in singles])
     # In deviations from 0, as far as clipping lets that be known.

@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import islice
 from random import Random
 from statistics import median
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from evots.gp.pooled.domain import SEARCHED_POOLS, Batch, Domain
 from evots.gp.pooled.examples import Examples
 from evots.gp.pooled.groups import GroupSpread
 from evots.gp.pooled.history import Generation
-from evots.gp.pooled.pairing import polished
+from evots.gp.pooled.pairing import Kept, polished
 from evots.gp.pooled.settings import Settings
 from evots.gp.pooled.spending import Tariff
 from evots.gp.pooled.targets import Targets
@@ -42,12 +42,6 @@ _PACES = 15  # the latest tasks, whose trees are most like the chosen
 
 Result = TypeVar("Result")
 ShouldStop = Callable[[], bool]
-
-
-class Kept(NamedTuple):
-    candidates: list[Candidate]
-    values: Singles
-    levels: Singles
 
 
 class PooledSearch:
@@ -78,12 +72,8 @@ class PooledSearch:
         def for_teacher(batch: Batch) -> tuple[Singles, ...]:
             values, levels = self._evaluate(batch)
             stressed = values * np.resize(emphasis, len(values))[:, None]
-            return (
-                values,
-                levels,
-                stressed.T @ values[:, examples.real],
-                np.einsum("fs,fs->s", stressed, values),
-            )
+            with_real = stressed.T @ values[:, examples.real]
+            return values, levels, with_real, np.einsum("fs,fs->s", stressed, values)
 
         if not examples.is_taught:
             self._aim(None)
@@ -98,9 +88,8 @@ class PooledSearch:
             if not examples.is_taught:
                 entries += [found for _, found in self._in_time(self._screen, batches, should_stop)]
                 continue
-            for batch, (values, levels, part, own) in self._in_time(
-                for_teacher, batches, should_stop
-            ):
+            done = self._in_time(for_teacher, batches, should_stop)
+            for batch, (values, levels, part, own) in done:
                 evaluated.append((batch, values, levels))
                 products += part
                 squares += own
@@ -169,9 +158,8 @@ class PooledSearch:
         kept = np.argsort(teaching.oddness, kind="stable")[:count].tolist()
         self.rng.shuffle(kept)
         rows = np.append(np.arange(n_real), n_real + np.array(kept))
-        made_up = slice(
-            n_real, n_real + count * settings.made_up // (settings.made_up + settings.fresh)
-        )
+        n_searched = count * settings.made_up // (settings.made_up + settings.fresh)
+        made_up = slice(n_real, n_real + n_searched)
         self.examples = replace(examples, series=examples.series.take(rows), made_up=made_up)
         self.teaching = teaching._replace(scores=teaching.scores[rows])
         self._aim(self.teaching.scores)
@@ -188,9 +176,7 @@ class PooledSearch:
             bank.aim_at(bank.targets)
             entries, chosen = [], bank.chosen
             if goal in self.sizes or len(chosen) < goal:
-                self.kept = {
-                    count: kept for count, kept in self.kept.items() if count < len(chosen)
-                }
+                self.kept = {n: kept for n, kept in self.kept.items() if n < len(chosen)}
                 self.kept[len(chosen)] = self._kept_of(chosen)
             if len(chosen) < goal:
                 break

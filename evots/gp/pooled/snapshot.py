@@ -14,7 +14,8 @@ from evots.gp.families import Members, SpeltNode, members_of, node_from, remake,
 from evots.gp.nodes import Individual
 from evots.gp.pooled.candidates import Candidate
 from evots.gp.pooled.history import Generation
-from evots.gp.pooled.search import Kept, PooledSearch
+from evots.gp.pooled.pairing import Kept
+from evots.gp.pooled.search import PooledSearch
 from evots.gp.primitive_set import SignalSet
 
 Spelt = list[SpeltNode]

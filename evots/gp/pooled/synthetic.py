@@ -14,15 +14,7 @@ from evots.gp.pooled.settings import Settings
 # The typical largest shift of a warp, as a share of the series' length.
 _WARP = 0.07
 # Whether a series is warped, and how it is joined to another of its class.
-_KINDS = (
-    (True, ""),
-    (True, ""),
-    (False, "blend"),
-    (True, "blend"),
-    (True, "blend"),
-    (False, "mix"),
-    (False, "mix"),
-)
+_KINDS = [(True, "")] * 2 + [(False, "blend")] + [(True, "blend")] * 2 + [(False, "mix")] * 2
 
 
 def synthesise(
@@ -35,16 +27,11 @@ def synthesise(
     for source in weights.cumsum().searchsorted(marks).clip(max=len(y) - 1).tolist():
         values, (is_warped, joining) = series[source], _KINDS[rng.integers(len(_KINDS))]
         if joining:
-            length, partner = (
-                values.shape[1],
-                members[y[source]][rng.integers(len(members[y[source]]))],
-            )
+            length, peers = values.shape[1], members[y[source]]
+            partner = peers[rng.integers(len(peers))]
             other = series[partner][:, np.arange(length) * series.lengths[partner] // length]
-            share = (
-                rng.uniform(-0.6, 0.6)
-                if joining == "mix"
-                else (_wander(length, rng) + 0.2).clip(0, 1)
-            )
+            is_mix = joining == "mix"
+            share = rng.uniform(-0.6, 0.6) if is_mix else (_wander(length, rng) + 0.2).clip(0, 1)
             values = values + share * (other - values)
         made.append(_warp(values, rng) if is_warped else values)
     return made

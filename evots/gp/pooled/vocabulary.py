@@ -56,9 +56,8 @@ def default_set(
             _add_word(pset, item, weight, Lag(1, max(most, 1)).at)
     for op, weight in {"add": 4, "sub": 4, "mul": 2, "abs": 2, "min": 2, "max": 2}.items():
         if op not in left_out:
-            pset.offer(
-                Operator(op, ARITY[op], Expr(op, tuple(map(channel, range(ARITY[op]))))), weight
-            )
+            arguments = tuple(map(channel, range(ARITY[op])))
+            pset.offer(Operator(op, ARITY[op], Expr(op, arguments)), weight)
     pset.add_family(INPUT, _inputs(names, order, reach, pset), n_shares=2, weight=3)
     if cuts_shapelets:
         pset.add_family(SHAPELET, _shapelets(series, names, order, reach), n_shares=6, weight=1)
@@ -125,9 +124,8 @@ def _inputs(
 
     @cache
     def node(index: int, lag: int) -> Node:
-        return _listed(
-            Terminal(f"{names[index]}[n{f'-{lag}' * bool(lag)}]", channel(index, lag)), pset
-        )
+        name = f"{names[index]}[n{f'-{lag}' * bool(lag)}]"
+        return _listed(Terminal(name, channel(index, lag)), pset)
 
     return lambda which, lag: node(order[_part(len(order), which)], lags.at(lag))
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from deap import base
 
+from evots.data.dataset import default_channel_names
 from evots.data.series import as_series, check_axes
 from evots.engine.batch import Singles
 from evots.engine.jit import count_threads
@@ -23,7 +24,7 @@ from evots.gp.serial import measures
 from evots.gp.serial.fitness import Evaluator
 from evots.gp.serial.problem import SerialProblem
 from evots.gp.serial.ranges import Ranges
-from evots.language.definition import Channel, default_channel_names
+from evots.language.definition import Channel
 from evots.language.readouts import Label, Sign
 from evots.model import Model
 
