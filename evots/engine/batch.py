@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from evots.data.series import SeriesSet
 from evots.engine import pooling
-from evots.engine.interpreter import SLOTS
+from evots.engine.interpreter import SLOTS, execute
 from evots.engine.jit import in_threads, kernel, subkernel, whole
-from evots.engine.linking import aligned_zeros, link, room_to_link, rows_at_once, run_rows
+from evots.engine.linking import aligned_zeros, link, room_to_link
 from evots.engine.lowering import (
     BUFFERS,
     FEEDBACK_LAG,
@@ -139,7 +139,7 @@ def _run_blocks(
     """Blocks are the outer loop, so that every program finds the block's samples in cache."""
     state = memory[buffers_size : buffers_size + pooling.STATE_SIZE]
     fixed = memory[buffers_size + pooling.STATE_SIZE :]
-    n_series, n_windows = len(order), len(spans)
+    n_series, n_windows, code = len(order), len(spans), whole(linked.ctypes.data)
     frames_before = np.zeros(n_series + 1 if frame else 0, np.int64)
     for index in range(len(frames_before) - 1):
         frames_before[index + 1] = frames_before[index] + lengths[index] // frame
@@ -158,7 +158,8 @@ def _run_blocks(
             for window in range(bounds[program], bounds[program + 1]):
                 begin = min(begin, spans[window, 0])
                 end = max(end, min(longest, spans[window, 1]))
-            rows = step = rows_at_once(fact, lanes)
+            # A pass over the instructions works out `rows` samples, as many as feedback allows.
+            rows = step = min(WIDTH // lanes, fact[FEEDBACK_LAG] or WIDTH)
             if not fact[FEEDBACK_LAG]:
                 begin = max(begin - (fact[WARM_UP] if fact[BUFFERS] > 1 else 0), fact[START])
             elif not n_windows and shortest == longest and fact[PERIOD] >= step:
@@ -172,7 +173,8 @@ def _run_blocks(
                 # A run that may get stuck at NaN is looked at now and then.
                 may_stick = fact[KEEPS_NAN] and not n_windows
                 stop = min(end, begin + step * max(8, begin // 4)) if may_stick else end
-                run_rows(linked, begin, stop, step, lanes, whole(0), rows)
+                floats, size = min(rows, stop - begin) * lanes, 4 * lanes
+                execute((floats, code, begin * size, stop * size, step * size, lanes))
                 begin, spacing = stop, step if rows < step else 1
                 if stop < end and _ends_in_nan(
                     memory, row_zero, lanes, members, lengths, stop, fact[REACH], spacing

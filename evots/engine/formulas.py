@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evots.engine.batch import Singles
-from evots.engine.interpreter import SLOTS
+from evots.engine.interpreter import SLOTS, execute_at_full_width
 from evots.engine.jit import kernel, whole
-from evots.engine.linking import aligned_zeros, link, room_to_link, run_rows
+from evots.engine.linking import aligned_zeros, link, room_to_link
 from evots.engine.lowering import Integers, lower_systems
 from evots.engine.vector import WIDTH
 from evots.language.expression import Expr, walk
@@ -45,13 +45,14 @@ def _apply(
     inputs, one, width = whole(memory.ctypes.data), whole(1), whole(WIDTH)
     fixed = memory[(n_rows + out.shape[1]) * WIDTH :]
     link(instructions, facts, taps, linked, fixed, inputs, inputs + 4 * n_rows * WIDTH, width, one)
+    program = whole(linked.ctypes.data)
     for table in range(n_tables):
         for first in range(0, n_columns, WIDTH):
             count = min(WIDTH, n_columns - first)
             for row in used:
                 for i in range(count):
                     memory[np.uint64(row * WIDTH + i)] = tables[table, row, np.uint64(first + i)]
-            run_rows(linked, whole(0), count, width, one, whole(0), width)
+            execute_at_full_width((program, whole(0), 4 * count, 4 * width, one))
             for row in range(out.shape[1]):
                 source = (n_rows + row) * WIDTH
                 for i in range(count):

@@ -54,7 +54,7 @@ LAST, ASIDE, VARIANTS = 2, 10, 50
 END = 0
 SETS_ASIDE = WIDTH > 64
 # Feedback lets few series fill only part of a vector, and a narrow one is then much quicker.
-WIDTHS = (LINE // 2, LINE, WIDTH)
+WIDTHS = tuple(width for width in (8, 16, 32, 64, 128) if width <= WIDTH)
 
 _QUICK: dict[int, Callable[..., Vector]] = {
     STORE: lambda a: a,
@@ -106,9 +106,7 @@ def _call(builder: Any, name: str, emit: Callable[..., None], *integers: Any) ->
     builder.call(function, integers)
 
 
-def _run_slow(
-    builder: Any, instruction: Any, position: Any, wanted_bytes: Any, lanes: Any, origin: Any
-) -> None:
+def _run_slow(builder: Any, instruction: Any, position: Any, wanted_bytes: Any, lanes: Any) -> None:
     target, source = (_place(builder, instruction, position, operand) for operand in (0, 1))
     done = builder.append_basic_block("done")
     case = _switch(builder, _field(builder, instruction, 0))
@@ -117,7 +115,7 @@ def _run_slow(
         size = INT64(4 * (DISTANCE_WIDTH if code in _DISTANCES else LINE))
         with cgutils.for_range_slice(builder, INT64(0), wanted_bytes, size) as (at, _):
             if code == CLOCK:
-                result = _clock(builder, builder.add(position, at), lanes, origin)
+                result = _clock(builder, builder.add(position, at), lanes)
             elif code in _DISTANCES:
                 taps, count, step = (_field(builder, instruction, index) for index in (5, 7, 9))
                 result = distance(builder, builder.add(source, at), taps, count, step, code)
@@ -128,14 +126,14 @@ def _run_slow(
     builder.position_at_end(done)
 
 
-def _clock(builder: Any, position: Any, lanes: Any, origin: Any) -> Vector:
+def _clock(builder: Any, position: Any, lanes: Any) -> Vector:
     def spread(value: Any) -> Any:
         return broadcast(builder, value, LINE).value
 
     first = builder.lshr(position, INT64(2))
     index = builder.add(spread(first), ir.Constant(ir.VectorType(INT64, LINE), [*range(LINE)]))
     row = builder.lshr(index, spread(builder.cttz(lanes, ir.IntType(1)(0))))
-    return Vector(builder, builder.add(row, spread(origin))).convert("sitofp", FLOAT)
+    return Vector(builder, row).convert("sitofp", FLOAT)
 
 
 def _variants() -> Iterator[tuple[int, range, int, int]]:
@@ -148,7 +146,7 @@ def _variants() -> Iterator[tuple[int, range, int, int]]:
 
 
 def _run_rounds(
-    width: int, builder: Any, program: Any, begin: Any, end: Any, step: Any, lanes: Any, origin: Any
+    width: int, builder: Any, program: Any, begin: Any, end: Any, step: Any, lanes: Any
 ) -> None:
     counter, position = (cgutils.alloca_once_value(builder, value) for value in (program, begin))
     latest, earlier = Variable(zeros(builder, width)), Variable(zeros(builder, width))
@@ -180,7 +178,7 @@ def _run_rounds(
 
     case(*(code * VARIANTS + 1 for code in _SLOW))
     wanted_bytes = smaller(smaller(step, builder.sub(end, at)), INT64(4 * width))
-    _call(builder, "evots_run_slow", _run_slow, instruction, at, wanted_bytes, lanes, origin)
+    _call(builder, "evots_run_slow", _run_slow, instruction, at, wanted_bytes, lanes)
     # Nothing is kept in registers across a slow operation, which spares saving them.
     latest.set(zeros(builder, width))
     earlier.set(zeros(builder, width))
@@ -193,17 +191,27 @@ def _run_rounds(
     builder.position_at_end(done)
 
 
-@procedure
-def execute(builder: Any, width: Any, *arguments: Any) -> None:
+def _run_at_width(builder: Any, *arguments: Any, width: int = WIDTH) -> None:
     """Run `program` at byte positions `begin`, `begin + step`, ... before `end`, at least once.
 
-    The `arguments` are those four, `lanes` and `origin`: the sample in row 0 of the buffers.
-    Floats past `step` bytes may come out wrong, and the next round overwrites them.
+    The `arguments` are those four and `lanes`. Floats past `step` bytes may come out wrong, and
+    the next round overwrites them.
     """
+    _call(builder, f"evots_run_rounds_{width}", partial(_run_rounds, width), *arguments)
+
+
+@procedure
+def execute(builder: Any, floats: Any, *arguments: Any) -> None:
+    """The same, at the least width that holds this many `floats`."""
     done = builder.append_basic_block("done")
-    case = _switch(builder, width)
-    for one in WIDTHS:
-        case(one)
-        _call(builder, f"evots_run_rounds_{one}", partial(_run_rounds, one), *arguments)
-        builder.branch(done)
+    for width in WIDTHS[:-1]:
+        with builder.if_then(builder.icmp_signed("<=", floats, INT64(width))):
+            _run_at_width(builder, *arguments, width=width)
+            builder.branch(done)
+    _run_at_width(builder, *arguments)
+    builder.branch(done)
     builder.position_at_end(done)
+
+
+# It takes a third as long to compile.
+execute_at_full_width = procedure(_run_at_width)

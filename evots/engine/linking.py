@@ -1,15 +1,14 @@
-"""Give a program's instructions the addresses of one block's buffers, and run them."""
+"""Give a program's instructions the addresses of one block's buffers."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evots.engine.interpreter import SLOTS, WIDTHS, execute
+from evots.engine.interpreter import SLOTS
 from evots.engine.jit import subkernel, whole
 from evots.engine.lowering import (
     CONSTANTS,
     DILATION,
     END_INSTRUCTION,
-    FEEDBACK_LAG,
     FIRST_INSTRUCTION,
     TAPS,
     TEMPORARIES,
@@ -18,9 +17,6 @@ from evots.engine.lowering import (
 )
 from evots.engine.templates import CONST, INPUT, PAST
 from evots.engine.vector import LINE, WIDTH
-
-# A pass at the full width takes as long as this many narrow ones.
-_WIDE_COST = 4
 
 
 def aligned_zeros(size: int) -> NDArray[np.float32]:
@@ -69,24 +65,3 @@ def link(
             elif kind == DILATION:
                 value *= 4 * lanes
             linked[row * SLOTS + 2 * operand - 1], linked[row * SLOTS + 2 * operand] = value, mask
-
-
-@subkernel
-def rows_at_once(facts: Integers, lanes: int) -> int:
-    """How many samples to take in a pass over the instructions. Feedback limits them."""
-    rows = min(WIDTH // lanes, facts[FEEDBACK_LAG] or WIDTH)
-    narrow = min(LINE // lanes, rows)
-    return int(narrow if rows <= _WIDE_COST * narrow else rows)
-
-
-@subkernel
-def run_rows(
-    linked: Integers, begin: int, end: int, step: int, lanes: int, origin: int, rows: int
-) -> None:
-    """Work out `rows` samples at `begin`, `begin + step`, ... before `end`."""
-    size, floats = 4 * lanes, min(rows, end - begin) * lanes
-    for width in WIDTHS:
-        if 0 < floats <= width:
-            program = whole(linked.ctypes.data)
-            execute((width, program, begin * size, end * size, step * size, lanes, origin))
-            return
