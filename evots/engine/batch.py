@@ -158,15 +158,7 @@ def _run_blocks(
             for window in range(bounds[program], bounds[program + 1]):
                 begin = min(begin, spans[window, 0])
                 end = max(end, min(longest, spans[window, 1]))
-            # A pass over the instructions works out `rows` samples, as many as feedback allows.
-            rows = step = min(WIDTH // lanes, fact[FEEDBACK_LAG] or WIDTH)
-            if not fact[FEEDBACK_LAG]:
-                begin = max(begin - (fact[WARM_UP] if fact[BUFFERS] > 1 else 0), fact[START])
-            elif not n_windows and shortest == longest and fact[PERIOD] >= step:
-                rows, step = 1, fact[PERIOD]
-                begin = fact[START] + (longest - 1 - fact[START]) % step
-            else:
-                begin = fact[START]
+            begin, step, rows = _plan_passes(fact, lanes, begin, begin + 1 == end)
             _clear(memory, row_zero, row_zero + min(fact[START], longest) * lanes)
             link(instructions, fact, taps, linked, fixed, inputs, output, stride, lanes)
             while begin < end:
@@ -206,6 +198,20 @@ def _run_blocks(
                     index = members[lane]
                     last = row_zero + (lengths[index] - 1) * lanes + lane
                     out[program * n_series + index] = memory[last]
+
+
+@subkernel
+def _plan_passes(fact: Integers, lanes: int, wanted: int, is_alone: bool) -> tuple[int, int, int]:
+    """Where passes over the instructions begin, their step, and how many samples each works out.
+
+    `wanted` is the first output that is read. If it `is_alone`, others may be skipped.
+    """
+    rows, start = min(WIDTH // lanes, fact[FEEDBACK_LAG] or WIDTH), fact[START]
+    if not fact[FEEDBACK_LAG]:
+        return max(wanted - (fact[WARM_UP] if fact[BUFFERS] > 1 else 0), start), rows, rows
+    if is_alone and wanted >= start and fact[PERIOD] >= rows:
+        return start + (wanted - start) % fact[PERIOD], fact[PERIOD], 1
+    return start, rows, rows
 
 
 @subkernel

@@ -46,7 +46,7 @@ UNUSED, TEMPORARY, TAPS, NUMBER, DILATION = 0, 4, 5, 6, 7
 ) = range(11)
 # fmt: on
 
-# The lowering's notes on each spliced node, after its five fields.
+# The lowering's notes on each spliced node, after its five fields. _IS_NAN is as KEEPS_NAN.
 _USES, _NEXT, _VARIANT, _KIND, _INDEX, _IS_NAN, _WARM_UP = range(5, 12)
 
 
@@ -75,10 +75,8 @@ def lower(templates: Templates, genes: Integers, bounds: Integers) -> Programs:
         raise ValueError("A tree is malformed: give each function all of its arguments.")
     instructions = np.empty((total + len(bounds), 6, 3), np.int32)
     facts = np.zeros((len(bounds) - 1, KEEPS_NAN + 1), np.int64)
-    spliced, work = (
-        np.empty((largest, _WARM_UP + 1), np.int64),
-        np.empty((3, 4 * largest), np.int64),
-    )
+    spliced = np.empty((largest, _WARM_UP + 1), np.int64)
+    work = np.empty((3, 4 * largest), np.int64)
     count = _lower(
         templates.nodes.array(), table, genes, bounds, spliced, work, instructions, facts
     )
