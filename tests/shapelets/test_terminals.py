@@ -5,7 +5,7 @@ from evots.data.series import as_series
 from evots.language.definition import Channel, Measurements
 from evots.language.functions import Equation
 from evots.language.system import name_loops
-from evots.model.compiled import signals_of
+from evots.model.interpreted import signals_of
 from evots.shapelets.terminals import find_shapelets, shapelet_terminals
 from tests import naive_shapelets as twin
 
