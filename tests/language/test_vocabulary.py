@@ -127,7 +127,7 @@ def test_a_users_primitive_keeps_its_name_and_loads_without_its_code(tmp_path):
         str(clf.trees_[0]) == "add(mul(softsign(resonator[frequency=0.22;radius=0.9](x0)), x1), y1)"
     )
     assert clf.trees_[0][3].family is not None
-    assert seed in str(clf.model_)
+    assert seed.replace("frequency=", "") in str(clf.model_)
     forms = (clf.model_.export("latex"), str(clf.model_.to_sympy()))
     assert all("softsign" in form and "resonator" in form for form in forms)
     clf.model_.save(tmp_path / "m.json")
