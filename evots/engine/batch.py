@@ -174,25 +174,24 @@ def _run_blocks(
                     break
 
             if frame:
-                own = out[program * frames_before[n_series] :]
-                _write_frames(state, output, lanes, members, frame, frames_before, own)
+                frames = out[program * frames_before[n_series] :]
+                _write_frames(state, output, lanes, members, frame, frames_before, frames)
                 continue
             for window in range(bounds[program], bounds[program + 1]):
                 at = window * pooling.WHOLE * n_series
                 start, stop = spans[window, 0], spans[window, 1]
                 for line in range(0, len(members), LINE):
-                    size = min(LINE, len(members) - line)
+                    own = members[line : line + LINE]
                     pooling.reset(state, thresholds[window])
-                    for lane in range(size):
-                        state[pooling.LENGTH * LINE + lane] = lengths[members[line + lane]]
+                    for lane in range(len(own)):
+                        length = lengths[np.uint64(own[lane])]
+                        state[pooling.LENGTH * LINE + lane] = length
+                        state[pooling.COUNT * LINE + lane] = max(min(stop, length) - start, 0)
                     row = output + 4 * (start * lanes + line)
                     pooling.accumulate(
                         state, row, 4 * lanes, start, start, min(stop, longest), shortest
                     )
-                    for lane in range(size):
-                        index = members[line + lane]
-                        count = min(stop, lengths[index]) - start
-                        pooling.report(state, lane, count, out, at + index, n_series)
+                    pooling.report(state, own, out, at, n_series)
             if not n_windows:
                 for lane in range(len(members)):
                     index = members[lane]

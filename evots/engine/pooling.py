@@ -118,13 +118,28 @@ def accumulate(
         begin = stop
 
 
+@procedure
+def _copy_statistics(builder: Any, state: Any, out: Any, step_bytes: Any) -> None:
+    for index in range(WHOLE):
+        row = load(builder, offset(builder, state, index * LINE), LINE)
+        row.store(offset(builder, out, index, step_bytes))
+
+
 @subkernel
 def report(
-    state: NDArray[np.float32], lane: int, count: int, out: NDArray[np.float32], at: int, step: int
-) -> None:
-    """Write one lane's statistics to `out[at::step]`."""
+    state: NDArray[np.float32], series: NDArray[np.int64], out: NDArray[np.float32], at: int,
+    step: int,
+) -> None:  # fmt: skip
+    """End a window, whose counts the caller sets. A lane goes to `out[at + series::step]`."""
+    for index in range(_N_SUMS * LINE):
+        state[TOTAL * LINE + index] += state[WHOLE * LINE + index]
+    in_order = 0
+    for lane in range(len(series)):
+        in_order += series[lane] == series[0] + lane
+    if in_order == LINE:
+        target = whole(out.ctypes.data) + 4 * (at + series[0])
+        _copy_statistics((whole(state.ctypes.data), target, 4 * step))
+        return
     for index in range(WHOLE):
-        out[at + index * step] = state[index * LINE + lane]
-    for index in range(_N_SUMS):
-        out[at + (TOTAL + index) * step] += state[(WHOLE + index) * LINE + lane]
-    out[at + COUNT * step] = max(count, 0)
+        for lane in range(len(series)):
+            out[np.uint64(at + index * step + series[lane])] = state[index * LINE + lane]
