@@ -10,13 +10,13 @@ from typing import Any
 from evots.classifiers.events import EventDetector
 from evots.cli.inputs import recordings_and_test
 from evots.cli.output import one_line, say, show
-from evots.cli.summary import around_model, saving
+from evots.cli.searching import deadline_of, fit_until, notes_on_stopping
+from evots.cli.summary import around_model, saving, size_and_cost
 from evots.data import Dataset
 from evots.experiments.class_table import aligned, short_label
 from evots.experiments.packs import load_packs
 from evots.experiments.spelling import suggestion
 from evots.export.prose.wording import duration
-from evots.language.pools import signals_read
 from evots.model import Model
 from evots.model.event_scores import EventScore
 
@@ -28,20 +28,12 @@ def fit_events(
 ) -> None:
     detector = _detector(arguments, settings)
     train, test = recordings_and_test(arguments)
-    began, is_interrupted = time.monotonic(), False
-    if isinstance(limit := detector.time_limit, int | float):
-        detector.time_limit = max(limit - (began - arguments.began), limit / 2)
-    try:
-        detector.fit(train)
-    except KeyboardInterrupt:
-        if not (is_interrupted := hasattr(detector, "stopped_early_")):
-            raise
+    began = time.monotonic()
+    is_interrupted = fit_until(detector, train, deadline_of(detector, arguments.began))
     seconds, model, notes = time.monotonic() - began, detector.model_, list(detector.notes_)
     if output is not None:
         model.save(output)
-    if detector.stopped_early_:
-        cause = "An interrupt" if is_interrupted else "The time limit"
-        notes.append(f"{cause} ended the search: this is the best model so far.")
+    notes += notes_on_stopping(detector, is_interrupted)
     scores = {
         "Training": (model.score_events(train, n_jobs=detector.n_jobs), "that chose the model")
     }
@@ -100,9 +92,7 @@ def _as_json(
         "events": {**figures(fair), "hours": fair.hours, "classes": by_class, **rule},
         **{key: scores[title][0].f1 if title in scores else None for title, key in keys.items()},
         "split": _on(fair, words),
-        "equations": len(signals_read(definition.features)),
-        "features": len(definition.features),
-        "cost": {"target": target, **asdict(model.cost(target))},
+        **size_and_cost(model, target),
     }
 
 

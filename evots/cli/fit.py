@@ -10,6 +10,7 @@ import numpy as np
 
 from evots.cli.inputs import training_and_test
 from evots.cli.output import checked_output, one_line, say, show
+from evots.cli.searching import deadline_of, fit_until, notes_on_stopping
 from evots.cli.summary import Figure, Fitted, as_json, summary
 from evots.data import Dataset
 from evots.data.atomic import is_stream
@@ -83,10 +84,7 @@ def _search(
         weights, weighed = {}, "The classes are not weighed equally, as the checkpoint's were not."
     classifier.set_params(**weights)
 
-    began, deadline = time.monotonic(), None
-    if isinstance(limit := classifier.time_limit, int | float):
-        # The limit covers starting up and reading, unless they would leave the search nothing.
-        deadline = max(arguments.began + limit, began + limit / 2)
+    began, deadline = time.monotonic(), deadline_of(classifier, arguments.began)
     figures, notes, is_interrupted = {}, [weighed] * bool(weighed), False
     if test is None:
         try:
@@ -98,13 +96,13 @@ def _search(
             kept, held = train.take(parts.fit), train.take(parts.held)
             say(f"No test data, so first fitting without {len(held)} series, to score on them.")
             trial = _trial_of(classifier, trial_checkpoint)
-            if is_interrupted := _fit(trial, kept, deadline, _ESTIMATE_TIME):
+            if is_interrupted := fit_until(trial, kept, deadline, _ESTIMATE_TIME):
                 classifier, train = trial, kept
             else:
                 say(f"Fitting on all {len(train)} series.")
             figures["estimated"] = _figure(trial, held, parts.words)
     if not is_interrupted:
-        is_interrupted = _fit(classifier, train, deadline, 1)
+        is_interrupted = fit_until(classifier, train, deadline)
     seconds = time.monotonic() - began
 
     model, is_cut = classifier.model_, classifier.stopped_early_
@@ -114,9 +112,7 @@ def _search(
     figures = {"train": _figure(classifier, train, chose), **figures}
     if test is not None:
         figures["test"] = _figure(classifier, test, describe_test(train, test))
-    if is_cut:
-        cause = "An interrupt" if is_interrupted else "The time limit"
-        notes.append(f"{cause} ended the search: this is the best model so far.")
+    notes += notes_on_stopping(classifier, is_interrupted)
     fair = figures.get("test") or figures.get("estimated")
     fitted = Fitted(
         method, model, train, figures, fair, seconds, notes, is_cut, arguments.output, target
@@ -137,19 +133,6 @@ def _trial_of(classifier: Any, checkpoint: str | None) -> Any:
     if "checkpoint" in settings:
         settings["checkpoint"] = checkpoint
     return type(classifier)(**settings)
-
-
-def _fit(classifier: Any, data: Dataset, deadline: float | None, share: float) -> bool:
-    """Fit within `share` of the time left. True if an interrupt ended it, but left a model."""
-    if deadline is not None:
-        classifier.time_limit = max(deadline - time.monotonic(), 0) * share
-    try:
-        classifier.fit(data)
-    except KeyboardInterrupt:
-        if not hasattr(classifier, "stopped_early_"):
-            raise
-        return True
-    return False
 
 
 def _figure(classifier: Any, data: Dataset, words: str) -> Figure:

@@ -83,7 +83,7 @@ def around_model(
 
 def as_json(fitted: Fitted) -> dict[str, Any]:
     """What was not measured is None."""
-    figures, fair, features = fitted.figures, fitted.fair, fitted.model.definition.features
+    figures, fair = fitted.figures, fitted.fair
     return {
         "method": fitted.method,
         **{f"{k}_accuracy": figures[k].score.accuracy if k in figures else None for k in _TITLES},
@@ -93,13 +93,20 @@ def as_json(fitted: Fitted) -> dict[str, Any]:
         "unclassified": fair and fair.score.unclassified,
         "split": fair and fair.words,
         "class_counts": class_counts(fitted.train.y),
-        "equations": len(signals_read(features)),
-        "features": len(features),
-        "cost": {"target": fitted.target, **asdict(fitted.model.cost(fitted.target))},
+        **size_and_cost(fitted.model, fitted.target),
         "fit_seconds": fitted.seconds,
         "nodes": count_nodes(fitted.model),
         "stopped_early": fitted.stopped_early,
         "model": fitted.saved_as,
+    }
+
+
+def size_and_cost(model: Model, target: str) -> dict[str, Any]:
+    features = model.definition.features
+    return {
+        "equations": len(signals_read(features)),
+        "features": len(features),
+        "cost": {"target": target, **asdict(model.cost(target))},
     }
 
 

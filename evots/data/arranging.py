@@ -15,7 +15,7 @@ from evots.data.recordings.cutting import cut_recording, measured_rate, whole_re
 from evots.data.tables.column_values import ENOUGH_ROWS
 from evots.data.tables.gathering import as_dataset, gather, in_order_of_appearance, rows_at
 from evots.data.tables.inference import infer_roles
-from evots.data.tables.matching import match_roles, spare_columns
+from evots.data.tables.matching import match_roles
 from evots.data.tables.roles import Roles, series_keys
 from evots.data.tables.table import Table
 from evots.data.tables.threads import in_shares
@@ -54,7 +54,7 @@ def _spare_label(table: Table, roles: Roles) -> int | None:
     """New recordings may mark their events in a column that the training's did not have."""
     named = (
         at
-        for at in spare_columns(table, roles)
+        for at in roles.spare(table)
         if names.is_marker(table.names[at]) or names.role(table.names[at])[0] == "label"
     )
     return next(named, None)

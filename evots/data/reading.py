@@ -19,7 +19,7 @@ from evots.data.layout import Layout
 from evots.data.options import Channels, Column, Length, Request, as_stated, checked_options
 from evots.data.series import as_series, check_axes
 from evots.data.sources.files import File
-from evots.data.sources.folders import Entry, Folder, dataset_parts, list_paths
+from evots.data.sources.folders import Entry, Folder, dataset_parts, left_beside, list_paths
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 # A part's name in messages, and what reads it. An .npz may give a test set as well.
@@ -146,7 +146,8 @@ def _folder_readers(folder: Folder, request: Request) -> list[Reader]:
 def _read_entry(folder: Folder, entry: Entry, request: Request) -> Sequence[Dataset | None]:
     if not _is_recording(entry, request):
         file, entry.file = entry.open(), None
-        return _read_one(file, request)
+        first, test = _read_one(file, request)
+        return first.noting(*left_beside(folder, entry)), test
     lone = Folder(entry.input_name, folder.root, [entry], is_lone_file=True)
     return _folder_readers(lone, request)[0][1](request)
 
@@ -175,7 +176,7 @@ def _is_recording(entry: Entry, request: Request) -> bool:
     return has_captures(file, request)
 
 
-def _read_one(source: Any, request: Request) -> Sequence[Dataset | None]:
+def _read_one(source: Any, request: Request) -> tuple[Dataset, Dataset | None]:
     """The series in one source, and the test set that an .npz may hold beside them."""
     source = converted(source) if isinstance(source, File) else source
     form, notes = (source.form, source.notes) if isinstance(source, File) else ("frame", ())

@@ -51,6 +51,8 @@ class Table(msgspec.Struct, frozen=True):
     names: str | None = None
     rate: float | None = None
     units: str | list[str] | None = None
+    epochs: str | int | list[str | int] | None = None
+    offset: int | str | None = None
 
 
 class Entry(msgspec.Struct, frozen=True):

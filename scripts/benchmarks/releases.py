@@ -3,7 +3,6 @@
 import argparse
 import re
 import tempfile
-import time
 from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,14 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import interfaces, measures
-from benchmarks.common import count_cpu_time, duration, print_head, print_row, short
+from benchmarks.common import count_cpu_time, duration, print_head, print_row, short, timed
 from benchmarks.equations import SUITE, THREADS
 from benchmarks.workers import SCRIPTS, Worker
 
 # A quick measure's turn takes 0.05 s, so half a second of calls comes before the turns that count.
 TURNS, COUNTED = 15, 5
 # The seconds after which a slow measure gets no third turn, and no second one.
-PATIENCE, LONG = 3, 10
+PATIENCE, LONG = 2, 10
 TITLES = "0.1", "this tree", "speed-up"
 
 
@@ -78,10 +77,12 @@ class Race:
 
     def seconds(self, name):
         """The median of a measure in each release. The first turns warm up."""
-        turns, began = [], time.perf_counter()
+        turns, quickest = [], np.inf  # a turn in which a model compiles itself must not end them
         while len(turns) < TURNS:
-            turns.append([self.old.measure(name), self.new.measure(name)])
-            if (time.perf_counter() - began) / 2 > (PATIENCE if turns[1:] else LONG):
+            turn, spent = timed(lambda: [self.old.measure(name), self.new.measure(name)])
+            turns.append(turn)
+            quickest = min(quickest, spent / 2)
+            if len(turns) * quickest > (PATIENCE if turns[1:] else LONG):
                 break
         return np.median(turns[1:][-COUNTED:] or turns, axis=0)
 

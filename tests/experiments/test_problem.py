@@ -1,3 +1,4 @@
+import inspect
 import os
 import subprocess
 import sys
@@ -6,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from evots import read
 from evots.experiments.methods import make_classifier
-from evots.experiments.problem import load_problem, load_problem_data
+from evots.experiments.problem import Table, load_problem, load_problem_data
 from tests.commands import refusal, succeeds, write_problem
 
 ROOT = Path(__file__).parents[2]
@@ -75,3 +77,7 @@ def test_a_script_prints_the_papers_figures_beside_ours(tmp_path, script, publis
     command = [sys.executable, ROOT / "scripts" / script[0], *script[1:], "--runs", "1"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert published in done.stdout
+
+
+def test_a_table_takes_every_option_of_read():
+    assert set(Table.__struct_fields__) == set(inspect.signature(read).parameters) - {"source"}

@@ -30,9 +30,8 @@ def series_in(
     if "x_train" not in arrays:
         return _dataset(arrays, input_name, need_samples), None
     train = _dataset(_part(arrays, "_train"), input_name, need_samples)
-    return train, _dataset(
-        _part(arrays, "_test"), input_name, False
-    ) if "x_test" in arrays else None
+    test = _dataset(_part(arrays, "_test"), input_name, False) if "x_test" in arrays else None
+    return train, test
 
 
 def _part(arrays: Arrays, suffix: str) -> Arrays:

@@ -170,6 +170,22 @@ def dataset_parts(folder: Folder) -> list[Entry]:
     return [parts[chosen, part] for part in ("train", "test") if (chosen, part) in parts]
 
 
+def left_beside(folder: Folder, entry: Entry) -> list[str]:
+    """A note on the files of `entry`'s kind that are no part or description of its dataset."""
+    path = PurePosixPath(entry.path.removesuffix(".gz"))
+    found = _PART.fullmatch(path.stem)
+    if not found or found[2].lower() != "train":
+        return []
+    known = re.compile(
+        rf"(?i)(.*[/_-])?(train|test|readme)\b.*|(.*/)?{re.escape(found[1] or '')}\..*"
+    )
+    others = [
+        e.path for e in folder.entries if e.suffix == entry.suffix and not known.fullmatch(e.path)
+    ]
+    fix = "pass --names if each file is a recording"
+    return [f"Read {entry.path}, and passed over {listed(others)}: {fix}."] * bool(others)
+
+
 def _are_twins(one: Entry, other: Entry) -> bool:
     """Such as ann/train.csv and bo/train.csv, neither of which is the whole training set."""
     first, second = one.path.split("/"), other.path.split("/")

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 from evots.data.dataset import default_channel_names
 from evots.data.options import Options
-from evots.data.tables.column_values import (
-    runs_like_recording,
-)
+from evots.data.tables.column_values import runs_like_recording
 from evots.data.tables.roles import Roles
 from evots.data.tables.table import Table
 from evots.data.text import quote

@@ -14,7 +14,7 @@ from evots.data.tables.table import Table
 
 
 def left_out_facts(table: Table, roles: Roles, window: int | None) -> Iterator[Fact]:
-    spare = sorted(set(range(len(table.names))) - roles.taken() - set(roles.signals))
+    spare = roles.spare(table)
     runs = names.numbered_runs({at: table.names[at] for at in spare})
     samples = {at for run in runs.values() for at in run}
     for at in spare:

@@ -44,8 +44,7 @@ def infer_roles(table: Table, options: Options, for_training: bool = False) -> R
         roles.group = choose_group(left_out_facts(table, roles, options.rows))
         if roles.group is not None:
             table.notes.append(group_note(table.names[roles.group]))
-    used = roles.taken() | set(roles.signals)
-    unused = [name for at, name in enumerate(table.names) if at not in used and name]
+    unused = [table.names[at] for at in roles.spare(table) if table.names[at]]
     if unused and roles.kind != "series":
         table.notes.append(f"Left out {listed(unused)}; --channels chooses the signals.")
     return roles

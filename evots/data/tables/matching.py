@@ -76,10 +76,6 @@ def match_samples(table: Table, layout: Layout, channel_names: tuple[str, ...]) 
     return replace(roles, kind=kind, channel_names=channel_names)
 
 
-def spare_columns(table: Table, roles: Roles) -> list[int]:
-    return sorted(set(range(len(table.names))) - roles.taken() - set(roles.signals))
-
-
 def _with_renamed_time(table: Table, layout: Layout, roles: Roles) -> Roles:
     """The rate and the gaps are checked even if the time column has another name."""
     if roles.time is not None or (layout.time is None and layout.rate is None):
@@ -98,16 +94,14 @@ def _with_renamed_time(table: Table, layout: Layout, roles: Roles) -> Roles:
         # "time" moves on more often than the "date" beside it.
         return is_clock, change_rate(table, at), -names.role(name)[1]
 
-    return replace(
-        roles, time=max(filter(is_time, spare_columns(table, roles)), key=promise, default=None)
-    )
+    return replace(roles, time=max(filter(is_time, roles.spare(table)), key=promise, default=None))
 
 
 def _with_new_group(table: Table, roles: Roles) -> Roles:
     """No window may span two machines, even if training had no column to name them."""
     groups = (
         at
-        for at in spare_columns(table, roles)
+        for at in roles.spare(table)
         if names.role(table.names[at])[0] == "group" and table.categories(at)[0].min(initial=0) >= 0
     )
     return replace(roles, group=next(groups, None)) if roles.group is None else roles

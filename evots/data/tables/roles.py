@@ -29,6 +29,9 @@ class Roles:
     def taken(self) -> set[int]:
         return {position for role in ROLES if (position := getattr(self, role)) is not None}
 
+    def spare(self, table: Table) -> list[int]:
+        return sorted(set(range(len(table.names))) - self.taken() - set(self.signals))
+
     def layout(self, table: Table, **fields: Any) -> Layout:
         name = table.unique_name
         named: dict[str, Any] = {

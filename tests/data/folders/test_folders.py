@@ -228,6 +228,13 @@ def test_regular_captures_are_series_and_stray_empty_lines_are_not(folder):
         assert [x.shape[1] for x in read(path).X] == [20] * 5 + [19, 21, 20]
 
 
+def test_a_table_beside_a_datasets_files_is_not_passed_over_in_silence(folder):
+    rows = "1,0.5,0.25,0.75\n2,0.25,0.5,0.125\n"
+    files = dict.fromkeys(["walk_train.csv", "walk_test.csv", "walk.csv", "README.csv"], rows)
+    assert "passed over" not in str(read(folder(files, "whole")).notes)
+    assert "passed over 'run_1.csv':" in str(read(folder(files | {"run_1.csv": rows})).notes)
+
+
 def test_a_label_column_wins_and_subfolders_are_then_the_groups(folder):
     def log(column):
         labels = np.repeat(["up", "down"], 20)[:, None]
