@@ -16,6 +16,8 @@ from evots.language.definition import Channel
 # The columns of `Packed.blocks`. A block is `(channel, time, lane)`, and holds the series
 # `order[FIRST : FIRST + SIZE]`, longest first. OFFSET and STRIDE count floats.
 OFFSET, STRIDE, LANES, FIRST, SIZE = range(5)
+# A line of series is packed this many samples at a time, so that its rows stay in the cache.
+_TILE = 64
 
 
 def scaling_table(channels: Sequence[Channel]) -> NDArray[np.float64]:
@@ -82,34 +84,32 @@ def _pack(
     order: Integers, scaling: NDArray[np.float64], blocks: Integers, history: int,
     values: NDArray[np.float32],
 ) -> None:  # fmt: skip
+    """Scale the samples into their blocks. A gap repeats the value before it."""
     for block in range(len(blocks)):
-        lanes = blocks[block, LANES]
+        lanes, size, members = (
+            blocks[block, LANES],
+            blocks[block, SIZE],
+            order[blocks[block, FIRST] :],
+        )
         for channel in range(len(scaling)):
+            offset, factor, is_single = (
+                scaling[channel, 0],
+                scaling[channel, 1],
+                scaling[channel, 2],
+            )
             row = blocks[block, OFFSET] + channel * blocks[block, STRIDE] + history * lanes
-            # A few lines at a time, so that the rows being filled stay in the nearest cache.
-            for begin in range(0, lengths[order[blocks[block, FIRST]]], 4096 // lanes):
-                for lane in range(blocks[block, SIZE]):
-                    index = order[blocks[block, FIRST] + lane]
-                    source = starts[index] + channel * strides[index] + begin
-                    count = min(lengths[index] - begin, 4096 // lanes)
-                    target = row + begin * lanes + lane
-                    held = values[target - lanes] if begin else np.float32(0)
-                    scale(samples, source, count, scaling, channel, held, values, target, lanes)
-
-
-@subkernel
-def scale(
-    samples: NDArray[np.float64], source: int, count: int, scaling: NDArray[np.float64],
-    channel: int, held: np.float32, values: NDArray[np.float32], target: int, step: int,
-) -> None:  # fmt: skip
-    """Scale `count` samples into every `step`-th value. A gap repeats the value before it."""
-    offset, factor, is_single = scaling[channel, 0], scaling[channel, 1], scaling[channel, 2] != 0
-    for n in range(count):
-        # Unsigned indices spare numba's test for negative ones.
-        sample = samples[np.uint64(source + n)]
-        if sample == sample:
-            held = scaled_sample(sample, offset, factor, is_single)
-        values[np.uint64(target + n * step)] = held
+            for first in range(0, size, LINE):
+                for begin in range(0, lengths[members[first]], _TILE):
+                    for lane in range(first, min(first + LINE, size)):
+                        index, target = members[lane], row + begin * lanes + lane
+                        source = starts[index] + channel * strides[index] + begin
+                        held = values[target - lanes] if begin else np.float32(0)
+                        for n in range(min(lengths[index] - begin, _TILE)):
+                            # Unsigned indices spare numba's test for negative ones.
+                            sample = samples[np.uint64(source + n)]
+                            if sample == sample:
+                                held = scaled_sample(sample, offset, factor, is_single != 0)
+                            values[np.uint64(target + n * lanes)] = held
 
 
 @subkernel
