@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 
@@ -53,6 +54,7 @@ class Members:
     names: str | None = None
 
     @cached_property
+from itertools import takewhile
     def by_name(self) -> dict[str, list[Member]]:
         """The members under each way to name them; `*` stands for all in a folder."""
         known = defaultdict(list)
@@ -163,8 +165,9 @@ def _is_other_json(entry: Entry) -> bool:
 
 def _shared(members: Sequence[Member]) -> str:
     """The folders that all paths begin with."""
-    start = posixpath.commonprefix([member.path for member in members])
-    return start[: start.rfind("/") + 1]
+    folders = {member.path[: member.path.rfind("/") + 1] for member in members}
+    levels = zip(*(folder.split("/")[:-1] for folder in folders), strict=False)
+    return "".join(f"{names[0]}/" for names in takewhile(lambda n: len(set(n)) == 1, levels))
 
 
 def _split(members: Members) -> None:
