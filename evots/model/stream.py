@@ -38,7 +38,8 @@ class Stream:
         if (end := self._n_waiting + chunk.shape[1]) <= _MOST_WAITING:
             self._waiting[:, self._n_waiting : end], self._n_waiting = chunk, end
         else:
-            self._catch_up()
+            if self._n_waiting:
+                self._catch_up()
             self._take(chunk)
         return []
 
@@ -64,10 +65,9 @@ class Stream:
         """Begin a new series."""
         self._tallies, self._following.count = self._inspector.tally.start(1), 0
         self._n_waiting = 0
-        self._take(self._waiting[:, :0])
 
     def _catch_up(self) -> None:
-        if count := self._n_waiting:
+        if (count := self._n_waiting) or not self._following.count:
             self._n_waiting = 0
             self._take(np.ascontiguousarray(self._waiting[:, :count]))
 

@@ -60,6 +60,17 @@ def passes_of(equations: Sequence[Equation], pooled: Sequence[Feature]) -> list[
     return passes
 
 
+def cycles_of(passes: Sequence[Pass], n_pools: int) -> tuple[float, float]:
+    """Roughly, for a vector: of the work that can run along time, and of that which cannot."""
+    along, across = 20.0, 2 + 0.4 * n_pools  # reading and checking the input
+    for one in passes:
+        nodes = [expr for expr in walk(e.expr for e in one.equations) if expr.args]
+        work = sum(2 * len(e.params[0]) + 20 if e.op == "distance" else 0.5 for e in nodes)
+        along += 0 if one.has_feedback else work / one.period
+        across += max(work, 5) / one.period if one.has_feedback else 0
+    return along, across
+
+
 def _with_memory_apart(core: Sequence[Equation]) -> list[Equation]:
     """Frames and distances become equations of their own, as each has a loop that suits it."""
     fresh_name, names, result = name_supply(core, "m"), dict[Expr, str](), list[Equation]()

@@ -10,7 +10,7 @@ from evots.data.series import SeriesSet
 from evots.engine.batch import Singles
 from evots.engine.jit import in_threads
 from evots.engine.straight.inputs import SERIES_BYTES
-from evots.engine.straight.passes import passes_of
+from evots.engine.straight.passes import cycles_of, passes_of
 from evots.engine.straight.plan import Plan
 from evots.engine.straight.steps import Clock, Code, compile_routines, table_of
 from evots.engine.vector import LINE, zeros
@@ -21,12 +21,10 @@ from evots.language.pools import pooled
 JOB_FIELDS, _HEADER = 9, 24
 # Two vectors a row keep the adders busy while a sum waits for its last result.
 _LANES = 2 * LINE
-# A series costs about this many times as much alone as in a full block.
-_LONE_COST = 6
 # A longer history of a whole block would take too much memory.
 _DEEPEST_IN_BLOCKS = 2**13
-# Steps times samples below which starting a thread costs more than it saves.
-_WORTH_A_THREAD = 10_000_000
+# The cycles below which starting a thread costs more than it saves.
+_WORTH_A_THREAD = 1_000_000
 _ROUTINE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 
 
@@ -66,15 +64,18 @@ def _drive(code: Code) -> None:
 
 
 class Table:
-    """A plan as one step of the routine at `address`, which needs `size` int64 of memory."""
+    """A plan as one step of the routine at `address`, which needs `size` int64 of memory.
 
-    def __init__(self, plan: Plan) -> None:
+    A row takes about so many `cycles`.
+    """
+
+    def __init__(self, plan: Plan, cycles: float) -> None:
         driver, steps = (_drive, plan.lanes), plan.advancing + plan.finishing
         self.address = compile_routines([driver, *(routine for routine, _ in steps)])[driver]
         places = plan.series, plan.results, plan.state, plan.size, plan.tile
         fields = *places, table_of(plan.advancing), table_of(plan.finishing)
         self.step = np.frombuffer(table_of([(driver, fields)]), np.int64)
-        self.size, self.n_steps = _HEADER + plan.size // 8, len(plan.advancing)
+        self.size, self.cycles = _HEADER + plan.size // 8, cycles
         self._lanes, self._call, self._step = (
             plan.lanes,
             _ROUTINE(self.address),
@@ -101,8 +102,8 @@ class Table:
 
         bounds = [0, count]
         if threads > 1 and count > lanes:
-            work = series.lengths[::lanes].cumsum() * (max(lanes, _LONE_COST) * self.n_steps)
-            n_shares = max(min(threads, len(work), work[-1] // _WORTH_A_THREAD), 1)
+            work = series.lengths[::lanes].cumsum() * self.cycles
+            n_shares = max(min(threads, len(work), int(work[-1] / _WORTH_A_THREAD)), 1)
             cuts = work.searchsorted(work[-1] / n_shares * np.arange(1, n_shares), "right")
             bounds = sorted({0, *(cuts * lanes).tolist(), count})
         in_threads(run, pairwise(bounds), len(bounds) - 1)
@@ -113,7 +114,10 @@ class Straight:
     """A model's tables for blocks of series and for lone ones, each made when first needed."""
 
     def __init__(self, model: Measurements) -> None:
-        self._model, self._passes = model, passes_of(model.equations, pooled(model.features))
+        parts = pooled(model.features)
+        self._model, self._passes = model, passes_of(model.equations, parts)
+        along, across = cycles_of(self._passes, len(parts))
+        self._cycles = {1: along / LINE + 1.5 * across, _LANES: (along + across) * _LANES / LINE}
         depths = [depth for one in self._passes for depth in one.depths.values()]
         self._lanes = _LANES if max(depths, default=0) <= _DEEPEST_IN_BLOCKS else 1
         self._tables: dict[int, Table] = {}
@@ -123,18 +127,19 @@ class Straight:
 
     def table(self, lanes: int) -> Table:
         if lanes not in self._tables:
-            self._tables[lanes] = Table(Plan(self._model, self._passes, lanes))
+            self._tables[lanes] = Table(Plan(self._model, self._passes, lanes), self._cycles[lanes])
         return self._tables[lanes]
 
     def results(self, series: SeriesSet, n_rows: int, threads: int = 1) -> Singles:
         """So many of a plan's rows of results, with a column for each series."""
         lengths, lanes = series.lengths, self._lanes
-        if len(series) * _LONE_COST <= lanes:
+        share = self._cycles[1] / self._cycles[lanes]  # of a block's time, that a lone series takes
+        if lanes == 1 or len(series) * share <= 1:
             return self.table(1).run(series, n_rows, threads)
         if (lengths == lengths[0]).all():
             return self.table(lanes).run(series, n_rows, threads)
         order = (-lengths).argsort(kind="stable")
-        if lengths.sum() * _LONE_COST <= lengths[order[::lanes]].sum() * lanes:
+        if lengths.sum() * share <= lengths[order[::lanes]].sum():
             return self.table(1).run(series, n_rows, threads)
         found: Singles = self.table(lanes).run(series.take(order), n_rows, threads)
         return found[:, order.argsort()]
