@@ -13,13 +13,13 @@ from evots.engine.straight.following import Following
 from evots.engine.straight.plan import CLASS, SCORES, VERDICT, count_scores
 from evots.engine.straight.running import Straight
 from evots.language.definition import Definition, Measurements
-from evots.language.readouts import best_classes
+from evots.language.readouts import Linear, best_classes
 from evots.model.guarding import Inspector
 from evots.model.interpreted import Interpreted
 
-# With this many features, setting the interpreter up takes about as long as compiling.
+# With so many features, which share their signals, compiling is as quick as the interpreter's setup.
 _MANY_FEATURES = 16
-# A smaller model is compiled once it has had so many samples. Each call counts as a few more.
+# Any other model is compiled once it has had so many samples. Each call counts as a few more.
 _REPAYING_SAMPLES, _SAMPLES_A_CALL = 2**23, 2**14
 
 
@@ -36,7 +36,9 @@ class Compiled:
     """Both ways give the same bits."""
 
     def __init__(self, model: Measurements) -> None:
-        self._model, self._samples = model, 0
+        is_linear = not isinstance(model, Definition) or isinstance(model.readout, Linear)
+        is_large = is_linear and len(model.features) >= _MANY_FEATURES
+        self._model, self._samples_to_go = model, 0 if is_large else _REPAYING_SAMPLES
         self._straight: Straight | None = None
         self._n_scores = count_scores(model)
 
@@ -69,13 +71,12 @@ class Compiled:
         return Following(self._straight, SCORES + self._n_scores)
 
     def _rows(self, series: SeriesSet, threads: int, with_values: bool) -> Singles | None:
-        n_features = len(self._model.features)
         if self._straight is None:
-            self._samples += int(series.lengths.sum()) + _SAMPLES_A_CALL
-            if n_features < _MANY_FEATURES and self._samples < _REPAYING_SAMPLES and has_started():
+            self._samples_to_go -= int(series.lengths.sum()) * series.n_channels + _SAMPLES_A_CALL
+            if self._samples_to_go > 0 and has_started():
                 return None
             self._straight = Straight(self._model)
-        n_rows = SCORES + self._n_scores + n_features * with_values
+        n_rows = SCORES + self._n_scores + len(self._model.features) * with_values
         return self._straight.results(series, n_rows, threads)
 
     def _split(self, rows: Singles) -> tuple[Singles, Singles]:
