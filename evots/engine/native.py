@@ -20,7 +20,7 @@ def _compiler() -> tuple[Any, Any]:
     """One for the process. Like numba's, it never frees code, so an address stays good."""
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
-    machine = binding.Target.from_default_triple().create_target_machine(
+    machine = binding.Target.from_triple(binding.get_process_triple()).create_target_machine(
         config.CPU_NAME or binding.get_host_cpu_name(), CPU_FEATURES, opt=1, jit=True
     )
     return machine, binding.create_mcjit_compiler(binding.parse_assembly(""), machine)

@@ -17,7 +17,7 @@ from evots.language.readouts import Linear, best_classes
 from evots.model.guarding import Inspector
 from evots.model.interpreted import Interpreted
 
-# With so many features, which share their signals, compiling is as quick as the interpreter's setup.
+# With so many weighted features, compiling is as quick as setting the interpreter up.
 _MANY_FEATURES = 16
 # Any other model is compiled once it has had so many samples. Each call counts as a few more.
 _REPAYING_SAMPLES, _SAMPLES_A_CALL = 2**23, 2**14

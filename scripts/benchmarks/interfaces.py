@@ -93,6 +93,12 @@ def batch_measures(model, X):
 def _push(stream, samples):
     stream.reset()
     stream.push(samples)
+    stream.scores()  # a few samples wait until they are asked about
+
+
+def _push_and_predict(stream, sample):
+    stream.push(sample)
+    stream.predict()
 
 
 def recurrent_trees(toolbox):
@@ -152,6 +158,7 @@ def call_measures(folder, path):
         "`push` in chunks of 10,000, a sample": measure(_push, stream, chunk, per=10_000),
         "The same, deciding on 500 every 100": measure(_push, windows, chunk, per=10_000),
         "`push` of one sample": measure(stream.push, series[:, :1]),
+        "The same, and its `predict`": measure(_push_and_predict, stream, series[:, :1]),
         **{f"Export to {to}": measure(model.export, to) for to in ("text", "latex", "python", "c")},
         "`to_sympy`": measure(model.to_sympy),
         "`save`": measure(model.save, folder / "saved.json"),
