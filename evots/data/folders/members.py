@@ -54,7 +54,6 @@ class Members:
     names: str | None = None
 
     @cached_property
-from itertools import takewhile
     def by_name(self) -> dict[str, list[Member]]:
         """The members under each way to name them; `*` stands for all in a folder."""
         known = defaultdict(list)
