@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from evots.engine.interpreter import ASIDE, END, IS_SLOW, LAST, SETS_ASIDE, VARIANTS
 from evots.engine.jit import kernel, subkernel
 from evots.engine.templates import (
-    ARGUMENT,
     CODES,
     CONST,
     DISTANCE,
@@ -22,6 +21,7 @@ from evots.engine.templates import (
     NODE_ARITY,
     PAST,
     PLAIN_DISTANCE,
+    SAME,
     STORE,
     Templates,
 )
@@ -76,7 +76,7 @@ def lower(templates: Templates, genes: Integers, bounds: Integers) -> Programs:
     instructions = np.empty((total + len(bounds), 6, 3), np.int32)
     facts = np.zeros((len(bounds) - 1, KEEPS_NAN + 1), np.int64)
     spliced = np.empty((largest, _WARM_UP + 1), np.int64)
-    work = np.empty((3, 4 * largest), np.int64)
+    work = np.empty((2, 4 * largest), np.int64)
     count = _lower(
         templates.nodes.array(), table, genes, bounds, spliced, work, instructions, facts
     )
@@ -131,7 +131,8 @@ def _splice(
     work: Integers, facts: Integers,
 ) -> int:  # fmt: skip
     """Join a tree's templates into one list of nodes, keeping one of each that repeats."""
-    stack, places, seen = work[0], work[1], work[2]
+    # Above the values of the branches so far, the stack has those of the template at hand.
+    stack, seen = work[0], work[1]
     room = 0
     facts[BUFFERS] = 1
     for at in range(begin, end):
@@ -147,18 +148,15 @@ def _splice(
         gene, value = genes[at], 0
         first = table[gene, FIRST_NODE]
         for row in range(first, table[gene, END_NODE]):
-            code, a, b, c, d = (
-                nodes[row, 0],
-                nodes[row, 1],
-                nodes[row, 2],
-                nodes[row, 3],
-                nodes[row, 4],
-            )
-            arity = NODE_ARITY[code]
-            a = places[a] if arity > 0 else a
-            b = places[b] if arity > 1 else b
+            code, a, b = nodes[row, 0], nodes[row, 1], nodes[row, 2]
+            c, d, arity = nodes[row, 3], nodes[row, 4], NODE_ARITY[code]
+            a = stack[depth + a] if arity > 0 else a
+            b = stack[depth + b] if arity > 1 else b
             if code == IF4:
-                c, d = places[c], places[d]
+                c, d = stack[depth + c], stack[depth + d]
+                # A branch that makes the same test again is sure of its answer.
+                c = spliced[c, 3] if _tests(spliced, c, a, b) else c
+                d = spliced[d, 4] if _tests(spliced, d, a, b) else d
             elif code == PAST and a:
                 a += buffers_before
             elif code == STORE:
@@ -166,8 +164,8 @@ def _splice(
                 if facts[BUFFERS] == 1:
                     facts[START], b = d, a
                 a = b
-            if code == ARGUMENT:
-                value = stack[depth - 1 - a]
+            if code == SAME:
+                value = a
             elif code == IF4 and (c == d or (a == b and spliced[a, 0] == INPUT)):
                 value = c  # only an input is sure not to be NaN, and so to be at most itself
             else:
@@ -189,11 +187,16 @@ def _splice(
                     spliced[size, 0], spliced[size, 1], spliced[size, 2] = code, a, b
                     spliced[size, 3], spliced[size, 4], spliced[size, _USES] = c, d, 0
                     size += 1
-            places[row - first] = value
+            stack[depth + row - first] = value
         depth += 1 - table[gene, N_ARGUMENTS]
         stack[depth - 1] = value
         buffers_before += table[gene, N_BUFFERS]
     return size
+
+
+@subkernel
+def _tests(spliced: Integers, node: int, a: int, b: int) -> bool:
+    return bool(spliced[node, 0] == IF4 and spliced[node, 1] == a and spliced[node, 2] == b)
 
 
 @subkernel

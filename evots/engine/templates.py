@@ -1,7 +1,7 @@
 """Templates: expressions as tables of nodes, which the lowering kernel splices into trees.
 
-A node is five integers: its code, then its arguments (earlier nodes of the same template),
-then its settings.
+A node is five integers: its code, then its arguments, then its settings. An argument is an
+earlier node of the same template, or -1, -2, ... for the template's own first, second, ... one.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ from evots.language.system import core_form
 
 # fmt: off
 NODE_NAMES = (
-    "argument",        # its position
+    "same",            # what it stands for
     "const",           # its bits
     "input",           # channel, lag
     "past",            # buffer, lag
@@ -30,9 +30,9 @@ NODE_NAMES = (
 )
 # fmt: on
 CODES = {name: code for code, name in enumerate(NODE_NAMES)}
-ARGUMENT, CONST, INPUT, PAST, STORE, CLOCK, DISTANCE, FUSED_DISTANCE, PLAIN_DISTANCE = range(9)
+SAME, CONST, INPUT, PAST, STORE, CLOCK, DISTANCE, FUSED_DISTANCE, PLAIN_DISTANCE = range(9)
 IF4 = CODES["if4"]
-NODE_ARITY = np.array([0, 0, 0, 0, 2, 0, 1, 1, 1, *ARITY.values()])
+NODE_ARITY = np.array([1, 0, 0, 0, 2, 0, 1, 1, 1, *ARITY.values()])
 # The columns of `Templates.table`.
 FIRST_NODE, END_NODE, N_ARGUMENTS, N_BUFFERS = range(4)
 # The name by which any template reads the output of the tree that it is part of: buffer 0.
@@ -110,7 +110,9 @@ class Templates:
 
         def place(root: Expr) -> int:
             for expr in walk([root]):
-                if expr not in places:
+                if expr.op == "argument":
+                    places[expr] = -1 - expr.params[0]
+                elif expr not in places:
                     places[expr] = append(*node(expr))
             return places[root]
 
@@ -144,8 +146,8 @@ class Templates:
                 last_zero = constant(equation.start - 1)
                 gated = place(Expr("if4", (TIME, last_zero, constant(0), equation.expr)))
             append(STORE, value, gated, buffers[equation.name], equation.start)
-        if result is not None and place(result) != len(rows) - 1:
-            rows.append(rows[places[result]])  # a template's value is its last node
+        if result is not None and not 0 <= place(result) == len(rows) - 1:
+            append(SAME, places[result])  # a template's value is its last node
         first = len(self.nodes)
         self.nodes.pending += rows
         self.table.pending.append((first, len(self.nodes), arity, len(buffers) - 1))

@@ -50,7 +50,7 @@ class Encoder:
             return b"".join(map(self._letter, tree))
 
     def tree(self, spelling: bytes) -> Individual:
-        return Individual(map(self._nodes.__getitem__, memoryview(spelling).cast("I")))
+        return Individual(map(self._nodes.__getitem__, memoryview(spelling).cast("I").tolist()))
 
     def _gene(self, node: Any) -> bytes:
         ours = self._pset.own(node)

@@ -11,12 +11,13 @@ from evots.gp.nodes import Fitness, Individual, drawn
 
 # Koza's retries for a tree that the population does not have yet.
 _ATTEMPTS = 20
+# Plain indexing of a set's own list would draw from the global generator.
+_offered = list.__getitem__
 
 
 def draw(choices: list[Any], rng: Any = random) -> Any:
     """One of these nodes, with fresh values if it is an ephemeral constant or has parameters."""
-    # Plain indexing of a set's own list would draw from the global generator.
-    node = list.__getitem__(choices, int(rng.random() * len(choices)))
+    node = _offered(choices, int(rng.random() * len(choices)))
     if isinstance(node, type):
         return node()
     return drawn(node, rng) if getattr(node, "family", None) else node
@@ -29,11 +30,11 @@ def random_nodes(pset: Any, depth: int, leaf_chance: float, rng: Any = random) -
     depths_left = [depth]
     while depths_left:
         left = depths_left.pop()
-        if left == 1 or (nodes and leaf_chance and rng.random() < leaf_chance):
+        if left == 1 or (leaf_chance and nodes and rng.random() < leaf_chance):
             nodes.append(draw(terminals, rng))
         else:
-            nodes.append(draw(functions, rng))
-            depths_left += [left - 1] * nodes[-1].arity
+            nodes.append(function := draw(functions, rng))
+            depths_left += [left - 1] * function.arity
     return nodes
 
 

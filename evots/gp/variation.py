@@ -73,7 +73,8 @@ def has_room(arities: bytes, place: slice, graft: bytes, max_depth: int) -> bool
         return True
     grown = bytearray(arities)
     grown[place] = graft
-    return len(grown) <= max_depth or _depth(grown) <= max_depth
+    # A path is some functions and one leaf.
+    return len(grown) - grown.count(0) < max_depth or _depth(grown) <= max_depth
 
 
 def crossover(

@@ -96,6 +96,18 @@ def test_trees_that_overflow_equal_the_papers_loop(count, is_ragged):
         assert naive.same_bits(row, serial_twin(tree, x, lengths, 3)), str(tree)
 
 
+def test_a_test_that_is_made_again_runs_once():
+    problem, x, lengths = make_problem(np.random.default_rng(0), 20, 1, False)
+    texts = {
+        "if4(x0, y1, if4(x0, y1, x1, x2), if4(x0, y1, x3, y2))": 1,
+        "if4(x0, y1, if4(y1, x0, x1, x2), if4(x0, y2, x3, y2))": 3,
+    }
+    for text, count in texts.items():
+        tree, encoder = gp.PrimitiveTree.from_string(text, problem.pset), problem.outputs.encoder
+        assert encoder.runner([encoder.genome(tree)]).longest == count + 1
+        assert naive.same_bits(last_outputs(problem, [tree])[0], serial_twin(tree, x, lengths, 3))
+
+
 @primitive
 def leaky(a, decay=Real(0.1, 0.9)):
     return recurrence(lambda s: decay * s.delay(2) + a)
