@@ -25,6 +25,7 @@ from evots.language.notation.writing import SYMBOLS, number
 from evots.language.pools import POOLS, Feature, Pair
 from evots.language.readouts import Sign, Tree
 from evots.language.schedule import Pace
+from evots.language.settling import running_on
 from evots.model import Model
 from evots.model.decisions import Decision
 from evots.model.explaining import Explanation
@@ -64,7 +65,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
                 scores = model.scores(training.series, training.threads)
                 doubt = _doubt(found, scores, training.y)
                 found = replace(found, readout=replace(found.readout, doubt=doubt))
-            found = guarded(found, training.series, training.y)
+            found = running_on(guarded(found, training.series, training.y), training.may_run_on)
             self.model_ = Model(ranged(found, training.series, scores), given.layout)
         self.classes_ = given.classes
         self.n_features_in_ = int(given.series.lengths.max())
@@ -99,7 +100,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
             series, tuple(replace(channel, unit=unit) for channel, unit in channels),
             given.y[sources], as_labels(given.classes), weights, blocks, places[kept],
             are_groups, given.spans is not None, layout.rate, pace, as_seed(self.random_state),
-            count_threads(self.n_jobs),
+            count_threads(self.n_jobs), pace.overlap > 1 and not layout.epochs,
         )  # fmt: skip
 
     def _weigh(

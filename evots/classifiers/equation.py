@@ -27,6 +27,7 @@ from evots.gp.training import Training, count_apart
 from evots.language.costs import Cost, cost
 from evots.language.definition import Definition, by_name
 from evots.language.pools import signals_read
+from evots.language.settling import running_on
 from evots.model import Model
 from evots.model.integers import ranged
 
@@ -178,10 +179,11 @@ class EquationClassifier(Classifier):
     def _definition_of(self, row: Row) -> Definition:
         """With what the fitted model knows of its input."""
         found = row.definition
-        return replace(
+        known = replace(
             self.model_.definition, equations=found.equations, features=found.features,
             readout=found.readout, ranges=found.ranges,
         )  # fmt: skip
+        return running_on(known, found.runs_on)
 
     def _weigh(
         self, series: SeriesSet, names: Sequence[str], classes: NDArray[Any], y: NDArray[np.intp],
@@ -211,6 +213,8 @@ class EquationClassifier(Classifier):
                 timing=(training.rate, training.pace),
             )  # fmt: skip
             training = replace(training, seed=checkpoint.seed)
+        if self.output_delays:  # such feedback seldom settles
+            training = replace(training, may_run_on=False)
         additions = Additions(
             self.primitives, self.standard_primitives, self.shapelets, self.output_delays,
             self.seed_equations, self.customise,

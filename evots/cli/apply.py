@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from evots.cli.inputs import data_for
+from evots.cli.inputs import data_for, streamed
 from evots.cli.output import one_line, say, show
 from evots.cli.spotting import predict_events, stream_events
-from evots.data import Dataset, stream_samples, stream_windows
+from evots.data import Dataset, stream_samples
 from evots.data.options import checked_options
 from evots.data.series import unpadded_length
 from evots.model import Model, load_model
@@ -54,10 +54,10 @@ def stream(arguments: Namespace) -> None:
     rows = checked_options(window=window, step=step).windows(rate, "The model")
     layout, window = model.layout.replace(window=rows.window, step=rows.step), rows.window
     has_decided = False
-    for windows in stream_windows(sys.stdin.buffer, layout, model.channel_names):
+    for windows, series in streamed(model, layout):
         say(*map(one_line, windows.notes))
-        if len(windows):
-            show(_decisions(model, windows, jobs=1))
+        if series:
+            show(_lines(model.decide(series), windows))
             has_decided = True
     if not has_decided:
         raise ValueError(f"The input ended before a whole window of {window} samples: send more.")
@@ -69,7 +69,10 @@ def _decisions(model: Model, data: Dataset, jobs: int, explain: bool = False) ->
     if explain:
         found = zip(model.explain(data, n_jobs=jobs), _places(data), strict=True)
         return [_line(one.decision, *place, *one.clauses()) for one, place in found]
-    decided = model.decide(data, jobs)
+    return _lines(model.decide(data, jobs), data)
+
+
+def _lines(decided: list[Decision], data: Dataset) -> list[str]:
     return [_line(one, *place) for one, place in zip(decided, _places(data), strict=True)]
 
 

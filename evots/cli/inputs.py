@@ -1,17 +1,22 @@
 """The data that a command's arguments name."""
 
+import sys
 from argparse import Namespace
+from collections.abc import Iterator
 
 from evots.cli.arguments import READ_OPTIONS
 from evots.cli.output import one_line, say
-from evots.data import Dataset
+from evots.data import Dataset, stream_windows
+from evots.data.layout import Layout
 from evots.data.loading import load_recordings, load_unseen, spelled
 from evots.data.reading import Paths
+from evots.data.series import SeriesSet
 from evots.data.sources.progress import showing_progress
 from evots.data.track import annotations_of
 from evots.experiments.datasets import load_labelled
 from evots.experiments.scoring import check_test_labels
 from evots.model import Model
+from evots.model.inputs import series_for
 
 
 def training_and_test(arguments: Namespace) -> tuple[Dataset, Dataset | None]:
@@ -50,3 +55,11 @@ def data_for(model: Model, source: Paths, *, scoring: bool) -> tuple[Dataset, Da
         data, train = load_unseen(source, model.layout, model.channel_names, scoring=scoring)
     say(*map(one_line, data.notes))
     return data, train
+
+
+def streamed(model: Model, layout: Layout) -> Iterator[tuple[Dataset, SeriesSet | None]]:
+    """The windows on stdin as they come, and the same as the model's series. Notes have none."""
+    assert layout.window
+    definition, slider = model.definition, model.slider(layout.window, layout.step or layout.window)
+    for data in stream_windows(sys.stdin.buffer, layout, model.channel_names, definition.runs_on):
+        yield data, series_for(definition, layout, data, slider) if len(data) else None

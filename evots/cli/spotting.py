@@ -1,14 +1,14 @@
 """`predict` and `stream` for a model that finds events."""
 
-import sys
 from collections import deque
 from collections.abc import Iterator
 from itertools import pairwise, repeat
 
 import numpy as np
 
+from evots.cli.inputs import streamed
 from evots.cli.output import one_line, say, show
-from evots.data import Dataset, stream_windows
+from evots.data import Dataset
 from evots.data.dataset import Spans, spelled_rows
 from evots.data.windows import run_bounds
 from evots.model import Model
@@ -42,14 +42,14 @@ def predict_events(model: Model, data: Dataset, jobs: int, explain: bool = False
 
 def stream_events(model: Model) -> None:
     reporter, recording, count = None, None, 0
-    for windows in stream_windows(sys.stdin.buffer, model.layout, model.channel_names):
+    for windows, series in streamed(model, model.layout):
         say(*(one_line(note) for note in windows.notes if not note.startswith("No decision")))
-        if not len(windows) or windows.spans is None:
+        if not series or windows.spans is None:
             continue
         if reporter is None or windows.spans.recordings[0] != recording:
             count += reporter.finish() if reporter else 0
             reporter, recording = _Reporter(model, windows, 0), windows.spans.recordings[0]
-        reporter.take(reporter.follower.push(model.margins(windows)), windows.spans)
+        reporter.take(reporter.follower.push(model.margins(series)), windows.spans)
     if reporter is None:
         raise ValueError(
             f"The input ended before a whole window of {model.layout.window} samples: send more."

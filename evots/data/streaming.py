@@ -124,16 +124,17 @@ def _times(
 
 
 def stream_windows(
-    file: "Binary", layout: Layout, channel_names: Sequence[str]
+    file: "Binary", layout: Layout, channel_names: Sequence[str], keeps_gaps: bool = False
 ) -> Iterator[Dataset]:
     """The windows that `read_like` would give, with their spans, each as soon as it is complete.
 
     Breaks, lost samples and rows that fill no window are told in the `notes` of a `Dataset`,
-    which may have no windows.
+    which may have no windows. If it `keeps_gaps`, a window may end in NaN, as a detector's does.
     """
     if not layout.window:
         raise ValueError("The model was not trained on windows: use stream_samples.")
-    cutter = _Cutter(layout, tuple(channel_names), layout.window, layout.step or layout.window)
+    window, step = layout.window, layout.step or layout.window
+    cutter = _Cutter(layout, tuple(channel_names), window, step, keeps_gaps or layout.is_whole)
     for chunk in stream_samples(file, layout, channel_names):
         notes = [*(cutter.restart(chunk.start) if chunk.restarts else ()), *chunk.notes]
         if len(chunk.lost) and not cutter.n_lost:
@@ -150,7 +151,10 @@ def stream_windows(
 class _Cutter:
     """Gives the buffer's windows their rows and times."""
 
-    def __init__(self, layout: Layout, names: tuple[str, ...], window: int, step: int) -> None:
+    def __init__(
+        self, layout: Layout, names: tuple[str, ...], window: int, step: int, keeps_gaps: bool
+    ) -> None:
+        self.keeps_gaps = keeps_gaps
         self.layout, self.names, self.window, self.step = layout, names, window, step
         self.buffer = WindowBuffer(len(names), window, step)
         self.recording = self.n_lost = 0
@@ -206,7 +210,7 @@ class _Cutter:
         X = np.empty((len(starts), len(self.names), self.window))
         for channel, samples in enumerate(signal):
             cut(samples, starts, X[:, channel])
-        if not self.layout.is_whole:  # A detector's windows are as the recording has them.
+        if not self.keeps_gaps:
             hold_to_the_end(X)
         return X[:, 0] if len(self.names) == 1 else X
 

@@ -52,6 +52,12 @@ class Tally:
         places = series.starts, series.strides, series.lengths
         return tallies, _add(series.samples, *places, self._limits, 0, tallies)
 
+    def faults(self, tallies: Tallies, length: int) -> Faults:
+        """Those of series of this length, given their tallies."""
+        samples, none = np.empty(0), np.zeros(len(tallies), np.int64)
+        samples.flags.writeable = False
+        return _add(samples, none, none, none, self._limits, length, tallies)
+
     def add_chunk(self, chunk: NDArray[np.float64], tallies: Tallies, before: int) -> Faults:
         """Count `(channels, time)` samples that follow `before` others."""
         samples, length = chunk.reshape(-1).view(), np.array([chunk.shape[1]])

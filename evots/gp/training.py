@@ -30,6 +30,8 @@ class Training:
     pace: Pace
     seed: int
     threads: int
+    # Whether the series stand for overlapping windows, through which signals had best run on.
+    may_run_on: bool = False
 
     def take(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> "Training":
         """By a mask or by rows. If only one group is left, each series is held out alone."""

@@ -98,7 +98,10 @@ class Size(NamedTuple):
 
 @dataclass(frozen=True)
 class Definition(Measurements):
-    """A readout turns the features into a label."""
+    """A readout turns the features into a label.
+
+    If it `runs_on`, its signals go on through a recording, and overlapping windows only pool them.
+    """
 
     readout: Readout
     convergence: tuple[float, ...] = ()  # the search's best fitness by generation, for reports
@@ -107,6 +110,7 @@ class Definition(Measurements):
     front: tuple[Size, ...] = ()
     ranges: Ranges | None = field(default=None, kw_only=True)
     events: EventRule | None = field(default=None, kw_only=True)
+    runs_on: bool = field(default=False, kw_only=True)
 
     def shortest_series(self) -> int:
         """A series must be long enough for training's sake, and for every equation to start."""

@@ -1,7 +1,6 @@
 """What a device keeps, and what it works out when. The code exports and their cost share this."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -20,6 +19,10 @@ MOST_SAMPLES = 2**16 - 1
 # The steps `start <= n < stop`.
 Span = tuple[int, float]
 ALWAYS: Span = (0, math.inf)
+
+
+def span_of(start: int, stop: int | None) -> Span:
+    return start, math.inf if stop is None else stop
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ class Kept(NamedTuple):
 
     @property
     def span(self) -> Span:
-        return self.start, math.inf if self.stop is None else self.stop
+        return span_of(self.start, self.stop)
 
     def needs_two_parts(self, pace: Pace) -> bool:
         return self.name in SUMS and self.span[1] > SUM_BLOCK and not pace.is_brief
@@ -106,56 +109,27 @@ def stores_of(equations: Sequence[Equation], held: Iterable[int] = ()) -> dict[i
     return stores
 
 
-def warm_ups(equations: Sequence[Equation]) -> dict[str, float]:
-    """The step from which each core equation no longer shows where its series began.
-
-    With feedback or `n` in it, that is never.
-    """
-    found: dict[int | str, float] = {}
-    for equation in equations:
-        is_timed = any(expr.op == "time" for expr in walk([equation.expr]))
-        lags = (
-            lag + found.get(source, 0 if isinstance(source, int) else math.inf)
-            for source, lag in history([equation]).items()
-        )
-        found[equation.name] = math.inf if is_timed else max([equation.start, *lags])
-    return {equation.name: found[equation.name] for equation in equations}
-
-
-def shared_signals(equations: Sequence[Equation], kept: Iterable[Kept], pace: Pace) -> list[str]:
-    """The fast signals that overlapping windows can share, as none pools their warm-up."""
-    if pace.overlap == 1:
-        return []
-    ready, starts = warm_ups(equations), dict[str, int]()
-    for statistic in kept:
-        starts[statistic.signal] = min(statistic.start, starts.get(statistic.signal, 2**62))
-    return [name for name, start in starts.items() if start >= ready.get(name, math.inf)]
-
-
-def can_merge(name: str, is_integer: bool) -> bool:
-    """Whether a statistic of pieces is exactly that of the whole. A sum of floats is not."""
-    return is_integer or name in ("largest", "smallest", "last", "above")
-
-
 class Panes(NamedTuple):
-    """Statistics that are kept once, for a pane of samples, and then merged into each window.
+    """How overlapping windows share a span of a signal that runs on: their samples `start:stop`.
 
-    A pane ends wherever one of their spans can begin or end: at `ends` samples into a step.
+    Statistics are kept once, and start again every `step` samples from `start`. Where the span
+    ends, they take in those of the `earlier` panes, in the order of the ring that holds them. The
+    result then waits `late` steps for its window to end. A frame lies in the pane of its last
+    sample, so a span has as many frames wherever it begins.
     """
 
-    kept: dict[Kept, Kept]  # a window's statistic, and the pane's
-    ends: set[int]
+    start: int
+    stop: int
+    earlier: int
+    late: int
 
-
-def panes_of(kept: Iterable[Kept], shared: Sequence[str], pace: Pace, is_integer: bool) -> Panes:
-    able = [one for one in kept if one.signal in shared and can_merge(one.name, is_integer)]
-    panes, step = Panes({}, set()), pace.interval or 1
-    for span, _ in Counter(one.span for one in able).most_common():
-        ends = {int(min(edge, pace.window or 0)) % step for edge in span}
-        if len(panes.ends | ends) <= step // 2:  # shorter panes would save nothing
-            panes.ends.update(ends)
-            panes.kept.update({k: k._replace(start=0, stop=None) for k in able if k.span == span})
-    return panes
+    @classmethod
+    def of(cls, span: Span, period: int, pace: Pace) -> "Panes":
+        assert pace.window and pace.step
+        stop = int(min(span[1], pace.window // period)) * period
+        start = min(span[0] * period, stop)
+        earlier, late = (stop - start - 1) // pace.step, (pace.window - stop) // pace.step
+        return cls(start, stop, earlier, late) if start < stop else cls(0, 0, 0, 0)
 
 
 def fed_back(equations: Sequence[Equation]) -> set[str]:

@@ -16,6 +16,7 @@ from evots.language.definition import Definition, Measurements
 from evots.language.readouts import Linear, best_classes
 from evots.model.guarding import Inspector
 from evots.model.interpreted import Interpreted
+from evots.model.judged import Judged
 
 # With so many weighted features, compiling is as quick as setting the interpreter up.
 _MANY_FEATURES = 16
@@ -53,11 +54,15 @@ class Compiled:
 
     def outputs(self, series: SeriesSet, threads: int = 1) -> tuple[Singles, Singles]:
         """The features and the class scores, each with a row for each series."""
+        if isinstance(series, Judged) and series.definition is self._model:
+            return series.values, series.scores
         if (rows := self._rows(series, threads, True)) is None:
             return self.interpreted.outputs(series, threads)
         return self._split(rows)
 
     def judge(self, series: SeriesSet, threads: int = 1, with_values: bool = False) -> Outputs:
+        if isinstance(series, Judged) and series.definition is self._model:
+            return Outputs(best_classes(series.scores), series.scores, series.values, series.reasons)
         if (rows := self._rows(series, threads, with_values)) is None:
             values, scores = self.interpreted.outputs(series, threads)
             return Outputs(best_classes(scores), scores, values, self.inspector.reasons(series))

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from evots.data.series import SeriesSet
 from evots.data.track import Track
-from evots.data.windows import WindowBuffer
 from evots.engine import events as kernels
 from evots.engine.batch import Singles
 from evots.engine.events import Numbers
@@ -18,6 +17,7 @@ from evots.language.events import EventRule
 from evots.language.readouts import best_classes
 from evots.model.decisions import UNKNOWN, Decision
 from evots.model.inputs import as_chunk
+from evots.model.sliding import Slider
 
 
 class Event(Decision):
@@ -90,23 +90,19 @@ class EventStream:
 
     def __init__(
         self, margins_of: Callable[[SeriesSet], Margins], rule: EventRule, classes: NDArray[Any],
-        channels: Sequence[Channel], window: int, step: int,
+        channels: Sequence[Channel], slider: Slider,
     ) -> None:  # fmt: skip
         self._margins_of, self._rule, self._classes = margins_of, rule, classes
         self._names, self._units = [c.name for c in channels], [c.unit for c in channels]
-        self.window, self.step, self.delay = window, step, rule.delay(window, step)
+        self._slider, self.window, self.step = slider, slider.window, slider.step
+        self.delay = rule.delay(self.window, self.step)
         self.reset()
 
     def push(self, samples: Any) -> list[Event]:
         """Take `(channels, time)` or 1-D samples, and give the events that they complete."""
-        first = self._buffer.first
-        signal, starts = self._buffer.push(as_chunk(samples, self._names, self._units))
-        if not len(starts):
+        if not (completed := self._slider.push(as_chunk(samples, self._names, self._units))):
             return []
-        found = self._follower.push(
-            self._margins_of(SeriesSet.windows(signal, starts, self.window))
-        )
-        first += int(starts[0])
+        found, first = self._follower.push(self._margins_of(completed[0])), int(completed[1][0])
         return [
             _event(first + at * self.step, self.window, index, self._classes, found.reasons.get(at))
             for at, index in self._spotter.push(found).tolist()
@@ -114,7 +110,7 @@ class EventStream:
 
     def reset(self) -> None:
         """Forget all samples, as after a break in the signal."""
-        self._buffer = WindowBuffer(len(self._names), self.window, self.step)
+        self._slider.reset()
         self._follower, self._spotter = Follower(self._rule), Spotter(self._rule)
 
 
@@ -127,6 +123,10 @@ class Scan:
     rule: EventRule
     classes: NDArray[Any]
     rate: float | None
+    judged: SeriesSet | None = None  # all of the windows, as the model went through them
+
+    def windows(self, chosen: Numbers) -> SeriesSet:
+        return (self.judged or self.track.windows(self.track.starts)).take(chosen)
 
     def reports(self) -> Numbers:
         """A row for each: its window's index in `track.starts`, and its class or -1."""

@@ -124,8 +124,8 @@ class Explainer:
 
     def of_events(self, scan: Scan, transform: Callable[[SeriesSet], Singles]) -> list[Explanation]:
         """An event's rival is the background."""
-        (windows, classes), track = scan.reports().T, scan.track
-        values = transform(track.windows(track.starts[windows])) if len(windows) else ()
+        windows, classes = scan.reports().T
+        values = transform(scan.windows(windows)) if len(windows) else ()
         return [
             Explanation(event, self._readout.labels[0], self.factors(own, winner, 0))
             if event.reason is None

@@ -24,6 +24,7 @@ def plain_content(definition: Definition, layout: Layout | None) -> dict[str, An
         "channels": [_plain_channel(channel) for channel in definition.channels],
         "rate": definition.rate,
         "least_samples": definition.least_samples,
+        "runs_on": definition.runs_on,
         "equations": list(map(unbroken, equations)),
         "functions": list(map(unbroken, notation.function_definitions(with_standard=True))),
         "shapelets": list(map(unbroken, notation.shapelet_definitions())),

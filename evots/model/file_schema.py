@@ -3,6 +3,7 @@
 The engine checks no bounds, so every number is bounded here and every shape is checked.
 """
 
+import math
 from collections.abc import Sequence, Sized
 from dataclasses import replace
 from typing import Annotated, Literal, NamedTuple
@@ -28,6 +29,7 @@ from evots.language.readouts import (
     Tree,
     Vote,
 )
+from evots.language.settling import settling_steps
 from evots.language.system import core_form, history
 
 # Past values that one series may need at once.
@@ -141,6 +143,7 @@ class Content(_Record, kw_only=True):
     channels: list[_Channel]
     rate: Annotated[float, Meta(gt=0)] | None = None
     least_samples: Count = 1
+    runs_on: bool = False
     equations: list[str]
     functions: list[str] = []
     shapelets: list[str] = []
@@ -175,8 +178,13 @@ def definition_of(content: Content) -> Definition:
         _require(f.signal in signals, f"a feature reads {quoted(f.signal[:40])}, not an equation")
         _require(f.pool in POOLS, f"there is no pool called {quoted(f.pool[:40])}")
         _require(f.stop is None or f.stop >= f.start, "a window stops before it starts")
+    channels = tuple(map(_channel, content.channels))
+    if content.runs_on:
+        steps = settling_steps(equations, channels)
+        is_settled = all(steps[f.signal] < math.inf for f in pooled(features))
+        _require(is_settled and bool(features), "only signals that settle can run on")
     return Definition(
-        tuple(map(_channel, content.channels)),
+        channels,
         tuple(equations),
         features,
         replace(_readout(content), labels=content.labels),
@@ -186,6 +194,7 @@ def definition_of(content: Content) -> Definition:
         tuple(Size(*row) for row in content.front),
         ranges=Ranges(**msgspec.structs.asdict(content.ranges)) if content.ranges else None,
         events=EventRule(**msgspec.structs.asdict(content.events)) if content.events else None,
+        runs_on=content.runs_on,
     )
 
 

@@ -128,6 +128,15 @@ class Inspector:
         unusable = np.flatnonzero(faults.any(axis=1) | (series.lengths < self._least)).tolist()
         return {i: self.reason(tallies[i], faults[i], series.lengths[i]) or "" for i in unusable}
 
+    def reasons_given(self, windows: SeriesSet, tallies: Tallies) -> dict[int, str]:
+        """The same by tallies that were kept as a signal ran on. They lack its range."""
+        length = int(windows.lengths[0])
+        faults = self.tally.faults(tallies, length)
+        if not len(unusable := np.flatnonzero(faults.any(axis=1) | (length < self._least))):
+            return {}
+        own = zip(unusable.tolist(), self.tally.of(windows.take(unusable))[0], strict=True)
+        return {i: self.reason(tally, faults[i], length) or "" for i, tally in own}
+
     def reason(self, tallies: Tallies, faults: NDArray[np.int8], length: int) -> str | None:
         """What is wrong with one series, if anything."""
         if length < self._least:

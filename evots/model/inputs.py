@@ -15,9 +15,13 @@ from evots.data.rates import check_same_rate, check_same_units
 from evots.data.series import SeriesSet, as_numbers, as_series
 from evots.data.track import as_signals
 from evots.language.definition import Channel, Definition
+from evots.model.sliding import Slider
 
 
-def series_for(definition: Definition, layout: Layout, X: Any) -> SeriesSet:
+def series_for(
+    definition: Definition, layout: Layout, X: Any, slider: Slider | None = None
+) -> SeriesSet:
+    """A model that runs on goes through a Dataset's windows: from rest, or as its `slider` is."""
     channels, expected = definition.channels, len(definition.channels)
     if isinstance(X, Dataset):
         check_same_rate(X.rate, definition.rate, "The data")
@@ -44,6 +48,9 @@ def series_for(definition: Definition, layout: Layout, X: Any) -> SeriesSet:
         raise ValueError(
             f"The model takes {expected} channel(s), but X has {series.n_channels}. {advice}"
         )
+    if definition.runs_on and isinstance(X, Dataset) and X.spans and X.layout.window:
+        slider = slider or Slider(definition, X.layout.window, X.layout.step or X.layout.window)
+        return slider.through(series, X.spans)
     return series
 
 

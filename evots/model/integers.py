@@ -65,9 +65,11 @@ def fixed_scores(definition: Definition, series: SeriesSet) -> Wholes:
     """`(series, class)`, as `model_scores` gives them."""
     if series.lengths.max() > MOST_SAMPLES:
         raise ValueError(f"In integers a series has at most {MOST_SAMPLES:,} samples: use windows.")
-    model = in_integers(
-        replace(definition, ranges=definition.ranges or _ranges(definition, series))
-    )
+    ranges = definition.ranges or _ranges(definition, series)
+    return replayed(in_integers(replace(definition, ranges=ranges)), series)
+
+
+def replayed(model: IntegerModel, series: SeriesSet) -> Wholes:
     rows = {kept_leaf(kept): channel(row) for row, kept in enumerate(kept_in(model.features))}
     features = formulas(
         rewrite(model.features, lambda e: rows.get(e, e)), _statistics(model, series)

@@ -26,6 +26,7 @@ from evots.model.events import Event, EventStream, Follower, Margins, Scan
 from evots.model.exporting import exported, pace_of
 from evots.model.inputs import recordings_for, series_for
 from evots.model.interpreted import signals_of
+from evots.model.sliding import Slider
 from evots.model.stream import Stream, WindowedStream
 
 if TYPE_CHECKING:
@@ -149,13 +150,15 @@ class Model:
         rule, window, step = self._detecting()
         data = recordings_for(self.definition, self.layout, X, scoring=False)
         track = Track.of(list(data.X), window, step)
-        found = self.margins(track.windows(track.starts), n_jobs)
+        windows = self.slider(window, step).along(track)
+        found = self.margins(windows, n_jobs)
         return Scan(
             track,
             Follower(rule).push(found, track.is_first),
             rule,
             self.classes_,
             self.rate or data.rate,
+            windows,
         )
 
     def margins(self, windows: Any, n_jobs: int = 1) -> Margins:
@@ -213,21 +216,20 @@ class Model:
             rule, *own = self._detecting()
             if [window or own[0], step or own[1]] != own:
                 raise ValueError("An event model keeps its own window and step: leave them out.")
-            return EventStream(self.margins, rule, self.classes_, self.definition.channels, *own)
+            slider = self.slider(*own)
+            return EventStream(self.margins, rule, self.classes_, self.definition.channels, slider)
         if window is None:
             window, step = self.layout.window, self.layout.step if step is None else step
         if window is not None:
             step = window if step is None else step
-            return WindowedStream(
-                self._compiled,
-                self.classes_,
-                self.definition.channels,
-                window,
-                step,
-            )
+            slider = self.slider(window, step)
+            return WindowedStream(self._compiled, self.classes_, self.definition.channels, slider)
         if step is not None:
             raise ValueError("A step needs a window: give both.")
         return Stream(self._compiled, self.classes_, self.definition.channels)
+
+    def slider(self, window: int, step: int) -> Slider:
+        return Slider(self.definition, window, step)
 
     # These are imported on use, so that loading a model to predict stays quick.
 

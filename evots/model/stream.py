@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evots.data.series import MAX_LENGTH, SeriesSet
-from evots.data.windows import WindowBuffer
+from evots.data.series import SeriesSet
 from evots.engine.batch import Singles
 from evots.engine.straight.plan import CLASS, SCORES
 from evots.language.definition import Channel
 from evots.model.compiled import Compiled
 from evots.model.decisions import Decision, decisions
 from evots.model.inputs import as_chunk
+from evots.model.sliding import Slider
 
 # Up to so many samples wait until they are asked about, as a few cost as much as these.
 _MOST_WAITING = 256
@@ -77,30 +77,22 @@ class Stream:
 
 
 class WindowedStream:
-    """Each `window` samples, once every `step`, are a series."""
+    """Each `window` samples, once every `step`, get a decision."""
 
     def __init__(
-        self, compiled: Compiled, classes: NDArray[Any],
-        channels: Sequence[Channel], window: int, step: int,
+        self, compiled: Compiled, classes: NDArray[Any], channels: Sequence[Channel],
+        slider: Slider,
     ) -> None:  # fmt: skip
-        for name, value in (("window", window), ("step", step)):
-            if not isinstance(value, int | np.integer) or not 1 <= value <= MAX_LENGTH:
-                raise ValueError(f"{name} must be a whole number from 1 to {MAX_LENGTH:,}.")
         self._compiled, self._classes = compiled, classes
         self._names, self._units = [c.name for c in channels], [c.unit for c in channels]
-        self.window, self.step = window, step
-        self._buffer: WindowBuffer
-        self._latest: tuple[Singles, Decision] | None
-        self.reset()
+        self._slider, self.window, self.step = slider, slider.window, slider.step
+        self._latest: tuple[Singles, Decision] | None = None
 
     def push(self, samples: Any) -> list[Decision]:
         """Take `(channels, time)` or 1-D samples, and decide each window that they complete."""
-        chunk = as_chunk(samples, self._names, self._units)
-        first = self._buffer.first
-        signal, starts = self._buffer.push(chunk)
-        if not len(starts):
+        if not (completed := self._slider.push(as_chunk(samples, self._names, self._units))):
             return []
-        scores, decided = self._judge(signal, first, starts, self.window)
+        scores, decided = self._judge(*completed)
         self._latest = scores[-1].copy(), decided[-1]
         return decided
 
@@ -118,19 +110,15 @@ class WindowedStream:
 
     def reset(self) -> None:
         """Forget all samples, as after a break in the signal."""
-        self._buffer = WindowBuffer(len(self._names), self.window, self.step)
+        self._slider.reset()
         self._latest = None
 
     def _so_far(self) -> tuple[Singles, Decision]:
         if self._latest is not None:
             return self._latest
-        held = self._buffer.held()
-        scores, decided = self._judge(held, 0, np.zeros(1, np.int64), held.shape[1])
+        scores, decided = self._judge(self._slider.held(), np.zeros(1, np.int64))
         return scores[0], decided[0]
 
-    def _judge(
-        self, held: NDArray[np.float64], first: int, starts: NDArray[np.int64], length: int
-    ) -> tuple[Singles, list[Decision]]:
-        windows, starts = SeriesSet.windows(held, starts, length), first + starts
+    def _judge(self, windows: SeriesSet, starts: NDArray[Any]) -> tuple[Singles, list[Decision]]:
         classes, scores, _, reasons = self._compiled.judge(windows)
-        return scores, decisions(starts, starts + length, self._classes[classes], reasons)
+        return scores, decisions(starts, starts + windows.lengths, self._classes[classes], reasons)

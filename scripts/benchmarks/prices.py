@@ -9,7 +9,7 @@ from benchmarks.c_export import can_measure, measure
 from benchmarks.common import print_head, print_row
 from benchmarks.emulators import run_model
 from benchmarks.varied_models import fitted_models, other_models, varied_model
-from evots.language.costs import Cost, Prices
+from evots.language.costs import Cost, prices_for
 from evots.language.targets import TARGETS
 
 # Seeds of random models, and fits with their budgets: those that set the prices, and the check's.
@@ -102,7 +102,7 @@ def fitted(target, pairs):
 
 def _counts(model, target):
     """How often a model pays each price, and what it costs besides: its state."""
-    prices = Prices(target, model.pace)
+    prices = prices_for(target, model.pace, model.definition.runs_on)
     units = np.eye(len(prices.target.prices) + 1)
     prices.target = prices.target._replace(
         prices={item: (unit,) * 3 for item, unit in zip(prices.target.prices, units, strict=False)}

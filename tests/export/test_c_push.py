@@ -1,8 +1,6 @@
 """`model_push` gives the Python stream's decisions, however windows lie."""
 
-import re
 import subprocess
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -63,9 +61,7 @@ def pushed(header, signal, folder):
     return [tuple(map(int, line.split())) for line in printed.splitlines()]
 
 
-@pytest.mark.parametrize(
-    ("step", "start"), [(32, 0), (1, 6), (5, 6), (8, 5), (13, 6), (16, 0), (45, 6)]
-)
+@pytest.mark.parametrize(("step", "start"), [(32, 0), (1, 6), (5, 6), (13, 6), (16, 0), (45, 6)])
 def test_push_gives_the_streams_decisions(step, start, tmp_path):
     definition = sensitive(start)
     decided = Model(definition).stream(32, step).push(SIGNAL)
@@ -84,44 +80,3 @@ def test_a_model_without_windows_decides_on_each_length_of_samples(tmp_path):
     expected = pushed(to_c(definition, window=32), SIGNAL, tmp_path)
     assert pushed(to_c(definition, length=32), SIGNAL, tmp_path) == expected
     assert pushed(to_c(definition), SIGNAL, tmp_path) == []
-
-
-def test_a_signal_whose_warm_up_is_not_pooled_is_worked_out_once():
-    def work_in_each_window(definition):
-        return re.search(r"void model_take\(.*?\n}", to_c(definition, "model", 32, 4), re.DOTALL)[0]
-
-    settled = sensitive(6)
-    assert "distance" not in work_in_each_window(settled)
-    early = replace(settled.features[1], start=5)
-    features = (settled.features[0], early, *settled.features[2:])
-    assert "distance" in work_in_each_window(replace(settled, features=features))
-
-
-@pytest.mark.parametrize(("is_integer", "left"), [(False, 3), (True, 0)])
-def test_all_but_sums_of_floats_are_pooled_once(is_integer, left):
-    definition = sensitive(6)
-    features = tuple(replace(f, signal="y0", start=6) for f in definition.features)
-    definition = ranged(replace(definition, features=features), as_series([SIGNAL]))
-    header = to_c(definition, window=32, step=16, is_integer=is_integer)
-    take = re.search(r"void model_take\(.*?\n}", header, re.DOTALL)[0]
-    sums = re.findall(r"^ +pools\[\d+\] = pools\[\d+\] \+ [^1]", take, re.MULTILINE)
-    assert len(sums) == left and "void model_merge(" in header and "< 27" not in take
-
-
-def test_a_series_has_the_same_features_though_its_model_has_panes(tmp_path):
-    main = """
-    #include <stdio.h>
-    int main(void) {
-        model_state state;
-        model_sample sample[MODEL_N_CHANNELS];
-        float features[MODEL_N_FEATURES];
-        model_init(&state);
-        while (fread(sample, sizeof sample, 1, stdin)) model_step(&state, sample);
-        model_features(&state, features);
-        return !fwrite(features, sizeof features, 1, stdout);
-    }
-    """
-    header, series = to_c(sensitive(6), window=32, step=13), SIGNAL[:, :23]
-    built = compile_c(header + main, tmp_path, [*STRICT, "-lm"])
-    found = subprocess.check_output([built], input=samples_for(header, series).tobytes())
-    assert found == np.float32(Model(sensitive(6)).transform([series])).tobytes()

@@ -1,17 +1,17 @@
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
 
 from evots.data.series import as_series
 from evots.language import Signal, bandpass, change
-from evots.language.costs import Cost, Prices
+from evots.language.costs import Cost, Prices, cost
 from evots.language.definition import Channel, Definition
 from evots.language.expression import channel
 from evots.language.functions import Equation
 from evots.language.pools import Feature
 from evots.language.readouts import Linear
-from evots.language.schedule import Kept, Pace
+from evots.language.schedule import Pace
 from evots.language.targets import TARGETS
 from evots.model import Model
 from evots.model.integers import ranged
@@ -65,12 +65,12 @@ def test_integers_are_priced_as_they_are_written():
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_a_statistic_of_a_shared_signal_is_cheaper_if_it_merges_exactly(target):
-    prices = Prices(target, Pace(400, 40))
+def test_work_hardly_grows_with_overlap_if_the_signals_run_on(target):
+    definition = one_equation(bandpass(Signal(channel(0)), 0.1, 0.05), "log_energy")
 
-    def saving(name):
-        apart, shared = (prices.statistic(Kept(name, "y"), 1, one) for one in (False, True))
-        return apart.instructions / shared.instructions
+    def growth(runs_on):
+        model = replace(definition, runs_on=runs_on)
+        apart, dense = (cost(model, target, Pace(2000, step)) for step in (2000, 200))
+        return dense.instructions / apart.instructions
 
-    assert saving("largest") > 5
-    assert saving("total") > 5 if TARGETS[target].is_integer else saving("total") == 1
+    assert growth(True) < 1.5 and growth(False) > 9

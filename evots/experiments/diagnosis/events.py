@@ -100,7 +100,7 @@ class Outcome:
             (np.array(nearest, np.intp), self.truth.labels[misses], 0),
         ]
         windows, truth, decided = np.hstack([np.broadcast_arrays(*part) for part in parts])
-        series = self.track.windows(self.track.starts[windows])
+        series = self.scan.windows(windows)
         return Examined(self.model, series, self.model.classes_[truth], decided), windows
 
     def place(self, owner: int, start: int, stop: int) -> str:

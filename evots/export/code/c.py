@@ -27,9 +27,9 @@ from evots.language.targets import TARGETS
 _MACROS = re.compile(r"\b(SMALL|LARGE|RARELY|ROM|READ|UNFUSED)\b")
 _TYPES = {
     **dict.fromkeys(("mask", "oldest", "dilation", "length"), "uint32_t "),
-    **dict.fromkeys(("ring", "taps", "shared"), "const NUMBER *"),
-    **dict.fromkeys(("past", "pools", "pane", "features", "scores", "results"), "NUMBER *"),
-    "ticks": "uint32_t *",
+    **dict.fromkeys(("ring", "taps"), "const NUMBER *"),
+    **dict.fromkeys(("past", "pools", "rings", "window", "features", "scores"), "NUMBER *"),
+    **dict.fromkeys(("ticks", "window_ticks"), "uint32_t *"),
     "sample": "const @_sample *",
 }
 _SPOTTER_WORDS = 4
@@ -55,20 +55,24 @@ def to_c(
             "export the model as c, or fit on shorter windows."
         )
     integers = in_integers(definition) if is_integer else None
-    program = Program(definition, _syntax(is_integer), pace, integers)
+    program = Program(definition, _syntax(is_integer), pace, integers, windows=pace)
     is_wide = not is_integer and any(channel.needs_double for channel in definition.channels)
     costs = {t: cost(definition, t, pace) for t in TARGETS if TARGETS[t].is_integer == is_integer}
-    is_staggered = pace.interval != pace.samples
+    endless = program.endless
+    is_staggered = pace.interval != pace.samples and not endless
+    n_series = 1 if endless else pace.overlap
     words = program.ticks.size + (program.pools.size or 1) + (program.past.size or 1)
-    words = pace.overlap * words + 2 * is_staggered
-    words += 1 + (program.shared_past.size or 1) + program.pane.size if program.is_shared else 0
+    words = n_series * words + 2 * is_staggered
+    if endless:
+        words += 1 + endless.ticks.size + (endless.pools.size or 1) + (endless.rings.size or 1)
     words += _SPOTTER_WORDS * bool(definition.events)
     text = _template().render(
         program=program,
         pace=pace,
         is_integer=is_integer,
         is_staggered=is_staggered,
-        pane_waits=sorted(-end % (pace.interval or 1) for end in program.panes.ends),
+        n_series=n_series,
+        endless=endless,
         sample_type="int16_t" if is_integer else "double" if is_wide else "float",
         needs_double=is_wide or program.helpers & {*IN_FLOAT64},
         n_features=len(definition.features),

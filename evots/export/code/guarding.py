@@ -23,11 +23,15 @@ _PARTS = 2**12
 
 
 class Guarding:
-    """Without `pools` it keeps no tallies. With `inputs` the samples are integers."""
+    """With `inputs` the samples are integers, which are always kept within their limits.
+
+    If it `holds_far` floats, they repeat the value before, as a filter would ring with them.
+    `tallies` are the places in `pools` of those that add up from pane to pane.
+    """
 
     def __init__(
         self, channels: Sequence[Channel], read: Iterable[int], inputs: Sequence[Input] | None,
-        pools: Array | None, out: Writer,
+        pools: Array, out: Writer, holds_far: bool,
     ) -> None:  # fmt: skip
         self._channels, self._inputs, self._out = channels, inputs, out
         self.read = sorted(read)
@@ -36,16 +40,20 @@ class Guarding:
         self._is_far: Signal | None = None
         self._missing: dict[int, Signal] = {}
         self._still: dict[int, tuple[Signal, Signal]] = {}
-        if pools is None:
-            return
+        self._holds_far, self.tallies = holds_far, list[int]()
+
+        def tally() -> Signal:
+            self.tallies.append(pools.reserve())
+            return pools.at(self.tallies[-1])
+
         for index in self.read:
             guard = channels[index].guard
             if guard.most_still is not None:
-                self._still[index] = pools.new(), pools.new()
+                self._still[index] = pools.new(), tally()
             if guard.most_missing is not None and not inputs:
-                self._missing[index] = pools.new()
+                self._missing[index] = tally()
             if guard.farthest is not None and self._is_far is None:
-                self._is_far = pools.new()
+                self._is_far = tally()
 
     def write(self, advance: Advance) -> None:
         out = self._out
@@ -128,7 +136,10 @@ class Guarding:
                     self._flag_far(index, x)
                     if (count := self._missing.get(index)) is not None:
                         out.assign_if(count, count + 1, x, "!=", x)
-                    out.assign_if(x, advance.past.at(index, 1), x, "!=", x)
+                    before = advance.past.at(index, 1)
+                    out.assign_if(x, before, x, "!=", x)
+                    if self._holds_far and self._channels[index].guard.farthest is not None:
+                        out.assign_if(x, before, abs(x), ">", limits[index])
 
     def _hold_integers(self, values: dict[int, Signal], inputs: Sequence[Input]) -> None:
         out = self._out

@@ -9,6 +9,7 @@ from evots.export.code.program import Program
 from evots.export.code.writer import Routine, Syntax, Table, float32_text
 from evots.language.definition import Definition
 from evots.language.operations import IN_FLOAT64, LEAST_PART
+from evots.language.schedule import Pace
 
 SYNTAX = Syntax(
     number=lambda value: f"F({float32_text(value)})",
@@ -54,12 +55,22 @@ def to_python(definition: Definition, window: int | None = None, step: int | Non
 
     A detector's also has `events(signal)`.
     """
-    source, rule = _source(definition, Program(definition, SYNTAX)), definition.events
-    if rule is None or window is None or step is None:
-        return source
+    if (rule := definition.events) is None or window is None or step is None:
+        return _source(definition, Program(definition, SYNTAX))
+    program = Program(definition, SYNTAX, windows=Pace(window, step))
     numbers = {name: float32_text(value) for name, value in rule.in_scores().items()}
     counts = {"window": window, "step": step, "wait": rule.wait, "rest": rule.rest}
-    return source + _template("events").substitute(numbers | counts, delay=rule.delay(window, step))
+    events = _template("events").substitute(numbers | counts, delay=rule.delay(window, step))
+    return _source(definition, program) + events + _windows(program)
+
+
+def _windows(program: Program) -> str:
+    if (endless := program.endless) is None:
+        return _template("windows").template
+    return _template("run_on").substitute(
+        ticks=endless.ticks.size, pane=endless.pools.size, past=endless.past.size,
+        rings=endless.rings.size, steps=program.ticks.size, pools=program.pools.size,
+    )  # fmt: skip
 
 
 def as_namespace(definition: Definition, program: Program) -> dict[str, Any]:

@@ -54,7 +54,11 @@ def make_domains(
     should_stop: Callable[[], bool], rng: np.random.Generator, breeder: Random,
 ) -> list[Domain]:  # fmt: skip
     """The channels at their full rate and, where that is worth it, their frames and bands."""
-    channels, is_aligned = training.channels, not training.is_recording
+    channels, is_aligned, runs_on = (
+        training.channels,
+        not training.is_recording,
+        training.may_run_on,
+    )
     real = np.arange(len(examples.y))
     series, names = examples.series.take(real), [channel.name for channel in channels]
     length, cuts = int(np.median(series.lengths)), additions.shapelets is None
@@ -63,18 +67,24 @@ def make_domains(
     functions = as_functions(additions.primitives)
     left_out = [*map(_name_of, functions), *FUNCTIONS * (not additions.standard_primitives)]
     pset = default_set(series, names, by_name(names), reach, cuts, left_out)
-    add_filters(pset, len(channels), length, training.rate, left_out)
+    add_filters(pset, len(channels), length, training.rate, left_out, must_settle=runs_on)
     pset.add_all(functions, weight=4)
     add_feedback(pset, additions.output_delays)
     seed, count = int(rng.integers(2**63)), additions.shapelets or 0
     add_shapelets(pset, count, series, examples.y, None, seed, settings.threads, should_stop)
     toolbox = _customised(pooled_toolbox(pset, 1, settings, breeder), additions)
-    fast = Domain(examples.series, examples.real, channels, toolbox, is_aligned, settings, rng)
+    fast = Domain(
+        examples.series, examples.real, channels, toolbox, is_aligned, settings, rng,
+        may_run_on=runs_on,
+    )  # fmt: skip
 
     is_standard = additions.standard_primitives and toolbox.pset is pset
     if not is_standard or any(abs(channel.exponent) > _FARTHEST_SCALE for channel in channels):
         return [fast]
-    if not (slow := slow_channels(examples.series, channels, length, training.rate, settings)):
+    step = training.pace.step if runs_on else None
+    if not (
+        slow := slow_channels(examples.series, channels, length, training.rate, settings, step)
+    ):
         return [fast]
     names, reach = [channel.name for channel in slow.channels], reach // slow.period
     pset = default_set(slow.series.take(real), names, range(len(names)), reach, cuts)
@@ -87,7 +97,7 @@ def make_domains(
         fast,
         Domain(
             slow.series, examples.real, slow.channels, toolbox, is_aligned, settings, rng,
-            slow.period, slow.sources,
+            slow.period, slow.sources, runs_on,
         ),
     ]  # fmt: skip
 

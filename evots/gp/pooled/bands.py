@@ -12,7 +12,7 @@ from evots.engine.jit import in_threads
 from evots.engine.lowering import Integers, lower_systems
 from evots.engine.packing import Packed, unscaled
 from evots.gp.pooled.settings import Settings
-from evots.gp.pooled.vocabulary import LOWEST_FREQUENCY, round_in_hertz
+from evots.gp.pooled.vocabulary import LOWEST_FREQUENCY, SETTLING_WIDTH, round_in_hertz
 from evots.language import standard
 from evots.language.definition import Channel, by_name
 from evots.language.expression import Expr, channel, frames
@@ -38,17 +38,23 @@ class SlowChannels:
 
 def slow_channels(
     series: SeriesSet, channels: Sequence[Channel], length: int, rate: float | None,
-    settings: Settings,
+    settings: Settings, step: int | None = None,
 ) -> SlowChannels | None:  # fmt: skip
-    """`channels` say how `series` were scaled. None if the series are too short or too wide."""
+    """`channels` say how `series` were scaled. None if the series are too short or too wide.
+
+    With the `step` between windows, the signals are to run on.
+    """
     n_bands = min(settings.bands, _MOST_CHANNELS // len(channels) - 1)
     if length >= settings.slow_from and n_bands >= _FEWEST_BANDS:
         period = max(length // settings.frames, _SHORTEST_FRAME)
-        bands = _bands(length, rate, n_bands)
+        bands = _bands(length, rate, n_bands, SETTLING_WIDTH / length if step else 0)
     elif settings.budget.is_limited and length >= _FEWEST_FRAMES * settings.brief_frame:
         period, bands = settings.brief_frame, []
     else:
         return None
+    if step:  # where frames fill a step, they lie alike in every window
+        near = (size for size in range(period * 3 // 4, period * 3 // 2) if not step % size)
+        period = min(near, key=lambda size: abs(size - period), default=period)
     plan = [(c, band) for c in by_name(one.name for one in channels) for band in (None, *bands)]
     values, counts = _frames(series, plan, period, settings.threads)
     slow, sources = [], []
@@ -70,10 +76,12 @@ def slow_channels(
     return SlowChannels(period, framed, tuple(slow), tuple(sources))
 
 
-def _bands(length: int, rate: float | None, count: int) -> list[tuple[float, float]]:
+def _bands(
+    length: int, rate: float | None, count: int, narrowest: float
+) -> list[tuple[float, float]]:
     """The centres and widths of bands that lie side by side."""
     centres = np.geomspace(max(4 / length, LOWEST_FREQUENCY), _HIGHEST, count)
-    widths = centres * (centres[1] / centres[0] - 1)
+    widths = (centres * (centres[1] / centres[0] - 1)).clip(narrowest)
     return [
         (round_in_hertz(centre, rate), round_in_hertz(min(width, 0.24), rate, 2))
         for centre, width in zip(centres, widths, strict=True)

@@ -26,6 +26,7 @@ class Source:
     domain: "Domain"
     price: float
     origin: str
+    wait: float | None = None  # the steps until it has settled, if it is to run on
 
 
 class Candidate(NamedTuple):

@@ -1,5 +1,6 @@
 """A domain: series at one rate, the trees that read them, and the features that those give."""
 
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -17,7 +18,9 @@ from evots.gp.encoding import Encoder
 from evots.gp.nodes import Individual, tree_length
 from evots.gp.pooled.budget import Budget
 from evots.gp.pooled.candidates import Candidate, Source, draw_windows
+from evots.gp.pooled.history import SEED
 from evots.gp.pooled.settings import Settings
+from evots.gp.pooled.waiting import Waits
 from evots.language.costs import Prices
 from evots.language.definition import Channel
 from evots.language.expression import Expr
@@ -38,6 +41,8 @@ _IN_SIGNAL_UNITS = np.isin(SEARCHED_POOLS, ("log_energy", "share_above"), invert
 # fixed, so that results do not depend on the number of threads.
 _TASK, _TASK_SAMPLES = 32, 2**26
 _BAND = 16  # instructions a sample, for a slow channel
+# The share of a window that may pass before a signal has settled.
+_LONGEST_WAIT = 2 / 3
 WHOLE, PART = (-1, 0), (-1, 1)
 
 
@@ -76,12 +81,14 @@ class Domain:
     def __init__(
         self, series: SeriesSet, real: slice, channels: tuple[Channel, ...], toolbox: Any,
         is_aligned: bool, settings: Settings, rng: np.random.Generator, period: int = 1,
-        sources: tuple[Expr, ...] = (),
+        sources: tuple[Expr, ...] = (), may_run_on: bool = False,
     ) -> None:  # fmt: skip
         self.channels, self.toolbox, self.period, self.sources = channels, toolbox, period, sources
         self._real, self._is_aligned, self._settings, self.rng = real, is_aligned, settings, rng
         self._length = max(int(np.median(series.lengths[real])), 1)
+        self._latest = int(self._length * _LONGEST_WAIT)
         self._encoder = Encoder(toolbox.pset, is_exact=False)
+        self._waits = Waits(toolbox.pset, sources) if may_run_on else None
         self.known: dict[bytes, Source] = {}
         self._work: dict[Hashable, float] = {}
         self._probed = series.take(rng.permutation(np.arange(len(series))[real])[:_PROBED])
@@ -98,7 +105,8 @@ class Domain:
             settings, work = self._settings, sum(map(self._instructions, tree))
             price = settings.signal_price + settings.length_price * tree_length(tree)
             price += settings.work_price * (work / self.period + _BAND * (self.period > 1))
-            self.known[genome] = Source(tree, self, price, origin)
+            wait = self._waits.of(tree) if self._waits else None
+            self.known[genome] = Source(tree, self, price, origin, wait)
         return self.known[genome]
 
     def _instructions(self, node: Any) -> float:
@@ -110,7 +118,7 @@ class Domain:
 
     def prepare(self, trials: Sequence[Trial]) -> list[Batch]:
         """Lower the trees, draw their windows and thresholds, and share them out as tasks."""
-        if not trials:
+        if not (trials := [trial for trial in trials if self._is_worth_a_trial(trial.source)]):
             return []
         whole = self._encoder.runner([self._encoder.genome(trial.source.tree) for trial in trials])
         size = min(_TASK, -(-len(trials) // 4), -(-_TASK_SAMPLES // max(self.samples, 1)))
@@ -127,6 +135,13 @@ class Domain:
                 part = slice(first, first + size)
                 batches.append(Batch(own[part], runner.part(part), windows, packed))
         return batches
+
+    def _is_worth_a_trial(self, source: Source) -> bool:
+        """One that settles too late would keep a whole model from running on.
+
+        So does a user's seed or primitive that never settles, but they asked for it.
+        """
+        return not self._latest < (source.wait or 0) < math.inf or source.origin == SEED
 
     def _packed(self, runner: Runner) -> tuple[Packed, Packed]:
         packs = self._packs.get(runner.lanes)
@@ -148,8 +163,13 @@ class Domain:
         is_new = np.tile([False, True], len(trials)).repeat(counts.ravel())
         bounds, given = np.append(0, counts.sum(axis=1).cumsum()), np.array(rows, np.int64)
         warm_up = runner.programs.facts[:, WARM_UP].repeat(np.diff(bounds))
+        least = np.zeros_like(warm_up)
+        if self._waits:
+            waits = np.array([trial.source.wait for trial in trials]).repeat(np.diff(bounds))
+            warm_up = least = np.where(waits <= self._latest, waits, 0).astype(np.int64)
         drawn = draw_windows(warm_up, given, self._length, self._is_aligned, self.rng)
         spans = np.where(is_new[:, None], drawn, given.clip(0, self._length))
+        spans = np.maximum(spans, least[:, None] + [0, 1]) if self._waits else spans
         thresholds = self._thresholds(runner, probe, bounds, spans)
         thresholds[~is_new] = [c.threshold for trial in trials for c in trial.inherited]
         spans[spans[:, 1] >= self._length, 1] = ENDLESS

@@ -20,7 +20,7 @@ from evots.gp.pooled.settings import Settings
 from evots.gp.pooled.snapshot import Spelt, grown
 from evots.gp.pooled.spending import Tariff
 from evots.gp.training import Training
-from evots.language.costs import Prices
+from evots.language.costs import prices_for
 from evots.language.own_units import in_own_units
 
 # A feature of the front costs about this many passes over the data before the fit is done.
@@ -121,5 +121,6 @@ def _seeds(
 def _tariff(training: Training, settings: Settings) -> Tariff | None:
     if not (budget := settings.budget).is_limited:
         return None
-    prices, channels = Prices(budget.target, training.pace), in_own_units(training.channels, [])[0]
+    prices = prices_for(budget.target, training.pace, training.may_run_on)
+    channels = in_own_units(training.channels, [])[0]
     return Tariff(budget, prices, channels, len(training.labels), settings.budget_price)

@@ -70,7 +70,7 @@ def fit_front(training: Training, settings: Settings, job: Job) -> Front:
 
 
 def _rows(found: _Found, judge: Judge, training: Training, settings: Settings) -> list[Row]:
-    builder = Builder(found.union, found.weigher, judge, training.labels)
+    builder = Builder(found.union, found.weigher, judge, training)
     rows = in_threads(builder.row, found.models, settings.threads)
     return runnable(rows, settings.budget, training)
 

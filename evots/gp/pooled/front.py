@@ -22,7 +22,8 @@ from evots.language.functions import Equation
 from evots.language.measures import length
 from evots.language.own_units import in_own_units
 from evots.language.pools import ENERGY_FLOOR, Feature, Pair, signals_read
-from evots.language.readouts import Label, Linear
+from evots.language.readouts import Linear
+from evots.language.settling import running_on
 from evots.language.simplify.forms import simplified_forms
 from evots.language.stages import equation_periods
 from evots.language.system import name_loops, needed_for, rewrite_system
@@ -86,6 +87,7 @@ class Union:
         ones, biases = (1.0,) * len(found.features), (0.0,) * (count if count > 2 else 1)
         readout = Linear(ones, ones, (ones,) * len(biases), biases, labels=training.labels)
         model = Definition(found.channels, found.equations, found.features, readout)
+        model = running_on(model, training.may_run_on)
         return cost(
             replace(model, least_samples=least_samples(training.series)), target, training.pace
         )
@@ -121,11 +123,10 @@ class Row:
 class Builder:
     """Makes a model of any of the union's features, and has it judged."""
 
-    def __init__(
-        self, union: Union, weigher: Weigher, judge: Judge, labels: tuple[Label, ...]
-    ) -> None:
+    def __init__(self, union: Union, weigher: Weigher, judge: Judge, training: Training) -> None:
         self._measurements, self._trees = union.measurements, union.trees
-        self._weigher, self._judge, self._labels = weigher, judge, labels
+        self._weigher, self._judge, self._labels = weigher, judge, training.labels
+        self._may_run_on = training.may_run_on
 
     def row(self, columns: Sequence[int]) -> Row:
         """Its equations are numbered in order of use. An unseen feature counts as its mean."""
@@ -151,6 +152,7 @@ class Builder:
             tuple(features),
             replace(readout, temperature=temperature, labels=self._labels),
         )
+        definition = running_on(definition, self._may_run_on)
         return Row(definition, [self._trees[name] for name in used], self, list(columns), accuracy)
 
     def first(self, row: Row, count: int) -> Row:

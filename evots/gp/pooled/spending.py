@@ -95,7 +95,7 @@ class Tariff:
         return self._known[owner]
 
     def _of(self, one: Candidate | Paired) -> Iterator[Item]:
-        prices, may_share = self._prices, self._prices.pace.overlap > 1
+        prices = self._prices
         yield ("feature", one), partial(prices.feature, self._n_classes)
         if isinstance(one, Paired):
             yield ("pair", one), partial(prices.pair, one.op)
@@ -104,35 +104,28 @@ class Tariff:
             period, stop = source.domain.period, None if end == ENDLESS else end
             yield (source, pool, start, stop, threshold), partial(prices.pool, pool)
             yield (start, stop, period), partial(prices.span, start, stop, period)
-            # Overlapping windows share a signal without feedback, if its pools let it settle.
-            is_shared = may_share and start > 0 and period == 1 and not self._has_feedback(source)
             for kept in prices.statistics(Feature("", pool, start, stop, threshold)):
-                yield (source, kept), partial(prices.statistic, kept, period, is_shared)
+                yield (source, kept), partial(prices.statistic, kept, period)
             yield from self._routines({pool})
-            yield from self._signal(source, is_shared)
+            yield from self._signal(source)
 
-    def _has_feedback(self, source: Source) -> bool:
-        return any("ref" in kinds for _, kinds, _ in self._parts(source, is_shared=False))
-
-    def _parts(self, source: Source, is_shared: bool) -> list[tuple[Cost, set[str], set[int]]]:
-        nodes = map(source.domain.toolbox.pset.own, source.tree)
-        return [self._node((source.domain, n.name, n.length), n.expr, is_shared) for n in nodes]
-
-    def _signal(self, source: Source, is_shared: bool) -> Iterator[Item]:
-        domain, parts = source.domain, self._parts(source, is_shared)
+    def _signal(self, source: Source) -> Iterator[Item]:
+        domain = source.domain
+        nodes = map(domain.toolbox.pset.own, source.tree)
+        parts = [self._node((domain, node.name, node.length), node.expr) for node in nodes]
         whole = sum((cost for cost, _, _ in parts), Cost())
         yield (
-            (source, is_shared),
+            source,
             lambda: Cost(whole.flash, whole.ram, whole.instructions / domain.period),
         )
         read = {
             c for n, part in zip(source.tree, parts, strict=True) if not n.arity for c in part[2]
         }
         if domain.sources:
-            stage = self._node("stage", frames(channel(0), domain.period), False)[0]
+            stage = self._node("stage", frames(channel(0), domain.period))[0]
             stage -= self._prices.frame(domain.period)
             yield "stage", lambda: stage
-            bands = {c: self._node(("band", c), domain.sources[c], False) for c in read}
+            bands = {c: self._node(("band", c), domain.sources[c]) for c in read}
             yield from ((("band", c), partial(band[0].__sub__, stage)) for c, band in bands.items())
             parts += bands.values()
             read = {c for _, _, channels in bands.values() for c in channels}
@@ -141,16 +134,16 @@ class Tariff:
         )
         yield from self._routines({kind for _, kinds, _ in parts for kind in kinds})
 
-    def _node(self, name: Hashable, expr: Expr, is_shared: bool) -> tuple[Cost, set[str], set[int]]:
+    def _node(self, name: Hashable, expr: Expr) -> tuple[Cost, set[str], set[int]]:
         """Its cost, the routines that it needs, and the channels that it reads."""
-        if (name, is_shared) not in self._nodes:
+        if name not in self._nodes:
             exprs = list(walk(e.expr for e in without_calls([Equation("y", expr)])))
-            self._nodes[name, is_shared] = (
-                self._prices.signal(expr, is_shared),
+            self._nodes[name] = (
+                self._prices.signal(expr),
                 {kind_of(one) for one in exprs},
                 {one.params[0] for one in exprs if one.op == "input"},
             )
-        return self._nodes[name, is_shared]
+        return self._nodes[name]
 
     def _routines(self, names: set[str]) -> Iterator[Item]:
         return ((name, partial(self._prices.routine, name)) for name in routines_of(names))

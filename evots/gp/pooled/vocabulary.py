@@ -1,6 +1,7 @@
 """The default primitive set of pooled equations, sized to the series."""
 
 import itertools
+import math
 from collections.abc import Callable, Container, Sequence
 from functools import cache
 
@@ -15,6 +16,7 @@ from evots.language.expression import Expr, channel, distance, mean
 from evots.language.functions import as_frequency
 from evots.language.operations import ARITY
 from evots.language.primitives import Primitive
+from evots.language.settling import TIME_CONSTANTS
 
 INPUT, SHAPELET = "input", "distance"
 FUNCTIONS = (
@@ -25,6 +27,8 @@ FUNCTIONS = (
 LONGEST_REACH = 2048
 # Below this many cycles a sample, float32 cannot place a band.
 LOWEST_FREQUENCY = 0.004
+# A band of this width, in cycles a window, settles in two fifths of the window.
+SETTLING_WIDTH = TIME_CONSTANTS / math.pi / 0.4
 TAPS = Integer(5, 20)
 # The shares of shapelets that keep their level and size, and that are cut from the slope.
 PLAIN, OF_SLOPE = 0.2, 0.25
@@ -66,17 +70,18 @@ def default_set(
 
 def add_filters(
     pset: SignalSet, n_channels: int, length: int, rate: float | None, left_out: Container[str],
-    weight: int = 1,
+    weight: int = 1, must_settle: bool = False,
 ) -> None:  # fmt: skip
     """The words for vibration and motion. Their frequencies have three digits in Hz."""
     span = Frequency(min(max(2 / length, LOWEST_FREQUENCY), 0.1), 0.48)
+    narrowest = (SETTLING_WIDTH if must_settle else 1) / length
 
     def cutoff(share: float) -> float:
         return round_in_hertz(span.at(0.8 * round(share * _CUTOFFS) / _CUTOFFS), rate)
 
     def band(share: float, sharpness: float) -> Node:
         centre = round_in_hertz(span.at(round(share**0.7 * _CENTRES) / _CENTRES), rate)
-        width = min(max(centre / _SHARPNESS[_part(len(_SHARPNESS), sharpness)], 1 / length), 0.24)
+        width = min(max(centre / _SHARPNESS[_part(len(_SHARPNESS), sharpness)], narrowest), 0.24)
         return pset.node_for(standard.bandpass.settled(1, centre, round_in_hertz(width, rate, 2)))
 
     if "bandpass" not in left_out:

@@ -24,12 +24,9 @@ from evots.language.schedule import (
     ALWAYS,
     Kept,
     Pace,
-    Panes,
     Span,
-    can_merge,
     kept_for,
     needed_spans,
-    panes_of,
     stores_of,
 )
 from evots.language.stages import Stage, stages_of
@@ -53,16 +50,13 @@ class PartPrices:
         self._decisions = 1 / (pace.interval or _USUAL_LENGTH)
         # How many windows a sample lies in, on average.
         self._load = self._length * self._decisions
+        self._open = pace.overlap  # the windows that each have signals of their own
         self._pools: dict[str, Cost] = {}
 
     def fixed(self, n_classes: int) -> Cost:
         """What every model pays."""
         total = self._item("step", self._load) + self._once("decision") + self._words(2)
-        if not self.pace.is_brief and not self.target.is_integer:
-            total += self._item("carry", self._load) + self._words(1)
-        if self.pace.interval != self.pace.samples:
-            total += self._item("windows", 1) + self._item("window", self.pace.overlap)
-        total += self._behind_pointer("step")
+        total += self._pacing() + self._behind_pointer("step")
         return total + self._once("class") * n_classes + self._once("rows") * (n_classes > 2)
 
     def channel(self, channel: Channel) -> Cost:
@@ -73,26 +67,22 @@ class PartPrices:
             total += self._item("stillness", self._load / channel.guard.stride) + self._words(2)
         return total
 
-    def signal(self, expr: Expr, is_shared: bool = False) -> Cost:
-        """An expression of the channels, with its memory, but without its `routines`.
-
-        It `is_shared` by overlapping windows if no pool starts before its `schedule.warm_ups`.
-        """
+    def signal(self, expr: Expr) -> Cost:
+        """An expression of the channels, with its memory, but without its `routines`."""
         try:
             integers = lowered_alone(expr) if self.target.is_integer else None
         except ValueError:
             return _PROHIBITIVE
         stages = integers.stages if integers else stages_of([Equation("y", expr)], ["y"])
-        total = sum((self._stage(stage, None, is_shared) for stage in stages), Cost())
+        total = sum((self._stage(stage, None) for stage in stages), Cost())
         return total + self._long_frames(integers) if integers else total
 
-    def statistic(self, kept: Kept, period: int = 1, is_shared: bool = False) -> Cost:
+    def statistic(self, kept: Kept, period: int = 1) -> Cost:
         """One of `statistics`, of a signal that steps once in `period` samples."""
-        if is_shared and self.pace.overlap > 1 and can_merge(kept.name, self.target.is_integer):
-            panes = panes_of([kept], [kept.signal], self.pace, self.target.is_integer)
-            if panes.kept:
-                return self._paned(panes)
-        return self._update(kept, self._load / period * self._share(kept.span, period), True)
+        rate, is_long = self._load / period * self._share(kept.span, period), self._is_long(kept)
+        total = self._item(ALIKE.get(kept.name, kept.name), rate)
+        total += self._words(1 + is_long + (kept.name == "drift"))
+        return total + self._once("second_part") if is_long else total
 
     def statistics(self, feature: Feature) -> list[Kept]:
         """What a pool keeps. Pools that keep the same statistic pay for it once."""
@@ -140,15 +130,24 @@ class PartPrices:
         frame = self._item("frame_sum", self._load) + self._item("frame", self._load / period)
         return frame + self._words(1 if self.target.is_integer else 2)
 
-    def _tests(self, start: int, stop: int | None, period: int, is_merged: bool = False) -> Cost:
-        """Whether a step is in a span. One that `is_merged` from panes is tested with those."""
-        share, tests = (not is_merged) / period, (start > 0) + (stop is not None)
+    def _pacing(self) -> Cost:
+        """Keeping count of the samples and the windows."""
+        total = Cost()
+        if not self.pace.is_brief and not self.target.is_integer:
+            total += self._item("carry", self._load) + self._words(1)
+        if self.pace.interval != self.pace.samples:
+            total += self._item("windows", 1) + self._item("window", self.pace.overlap)
+        return total
+
+    def _tests(self, start: int, stop: int | None, period: int) -> Cost:
+        """Whether a step is in a span."""
+        share, tests = 1 / period, (start > 0) + (stop is not None)
         total = self._item("test", self._load * share) * tests
         return total + self._behind_pointer("span", share) * bool(tests)
 
     def _behind_pointer(self, item: str, share: float = 1) -> Cost:
         """What an item costs more in a loop over windows, if it runs at this share of the steps."""
-        return self._item(f"looped_{item}", self._load * share) * (self.pace.overlap > 1)
+        return self._item(f"looped_{item}", self._load * share) * (self._open > 1)
 
     def _linked(self, routines: Iterable[str]) -> Cost:
         """They take turns on the stack, so only the deepest counts there."""
@@ -172,32 +171,12 @@ class PartPrices:
             total += self._item("long_frame", self._load / period)
         return total
 
-    def _paned(self, panes: Panes) -> Cost:
-        total, rate = Cost(), len(panes.ends) * self._decisions
-        for one in set(panes.kept.values()):
-            total += self._update(one, 1, False)
-            total += (Cost(ram=4) + self._item("word", rate)) * (1 + self._is_long(one))
-        for one in panes.kept:
-            total += self._update(one, rate * self._load * self._share(one.span, 1), True)
-        spans = {one.span for one in panes.kept}
-        return total + self._item("pane_span", rate * self._load) * len(spans)
-
     def _is_long(self, kept: Kept) -> bool:
         return kept.name == "squares" if self.target.is_integer else kept.needs_two_parts(self.pace)
 
-    def _update(self, kept: Kept, rate: float, is_windows: bool) -> Cost:
-        """A statistic that `is_windows` comes with its state."""
-        total, is_long = self._item(ALIKE.get(kept.name, kept.name), rate), self._is_long(kept)
-        if not is_windows:
-            return total
-        total += self._words(1 + is_long + (kept.name == "drift"))
-        return total + self._once("second_part") if is_long else total
-
-    def _stage(
-        self, stage: Stage, wanted: Sequence[tuple[str, Span]] | None, is_shared: bool = False
-    ) -> Cost:
+    def _stage(self, stage: Stage, wanted: Sequence[tuple[str, Span]] | None) -> Cost:
         equations, period = stage.equations, stage.period
-        rate = (1 if is_shared else self._load) / period
+        rate = self._load / period
         spans = needed_spans(equations, wanted) if wanted else {}
         stores, seen, total = stores_of(equations), set[Expr](), Cost()
         for equation in equations:
@@ -214,10 +193,13 @@ class PartPrices:
         total += self._counted(moves, rate)
         words = sum(store.size for store in stores.values())
         if stage.sources:
-            total += self._item("stage", self._load) + self.frame(period) * len(stage.sources)
-            total += self._behind_pointer("stage")
-            words += 2 if self.target.is_integer or self.pace.is_brief else 3
-        return total + (Cost(ram=4 * words) if is_shared else self._words(words))
+            total += self._framing() + self.frame(period) * len(stage.sources)
+        return total + self._words(words)
+
+    def _framing(self) -> Cost:
+        """Paid once for a slow stage."""
+        words = 2 if self.target.is_integer or self.pace.is_brief else 3
+        return self._item("stage", self._load) + self._behind_pointer("stage") + self._words(words)
 
     def _share(self, span: Span, period: int) -> float:
         """Of a series' steps, those in `span`."""

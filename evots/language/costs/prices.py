@@ -15,9 +15,8 @@ from evots.language.fixed.lowering import IntegerModel, Weights
 from evots.language.functions import Equation
 from evots.language.pools import Pair, pooled, signals_read
 from evots.language.readouts import Linear, Readout, Split, Tree, tree_steps
-from evots.language.schedule import ALWAYS, Kept, kept_for, kept_in, panes_of, shared_signals
+from evots.language.schedule import ALWAYS, Kept, Span, kept_for, kept_in
 from evots.language.stages import Stage, stages_of
-from evots.language.system import needed_for
 
 # Past this many features, or operations or results in a step, registers run out.
 _FEW_FEATURES, _FEW_OPERATIONS, _FEW_RESULTS = 24, 12, 3
@@ -67,43 +66,34 @@ class Prices(PartPrices):
             yield from map(self.pair, pairs)
         yield self._linked(routines)
         kept = [one for one in kept if one.name != "count"]
-        yield from self._stepping(stages, kept, spans, channels)
+        yield from self._spans(spans)
+        yield from self._stepping(stages, kept, len(channels))
+
+    def _spans(self, spans: Iterable[tuple[int, int | None, int]]) -> Iterator[Cost]:
+        return (self._tests(*span) for span in spans)
+
+    def _wanted(self, kept: Kept) -> Span:
+        """The steps at which a statistic takes its signal."""
+        return kept.span
 
     def _stepping(
-        self, stages: Sequence[Stage], kept: Sequence[Kept],
-        spans: Iterable[tuple[int, int | None, int]], channels: Mapping[int, Channel],
-    ) -> Iterator[Cost]:  # fmt: skip
-        """The signals and their statistics, as `export.code.program` shares them out."""
-        (fast, *slow), is_integer, periods = stages, self.target.is_integer, _periods(stages)
-        shared = shared_signals(fast.equations, kept, self.pace)
-        panes = panes_of(kept, shared, self.pace, is_integer)
-        own = [one for one in kept if one not in panes.kept]
-        merged = {(one.start, one.stop, 1) for one in panes.kept}
-        merged -= {(one.start, one.stop, periods[one.signal]) for one in own}
-        yield from (self._tests(*span, is_merged=span in merged) for span in spans)
-        wanted = [(one.signal, one.span) for one in own if one.signal not in shared]
-        wanted += [(name, ALWAYS) for stage in slow for name in stage.sources]
-        apart = needed_for(fast.equations, (name for name, _ in wanted if periods[name] == 1))
-        for stage in (Stage(1, tuple(apart)), *slow):
+        self, stages: Sequence[Stage], kept: Sequence[Kept], n_channels: int
+    ) -> Iterator[Cost]:
+        """The signals and their statistics."""
+        is_integer, periods = self.target.is_integer, _periods(stages)
+        wanted = [(one.signal, self._wanted(one)) for one in kept]
+        wanted += [(name, ALWAYS) for stage in stages for name in stage.sources]
+        for stage in stages:
             yield self._stage(stage, wanted)
             size = sum(bool(expr.args) for expr in _nodes([stage]))
             yield self._item("crowded", self._load / stage.period) * max(size - _FEW_OPERATIONS, 0)
-        read = len(_channels_in(apart))
+        read = len(_channels_in(stages[0].equations))
         yield self._item("spilt_channel", self._load) * max(read - _FEW_RESULTS, 0)
-        yield self._item("unread_channel", self._load) * (read - len(channels))
-        if shared:
-            common = needed_for(fast.equations, shared)
-            yield self._stage(Stage(1, tuple(common)), None, True) + self._item("sharing", 1)
-            yield from (self._reading(channels[index], 1) for index in _channels_in(common))
-            yield self._item("shared", self._load) * len({k.signal for k in own} & {*shared})
-        if panes.kept:
-            yield self._paned(panes) + self._item("panes", 1)
-            ending = self._item("pane_end", self.pace.overlap * self._decisions)
-            yield (self._item("pane_wait", 1) + ending) * len(panes.ends)
-        yield from (self.statistic(one, periods[one.signal]) for one in own)
-        yield from self._reaching(own, periods)
+        yield self._item("unread_channel", self._load) * (read - n_channels)
+        yield from (self.statistic(one, periods[one.signal]) for one in kept)
+        yield from self._reaching(kept, periods)
         # Results wait in registers, or on the stack, for the pools that come last.
-        late = {one.signal for one in own if one.span != ALWAYS or not is_integer}
+        late = {one.signal for one in kept if self._wanted(one) != ALWAYS or not is_integer}
         for period, count in Counter(periods[name] for name in late).items():
             yield self._item("waiting", self._load / period) * max(count - _FEW_RESULTS, 0)
         yield from self._lone_distances(stages)
@@ -118,7 +108,7 @@ class Prices(PartPrices):
                 yield self._item("shared_square", rate) * -(one.signal in squared)
                 squared.add(one.signal)
             yield self._item("far", rate) * (words > self.target.near_words)
-            yield self._item("indirect", rate) * (self.pace.overlap > 1)
+            yield self._item("indirect", rate) * (self._open > 1)
 
     def _lone_distances(self, stages: Sequence[Stage]) -> Iterator[Cost]:
         """A routine with one caller is compiled for that caller's constants."""

@@ -1,0 +1,125 @@
+"""The overlapping windows of recordings and streams, judged in their order."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evots.data.dataset import Floats, Indices, Spans
+from evots.data.series import MAX_LENGTH, SeriesSet
+from evots.data.track import Track
+from evots.data.windows import WindowBuffer, run_bounds
+from evots.engine.batch import Singles
+from evots.language.definition import Definition
+from evots.model.judged import Judged
+
+# Of a Dataset's windows, so many samples are joined at once.
+_JOINED = 2**18
+# The features and scores of windows as columns, and why any of them cannot be judged.
+_Found = tuple[Singles, dict[int, str]]
+
+
+class Slider:
+    """Gives a model's windows as series. If the model runs on and they overlap, they are `Judged`.
+
+    Use one for a stream, for a `Track`, or for the Datasets of one input.
+    """
+
+    def __init__(self, definition: Definition, window: int, step: int) -> None:
+        for name, value in (("window", window), ("step", step)):
+            if not isinstance(value, int | np.integer) or not 1 <= value <= MAX_LENGTH:
+                raise ValueError(f"{name} must be a whole number from 1 to {MAX_LENGTH:,}.")
+        self._definition, self.window, self.step = definition, int(window), int(step)
+        self._n_channels, self._running = len(definition.channels), None
+        if definition.runs_on and step < window:
+            from evots.model.running_on import RunningOn
+
+            self._running = RunningOn(definition, self.window, self.step)
+        # The recording and position of the Dataset's window that would come next.
+        self._next: tuple[int, int] | None = None
+        self.reset()
+
+    def reset(self) -> None:
+        """Begin another unbroken signal."""
+        self._buffer = WindowBuffer(self._n_channels, self.window, self.step)
+        if self._running:
+            self._running.reset()
+
+    def push(self, samples: Floats) -> tuple[SeriesSet, Indices] | None:
+        """The windows that these samples complete, if any, and where in the stream each starts."""
+        first = self._buffer.first
+        signal, starts = self._buffer.push(samples)
+        if not len(starts):
+            return None
+        windows = SeriesSet.windows(signal, starts, self.window)
+        found = [self._running.judge(signal)] if self._running else []
+        return self._judged(windows, found), first + starts
+
+    def held(self) -> SeriesSet:
+        """The samples of a stream that has no whole window yet."""
+        samples = self._buffer.held()
+        return SeriesSet.windows(samples, np.zeros(1, np.int64), samples.shape[1])
+
+    def along(self, track: Track) -> SeriesSet:
+        windows, found = track.windows(track.starts), []
+        for begin, end in pairwise(track.bounds.tolist()):
+            if self._running and end - begin >= self.window:
+                self.reset()
+                found.append(self._running.judge(np.ascontiguousarray(track.signal[:, begin:end])))
+        return self._judged(windows, found)
+
+    def through(self, windows: SeriesSet, spans: Spans) -> SeriesSet:
+        """A Dataset's windows, in any order. A run of them, each a step on, is one signal."""
+        if not self._running or (windows.lengths != self.window).any():
+            return windows
+        order = np.lexsort((spans.positions, spans.recordings))
+        recordings, positions = spans.recordings[order], spans.positions[order]
+        breaks = (np.diff(recordings) != 0) | (np.diff(positions) != self.step)
+        breaks |= self._differ(windows.take(order))
+        found: list[_Found] = []
+        for begin, end in pairwise(run_bounds(breaks).tolist()):
+            if begin or self._next != (recordings[0], positions[0]):
+                self.reset()
+            found += map(self._running.judge, self._joined(windows.take(order[begin:end])))
+        self._next = recordings[-1], positions[-1] + self.step
+        return self._judged(windows.take(order), found).take(order.argsort())
+
+    def _differ(self, windows: SeriesSet) -> NDArray[np.bool_]:
+        """Whether each begins unlike the one before goes on, as when each was rescaled."""
+        firsts = windows.starts[:, None] + np.arange(self._n_channels) * windows.strides[:, None]
+        new, old = windows.samples[firsts[1:]], windows.samples[firsts[:-1] + self.step]
+        return np.asarray(((new < old) | (new > old)).any(axis=1))
+
+    def _joined(self, windows: SeriesSet) -> Iterator[Floats]:
+        """A run's signal, in pieces that begin and end with a window."""
+        rows = np.arange(self._n_channels)[:, None, None] * self.window
+        size = -(-_JOINED // (self.step * self._n_channels))
+        for first in range(0, len(windows), size):
+            places = rows + windows.starts[first : first + size, None] + np.arange(self.step)
+            heads = windows.samples[places].reshape(self._n_channels, -1)
+            # A gap in a window's last sample has been filled, but the next window shows it.
+            is_last = first + size >= len(windows)
+            rest = (
+                windows[-1][:, self.step :] if is_last else windows[first + size][:, : -self.step]
+            )
+            yield np.hstack([heads, rest])
+
+    def _judged(self, windows: SeriesSet, found: Sequence[_Found]) -> SeriesSet:
+        if not found:
+            return windows
+        table = np.hstack([table for table, _ in found]).T
+        firsts: Iterable[int] = np.cumsum([0, *(one.shape[1] for one, _ in found[:-1])]).tolist()
+        reasons = {
+            first + at: reason
+            for first, (_, own) in zip(firsts, found, strict=True)
+            for at, reason in own.items()
+        }
+        values, scores = np.split(table, [len(self._definition.features)], axis=1)
+        return Judged(
+            **vars(windows),
+            definition=self._definition,
+            values=values,
+            scores=scores,
+            reasons=reasons,
+        )
