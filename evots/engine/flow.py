@@ -38,20 +38,22 @@ class Flow:
         self._runner = runner = Runner(lower_systems(map(alone, equations)))
         assert runner.n_buffers == 1
         reach = max(history(equations).values(), default=0)
-        self._past = np.zeros((n_channels + len(equations), reach), np.float32)
-        self._fixed = aligned_zeros(runner.n_fixed)
-        self._linked = np.empty(runner.longest * SLOTS, np.int64)
+        self._shape = n_channels + len(equations), reach
 
-    def reset(self) -> None:
-        self._past[:] = 0
+    def at_rest(self) -> Singles:
+        return np.zeros(self._shape, np.float32)
 
-    def push(self, values: Singles) -> Singles:
-        """From `(channel, time)`, the same with each equation in its place among the `rows`."""
-        (n_rows, reach), count = self._past.shape, values.shape[1]
+    def push(self, past: Singles, values: Singles) -> Singles:
+        """From `(channel, time)`, the same with each equation in its place among the `rows`.
+
+        `past` begins `at_rest`, and moves on.
+        """
+        (n_rows, reach), count, runner = self._shape, values.shape[1], self._runner
         rows = np.empty((n_rows, reach + count + WIDTH), np.float32)
-        rows[:, :reach], rows[: len(values), reach:-WIDTH], rows[:, -WIDTH:] = self._past, values, 0
-        _flow(*self._runner.programs, rows, reach, count, self._fixed, self._linked)
-        self._past = rows[:, count : count + reach].copy()
+        rows[:, :reach], rows[: len(values), reach:-WIDTH], rows[:, -WIDTH:] = past, values, 0
+        linked = np.empty(runner.longest * SLOTS, np.int64)
+        _flow(*runner.programs, rows, reach, count, aligned_zeros(runner.n_fixed), linked)
+        past[:] = rows[:, count : count + reach]
         return rows[:, reach:-WIDTH]
 
 

@@ -1,6 +1,7 @@
 """A model whose signals run on through a recording, while its windows only pool them."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from evots.engine.formulas import Formulas
 from evots.engine.holding import Holder, count_marks
 from evots.engine.panes import pool
 from evots.language.definition import Definition
-from evots.language.pools import STATISTICS, Window, watched_by
+from evots.language.pools import STATISTICS, Window, signals_read, watched_by
 from evots.language.schedule import Pace, Panes, span_of
 from evots.language.stages import Stage, stages_of
 from evots.model.guarding import Inspector
@@ -34,14 +35,20 @@ class _Recent:
         self.origin = origin
 
 
+@lru_cache(maxsize=4)
+def _lowered(definition: Definition) -> tuple[list[tuple[Stage, Flow]], Formulas, Inspector]:
+    """What is slow to make, and is the same for every signal."""
+    stages = stages_of(definition.equations, signals_read(definition.features))
+    flows = [(s, Flow(s.equations, len(s.sources or definition.channels))) for s in stages]
+    exprs = [expr for exprs in definition.readout_expressions() for expr in exprs]
+    return flows, Formulas(exprs), Inspector(definition)
+
+
 class _Part:
     """One stage, with the latest values of the signals in it that are pooled."""
 
-    def __init__(
-        self, stage: Stage, n_channels: int, watched: Sequence[Window], pace: Pace
-    ) -> None:
-        self._stage, self._step = stage, pace.step or 0
-        self.flow = Flow(stage.equations, len(stage.sources) or n_channels)
+    def __init__(self, stage: Stage, flow: Flow, watched: Sequence[Window], pace: Pace) -> None:
+        self._stage, self.flow, self._step = stage, flow, pace.step or 0
         sets = {at: one for at, one in enumerate(watched) if one.signal in self.flow.rows}
         names = list(dict.fromkeys(one.signal for one in sets.values()))
         self._rows = [self.flow.rows[name] for name in names]
@@ -54,13 +61,13 @@ class _Part:
         self.reset()
 
     def reset(self) -> None:
-        self.flow.reset()
+        self._past = self.flow.at_rest()
         self._recent = _Recent(len(self._rows), np.float32)
         self._frames = np.zeros((len(self._stage.sources), 2), np.float32)
 
     def take(self, values: Singles, needed: int) -> Singles:
         """Gives the flow's rows. What is pooled is kept from the sample `needed` on."""
-        rows = self.flow.push(values)
+        rows = self.flow.push(self._past, values)
         self._recent.extend(rows[self._rows], needed // self._stage.period)
         return rows
 
@@ -79,12 +86,10 @@ class RunningOn:
     """Follows one unbroken signal from rest, in constant memory."""
 
     def __init__(self, definition: Definition, window: int, step: int) -> None:
-        self._inspector, self._window, self._step = Inspector(definition), window, step
-        watched, pace = watched_by(definition.features), Pace(window, step)
-        stages = stages_of(definition.equations, {one.signal for one in watched})
-        self._parts = [_Part(stage, len(definition.channels), watched, pace) for stage in stages]
+        flows, self._readout, self._inspector = _lowered(definition)
+        watched, self._window, self._step = watched_by(definition.features), window, step
+        self._parts = [_Part(stage, flow, watched, Pace(window, step)) for stage, flow in flows]
         self._shape = len(watched), len(STATISTICS)
-        self._readout = Formulas([e for exprs in definition.readout_expressions() for e in exprs])
         self._holder = Holder(definition.channels, self._inspector.tally.watched)
         self.reset()
 

@@ -108,7 +108,7 @@ class Slider:
     def _judged(self, windows: SeriesSet, found: Sequence[_Found]) -> SeriesSet:
         if not found:
             return windows
-        table = np.hstack([table for table, _ in found]).T
+        table = (np.hstack([table for table, _ in found]) if found[1:] else found[0][0]).T
         firsts: Iterable[int] = np.cumsum([0, *(one.shape[1] for one, _ in found[:-1])]).tolist()
         reasons = {
             first + at: reason

@@ -41,9 +41,9 @@ def real_models(fits, others):
     return found + [one for name in others for one in other_models(name)]
 
 
-def measured(target, seeds=(), real=()):
+def measured(target, seeds=(), real=(), runs_on=False):
     """Each model that fits the emulated chip, with what it really costs."""
-    for model, signal in map(varied_model, seeds):
+    for model, signal in (varied_model(seed, runs_on) for seed in seeds):
         if can_measure(model, target):
             yield model, run_model(model, target, signal).cost
     yield from ((m, measure(m, target, X)) for m, X in real if can_measure(m, target))
@@ -56,6 +56,7 @@ def errors():
     real = real_models(_CHECKING_FITS, _CHECKING_OTHERS)
     for target in TARGETS:
         _print_errors(target, "random", measured(target, _CHECKING))
+        _print_errors(target, "that run on", measured(target, _CHECKING, runs_on=True))
         _print_errors(target, "fitted", measured(target, real=real))
 
 
@@ -68,7 +69,12 @@ def _print_errors(target, kind, pairs):
 def refit():
     """A new table of prices for evots/language/targets.py, to paste in after the C has changed."""
     real = real_models(_SETTING_FITS, _SETTING_OTHERS)
-    print(table([fitted(target, list(measured(target, _SETTING, real))) for target in TARGETS]))
+
+    def column(target):
+        running = measured(target, _SETTING, runs_on=True)
+        return fitted(target, [*measured(target, _SETTING, real), *running])
+
+    print(table(list(map(column, TARGETS))))
 
 
 def table(columns):

@@ -24,8 +24,11 @@ from evots.model.interpreted import signals_of
 from evots.model.scaling import choose_scaling
 
 
-def varied_model(seed):
-    """A model, and a signal like its training data that is two decisions long."""
+def varied_model(seed, runs_on=False):
+    """A model, and a signal like its training data that is two decisions long.
+
+    If it `runs_on` its windows overlap, and half of such models pool short spans, as detectors do.
+    """
     rng = np.random.default_rng(seed)
     n_channels, length = int(rng.choice([1, 1, 3, 3, 6, 8])), int(rng.choice([52, 128, 128, 400]))
     n_classes, size = int(rng.choice([2, 3, 6, 10, 14])), float(rng.choice([10, 300, 0.3]))
@@ -47,6 +50,10 @@ def varied_model(seed):
         steps = len(values)
         spans = [(0, None)] * 5 + [(steps // 8, None), (0, steps // 2), (steps // 2, None)]
         spans = spans if index % 3 else [(max(a, steps // 8), b) for a, b in spans]
+        if runs_on:
+            spans = (
+                _short_spans(rng, steps) if seed % 2 else [(int(rng.integers(steps // 2)), None)]
+            )
         for _ in range(rng.integers(1, 7)):
             span = spans[rng.integers(len(spans))]
             features.append(
@@ -66,7 +73,10 @@ def varied_model(seed):
     )
     step = length // int(rng.choice([1, 2, 4, 4, 10] if count < 5 else [1, 2, 4]))
     layout = Layout(window=length, step=step) if rng.random() < 0.4 else Layout(length=length)
-    return Model(ranged(definition, series), layout), X[0]
+    if runs_on:
+        overlap = rng.choice([2, 4, 6, 8, 20] if count < 5 else [2, 4, 6])
+        layout = Layout(window=length, step=int(length // overlap))
+    return Model(ranged(replace(definition, runs_on=runs_on), series), layout), X[0]
 
 
 def fitted_models(name, budget=None):
@@ -88,6 +98,11 @@ def other_models(name):
         for seed in range(2)
     ]
     return [(classifier.fit(train).model_, test.X) for classifier in classifiers]
+
+
+def _short_spans(rng, steps):
+    starts = rng.integers(steps, size=3).tolist()
+    return [(start, start + int(steps ** rng.random())) for start in starts]
 
 
 def _signal(rng, n_channels, size, richness):
