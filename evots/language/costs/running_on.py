@@ -17,7 +17,8 @@ class RunOnPrices(Prices):
         self._load, self._open = 1, 1
 
     def _pacing(self) -> Cost:
-        total = self._item("running_on", 1) + self._words(5) + self._tally()
+        total = self._item("running_on", 1) + self._tally()
+        total += self._words(3 + (self.pace.overlap > 2))
         return total + self._item("pane_loop", (self.pace.overlap - 1) * self._decisions)
 
     def channel(self, channel: Channel) -> Cost:
