@@ -90,7 +90,8 @@ def _flow(
     for program in range(len(facts) if count else 0):
         output = inputs + 4 * stride * (len(rows) - len(facts) + program)
         link(instructions, facts[program], taps, linked, fixed, inputs, output, stride, one)
-        run_rows(linked, whole(0), count, rows_at_once(facts[program], one), one, whole(0))
+        step = rows_at_once(facts[program], one)
+        run_rows(linked, whole(0), count, step, one, whole(0), step)
 
 
 @kernel

@@ -62,7 +62,9 @@ class Compiled:
 
     def judge(self, series: SeriesSet, threads: int = 1, with_values: bool = False) -> Outputs:
         if isinstance(series, Judged) and series.definition is self._model:
-            return Outputs(best_classes(series.scores), series.scores, series.values, series.reasons)
+            return Outputs(
+                best_classes(series.scores), series.scores, series.values, series.reasons
+            )
         if (rows := self._rows(series, threads, with_values)) is None:
             values, scores = self.interpreted.outputs(series, threads)
             return Outputs(best_classes(scores), scores, values, self.inspector.reasons(series))
