@@ -100,7 +100,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
             series, tuple(replace(channel, unit=unit) for channel, unit in channels),
             given.y[sources], as_labels(given.classes), weights, blocks, places[kept],
             are_groups, given.spans is not None, layout.rate, pace, as_seed(self.random_state),
-            count_threads(self.n_jobs), pace.overlap > 1 and not layout.epochs,
+            count_threads(self.n_jobs), layout.has_overlap,
         )  # fmt: skip
 
     def _weigh(

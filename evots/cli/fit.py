@@ -21,6 +21,7 @@ from evots.experiments.packs import load_packs
 from evots.experiments.release_0_1 import counted_hits, split_of_checkpoint
 from evots.experiments.scoring import describe_test, score
 from evots.gp.pooled.budget import RESOURCES, Budget
+from evots.language.settling import running_on
 from evots.model import Model
 from evots.model.guarding import guarded
 from evots.model.inputs import series_for
@@ -153,6 +154,7 @@ def _score_equation(arguments: Namespace, target: str, output: Path | None) -> N
         units=train.units,
     ).definition  # fmt: skip
     model = Model(guarded(typed, series_for(typed, train.layout, train), y), train.layout)
+    model = Model(running_on(model.definition, train.layout.has_overlap), train.layout)
     fair = Figure(score(model, train), train, f"on the {len(train)} series given")
     figures = {"train": fair}
     if test is not None:

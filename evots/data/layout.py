@@ -57,5 +57,10 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True):
         """Whether this describes data that was read, rather than only the windows to cut."""
         return self.length is not None or self.kind != "series" or self.rate is not None
 
+    @property
+    def has_overlap(self) -> bool:
+        """Whether windows slide along a recording, each over part of the one before."""
+        return bool(self.window and self.step and self.step < self.window and not self.epochs)
+
     def replace(self, **changes: Any) -> "Layout":
         return msgspec.structs.replace(self, **changes)

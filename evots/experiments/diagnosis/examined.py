@@ -11,11 +11,9 @@ from evots.data.dataset import Floats, Indices, Mask
 from evots.data.labels import class_indices
 from evots.data.text import NUMBER
 from evots.experiments.scoring import Score, tally
-from evots.language.readouts import best_classes
 from evots.model import Model
 from evots.model.compiled import Compiled
 from evots.model.decisions import UNKNOWN
-from evots.model.guarding import Inspector
 from evots.model.inputs import series_for
 
 # A picture needs no more series of a class than this, nor more samples in all.
@@ -40,9 +38,9 @@ class Examined:
         strangers, numbers = np.unique(self._y[is_stranger], return_inverse=True)
         self.truth[is_stranger] = len(labels) + numbers
         self.names = [str(label) for label in (*labels, *strangers)]
-        self.values, self.scores = Compiled(model.definition).outputs(self.series)
-        self.reasons = Inspector(model.definition).reasons(self.series)
-        self.decided = best_classes(self.scores) if decided is None else decided
+        found = Compiled(model.definition).judge(self.series, with_values=True)
+        self.values, self.scores, self.reasons = found.values, found.scores, found.reasons
+        self.decided = found.classes if decided is None else decided
         self.decided[list(self.reasons)] = UNKNOWN
         self.is_wrong: Mask = self.decided != self.truth
         self._usual: dict[int, Floats] = {}
