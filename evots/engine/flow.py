@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evots.engine.batch import Runner, Singles
-from evots.engine.interpreter import SLOTS
+from evots.engine.interpreter import SLOTS, execute
 from evots.engine.jit import kernel, whole
-from evots.engine.linking import aligned_zeros, link, rows_at_once, run_rows
-from evots.engine.lowering import Integers, lower_systems
+from evots.engine.linking import aligned_zeros, link
+from evots.engine.lowering import FEEDBACK_LAG, Integers, lower_systems
 from evots.engine.vector import WIDTH
 from evots.language.expression import Expr, channel, reference, rewrite, walk
 from evots.language.functions import Equation
@@ -90,8 +90,8 @@ def _flow(
     for program in range(len(facts) if count else 0):
         output = inputs + 4 * stride * (len(rows) - len(facts) + program)
         link(instructions, facts[program], taps, linked, fixed, inputs, output, stride, one)
-        step = rows_at_once(facts[program], one)
-        run_rows(linked, whole(0), count, step, one, whole(0), step)
+        step = min(facts[program, FEEDBACK_LAG] or WIDTH, WIDTH)
+        execute((step, whole(linked.ctypes.data), whole(0), 4 * count, 4 * step, one))
 
 
 @kernel

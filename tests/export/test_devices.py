@@ -50,7 +50,7 @@ def test_a_budget_holds_where_windows_overlap_and_spans_are_short(target):
     """As in a detector, whose panes end every few samples."""
     model, signal = random_detector(np.random.default_rng(0))
     features = tuple(Feature("y", "max", 5 + 2 * at, 7 + 9 * at) for at in (1, 2, 4))
-    definition = replace(model.definition, features=features)
+    definition = replace(model.definition, features=features, runs_on=True)
     windows = as_series(signal[:600].reshape(-1, 60))
     model = Model(ranged(definition, windows), model.layout.replace(window=60, step=10, length=60))
     measured = emulators.run_model(model, target, signal[:100]).cost.instructions

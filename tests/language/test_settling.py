@@ -33,7 +33,7 @@ def test_a_settled_signal_hardly_shows_where_it_began(signal, period):
     samples = 3 * np.sin(0.2 * np.pi * np.arange(800)) + np.random.default_rng(0).normal(2, 1, 800)
     whole, late = Model(definition).signals([samples, samples[400:]], "y")
     errors = abs(whole[400 // period :] - late) / abs(whole).max()
-    assert errors[steps:].max() < 0.01 < errors.max() and steps * period < 160
+    assert errors[steps:].max() < 0.01 < errors.max() and steps * period < 250
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def test_a_dataset_a_stream_the_commands_and_c_agree(table, fitted, tmp_path, mo
     assert pushed(model.export("c"), signal, tmp_path) == list(expected)
 
     model.save(path := tmp_path / "m.json")
-    new.to_csv(file := tmp_path / "new.csv", index=False)
+    new.to_csv(file := tmp_path / "new.csv", index=False, na_rep="nan")
     printed = succeeds("predict", path, file)
     assert [line.split("\t")[0] for line in printed.splitlines()] == [
         one.label or "?" for one in decided

@@ -21,6 +21,7 @@ from evots.language.fixed.lowering import IntegerModel
 from evots.language.schedule import ALWAYS, Kept, Pace
 from evots.language.signal import Signal
 from evots.language.stages import Stage
+from evots.language.system import needed_for
 
 # A 32-bit count of steps that wraps goes back this far, which is past every window's ends.
 _LAP = 2**31
@@ -118,10 +119,12 @@ class Stepping:
 
     def _write_fast(self, stages: Sequence[Stage], n_channels: int, sums: list[Reader]) -> None:
         out, held = self._out, self.guarding.held
-        advance = Advance(stages[0].equations, n_channels, held, self.past, self._shapelets, out)
+        readers = self._readers(1) + sums
+        equations = needed_for(stages[0].equations, (name for name, _, _ in readers))
+        advance = Advance(equations, n_channels, held, self.past, self._shapelets, out)
         with self._step(self._name, "ticks sample past pools", advance, 1):
             self.guarding.write(advance)
-            advance.write(self._readers(1) + sums)
+            advance.write(readers)
             for period in (stage.period for stage in stages[1:]):
                 with out.counting(f"ticks[{self.ticks.reserve()}]", period):
                     name = out.syntax.global_name.format(f"{self._name}_{period}")

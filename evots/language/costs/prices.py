@@ -17,6 +17,7 @@ from evots.language.pools import Pair, pooled, signals_read
 from evots.language.readouts import Linear, Readout, Split, Tree, tree_steps
 from evots.language.schedule import ALWAYS, Kept, Span, kept_for, kept_in
 from evots.language.stages import Stage, stages_of
+from evots.language.system import needed_for
 
 # Past this many features, or operations or results in a step, registers run out.
 _FEW_FEATURES, _FEW_OPERATIONS, _FEW_RESULTS = 24, 12, 3
@@ -83,11 +84,12 @@ class Prices(PartPrices):
         is_integer, periods = self.target.is_integer, _periods(stages)
         wanted = [(one.signal, self._wanted(one)) for one in kept]
         wanted += [(name, ALWAYS) for stage in stages for name in stage.sources]
-        for stage in stages:
+        fast = needed_for(stages[0].equations, (name for name, _ in wanted if periods[name] == 1))
+        for stage in (Stage(1, tuple(fast)), *stages[1:]):
             yield self._stage(stage, wanted)
             size = sum(bool(expr.args) for expr in _nodes([stage]))
             yield self._item("crowded", self._load / stage.period) * max(size - _FEW_OPERATIONS, 0)
-        read = len(_channels_in(stages[0].equations))
+        read = len(_channels_in(fast))
         yield self._item("spilt_channel", self._load) * max(read - _FEW_RESULTS, 0)
         yield self._item("unread_channel", self._load) * (read - n_channels)
         yield from (self.statistic(one, periods[one.signal]) for one in kept)
