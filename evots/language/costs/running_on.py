@@ -23,12 +23,13 @@ class RunOnPrices(Prices):
 
     def channel(self, channel: Channel) -> Cost:
         is_still = channel.guard.most_still is not None
-        total = super().channel(channel) + self._once("holding") + self._words(is_still)
+        total = super().channel(channel) + self._item("pane_channel", 1) + self._words(is_still)
         return total + self._tally() * (is_still + (not self.target.is_integer))
 
     def statistic(self, kept: Kept, period: int = 1) -> Cost:
         name, panes = ALIKE.get(kept.name, kept.name), Panes.of(kept.span, period, self.pace)
-        total = self._item(name, 1 / period)
+        update = "pane_square" if self._is_long(kept) else "pane_update"
+        total = self._item(name, 1 / period) + self._item(update, 1 / period)
         if name == "last":
             return total + self._words(2 + panes.late) + self._once("closed")
         if self._is_long(kept):
