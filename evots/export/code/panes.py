@@ -7,6 +7,7 @@ wait. A whole window goes to `window_ticks` and `window`, which are the arrays o
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import accumulate
 from typing import NamedTuple
 
 from evots.export.code.advance import Reader
@@ -18,13 +19,28 @@ from evots.language.signal import Signal
 
 
 class _Line(NamedTuple):
-    """A statistic's places in `pools`, in `rings`, and in `window` if that needs it."""
+    """A statistic's places in `pools` and, if that needs it, in `window`. A long one has two."""
 
     kept: Kept
     pane: int
-    ring: int
     result: int | None
     words: int
+
+
+class _Ring:
+    """`size` blocks, each with a place for the words of all `lines`, so that they lie close."""
+
+    def __init__(self, lines: Sequence[_Line], size: int, rings: Array) -> None:
+        self.lines, self.size, self._rings = lines, size, rings
+        self._width = sum(line.words for line in lines)
+        first = rings.reserve(self._width * size)
+        self._firsts = dict(
+            zip(lines, accumulate((one.words for one in lines), initial=first), strict=False)
+        )
+
+    def at(self, line: _Line, block: str, word: int = 0) -> Signal:
+        place = self._firsts[line] + word
+        return self._rings.at(f"{place} + {self._width} * {block}" if self.size > 1 else place)
 
 
 class PanePooling(Pooling):
@@ -62,23 +78,27 @@ class PanePooling(Pooling):
         self, series: Pooling, tallies: Sequence[tuple[int, int]], clocks: Mapping[int, int]
     ) -> None:
         """Each of `tallies` is a sum over the whole window: its place here, and in `series`."""
-        out, spans = self._out, self._lines(series, tallies)
-        ends, cuts = defaultdict[int, list[Panes]](list), defaultdict[int, list[Panes]](list)
-        for panes in spans:
-            ends[(panes.stop - 1) % self._step].append(panes)
-            cuts[(panes.start - 1) % self._step].append(panes)
-        last, summary = (self._window - 1) % self._step, "Close the spans and panes that end here."
+        out, step, spans = self._out, self._step, self._lines(series, tallies)
+        ends, cuts = defaultdict[int, list[Panes]](list), defaultdict[int, list[_Ring]](list)
+        earlier = {}
+        for panes, lines in spans.items():
+            merged = [line for line in lines if line.kept.name != "last"]
+            earlier[panes] = _Ring(merged, panes.earlier, self._rings)
+            ends[(panes.stop - 1) % step].append(panes)
+            if merged:
+                cuts[(panes.start - 1) % step].append(earlier[panes])
+        last, summary = (self._window - 1) % step, "Close the spans and panes that end here."
         with out.function("turn", "ticks pools rings window_ticks window", summary):
             out.line(out.syntax.counter.format("phase", f"ticks[{self.phase}]"))
             out.statement(f"ticks[{self.phase}] = phase + 1")
-            for phase in sorted({*ends, *cuts, last, self._step - 1}):
+            for phase in sorted({*ends, *cuts, last, step - 1}):
                 with out.when(f"phase == {phase}"):
                     for panes in ends[phase]:
-                        self._write_end(panes, spans[panes])
-                    self._write_cuts({panes: spans[panes] for panes in cuts[phase]})
+                        self._write_end(spans[panes], earlier[panes], panes.late)
+                    self._write_cuts(cuts[phase])
                     for period, clock in clocks.items() if phase == last else ():
                         out.statement(f"window_ticks[{clock}] = {self._window // period}")
-                    if phase == self._step - 1:
+                    if phase == step - 1:
                         out.statement(f"ticks[{self.phase}] = 0")
                         for size, turn in self._turns.items():
                             with out.counting(turn, size):
@@ -87,67 +107,60 @@ class PanePooling(Pooling):
     def _lines(
         self, series: Pooling, tallies: Sequence[tuple[int, int]]
     ) -> dict[Panes, list[_Line]]:
-        spans = defaultdict[Panes, list[_Line]](list)
-
-        def add(panes: Panes, kept: Kept, pane: int, result: int | None) -> None:
-            words = 1 + self._is_long(kept)
-            ring = self._rings.reserve(words * panes.earlier * (kept.name != "last"))
-            spans[panes].append(_Line(kept, pane, ring, result, words))
-
+        spans = defaultdict[Panes, dict[_Line, None]](dict)
         for kept in self._kept:
             if (panes := Panes.of(kept.span, self._periods[kept.signal], self._pace)).stop:
-                origin = first_of(kept), first_of(kept)._replace(name="count")
-                for one in (one for one in origin if kept.name == "drift" and one in self.slots):
-                    add(panes, one, self.slots[one], None)
-                add(panes, kept, self.slots[kept], series.slots[kept])
+                for one in self._origin(kept) if kept.name == "drift" else ():
+                    spans[panes][_Line(one, self.slots[one], None, 1)] = None
+                words = 1 + self._is_long(kept)
+                spans[panes][_Line(kept, self.slots[kept], series.slots[kept], words)] = None
         for places in tallies:
-            add(Panes.of(ALWAYS, 1, self._pace), Kept("total", ""), *places)
-        return spans
+            spans[Panes.of(ALWAYS, 1, self._pace)][_Line(Kept("total", ""), *places, 1)] = None
+        return {panes: list(lines) for panes, lines in spans.items()}
 
-    def _turn(self, size: int, words: int) -> str:
-        """The distance into a ring of so many places."""
-        if size > 1 and size not in self._turns:
-            self._turns[size] = f"ticks[{self._ticks.reserve()}]"
-        return "" if size == 1 else f" + {'2 * ' * (words > 1)}{self._turns[size]}"
+    def _origin(self, kept: Kept) -> list[Kept]:
+        both = first_of(kept), first_of(kept)._replace(name="count")
+        return [one for one in both if one in self.slots]
 
-    def _write_end(self, panes: Panes, lines: Sequence[_Line]) -> None:
+    def _turn(self, ring: _Ring) -> str:
+        """The block that a ring has come to."""
+        if ring.size > 1 and ring.size not in self._turns:
+            self._turns[ring.size] = f"ticks[{self._ticks.reserve()}]"
+        return self._turns.get(ring.size, "")
+
+    def _write_end(self, lines: Sequence[_Line], earlier: _Ring, late: int) -> None:
         out, results = self._out, dict[_Line, list[Signal]]()
         for line in (line for line in lines if line.result is not None):
             own = [self._pools.at(line.pane + word) for word in range(line.words)]
             results[line] = [out.declare(next(out.temporaries), value) for value in own]
-        if merged := [line for line in results if panes.earlier and line.kept.name != "last"]:
-            with out.loop(panes.earlier):
-                for line in merged:
-                    self._merge(line, results, lines)
+        if earlier.size and earlier.lines:
+            with out.loop(earlier.size):
+                for line in filter(results.get, earlier.lines):
+                    self._merge(line, results, earlier)
+        waiting = _Ring(list(results), late, self._rings)
         for line, values in results.items():
-            ring = self._rings.reserve(line.words * panes.late)
             for word, value in enumerate(values):
                 target = code(f"window[{(line.result or 0) + word}]")
-                if panes.late:
-                    waiting = self._rings.at(f"{ring + word}{self._turn(panes.late, line.words)}")
-                    out.assign(target, waiting)
-                    target = waiting
+                if late:
+                    out.assign(target, held := waiting.at(line, self._turn(waiting), word))
+                    target = held
                 out.assign(target, value)
 
-    def _merge(
-        self, line: _Line, results: Mapping[_Line, list[Signal]], lines: Sequence[_Line]
-    ) -> None:
+    def _merge(self, line: _Line, results: Mapping[_Line, list[Signal]], ring: _Ring) -> None:
         """Take in pane `i` of the ring."""
-        out, kept, s = self._out, line.kept, results[line][0]
-        v = self._rings.at(f"{line.ring} + {'2 * ' * (line.words > 1)}i")
+        out, kept, s, v = self._out, line.kept, results[line][0], ring.at(line, "i")
         if line.words > 1:
-            low, high = map(out.spell, results[line])
-            out.statement(out.call("merge_long", f"&{low}", f"&{high}", f"&{out.spell(v)}"))
+            places = (f"&{out.spell(one)}" for one in (*results[line], v))
+            out.statement(out.call("merge_long", *places))
         elif kept.name == "largest":
             out.assign_if(s, v, v, ">", s)
         elif kept.name == "smallest":
             out.assign_if(s, v, v, "<", s)
         elif kept.name == "drift":  # both sums move to the present pane's origin
-            origin = first_of(kept)
-            parts = origin, origin._replace(name="count"), kept._replace(name="scatter")
-            own = {one.kept.name: one for one in lines if one.kept in parts}
-            was = {name: self._rings.at(f"{one.ring} + i") for name, one in own.items()}
-            gap = out.declare(next(out.temporaries), was["first"] - self.value(origin))
+            parts = *self._origin(kept), kept._replace(name="scatter")
+            own = {one.kept.name: one for one in ring.lines if one.kept in parts}
+            was = {name: ring.at(one, "i") for name, one in own.items()}
+            gap = out.declare(next(out.temporaries), was["first"] - self.value(first_of(kept)))
             moved = out.declare(next(out.temporaries), v + was.get("count", self._step) * gap)
             scatter = results[own["scatter"]][0]
             out.assign(s, s + moved)
@@ -155,16 +168,16 @@ class PanePooling(Pooling):
         elif kept.name != "scatter":
             out.assign(s, s + v)
 
-    def _write_cuts(self, spans: Mapping[Panes, Sequence[_Line]]) -> None:
+    def _write_cuts(self, rings: Sequence[_Ring]) -> None:
         """Spans with one start share an origin, so all are saved before any starts again."""
         out, fresh = self._out, dict[int, Kept]()
-        for panes, lines in spans.items():
-            for line in (line for line in lines if line.kept.name != "last"):
-                for word in range(line.words):
-                    fresh[line.pane + word] = line.kept
-                    if panes.earlier:
-                        place = f"{line.ring + word}{self._turn(panes.earlier, line.words)}"
-                        out.assign(self._rings.at(place), self._pools.at(line.pane + word))
+        for ring, line in ((ring, line) for ring in rings for line in ring.lines):
+            for word in range(line.words):
+                fresh[line.pane + word] = line.kept
+                if ring.size:
+                    out.assign(
+                        ring.at(line, self._turn(ring), word), self._pools.at(line.pane + word)
+                    )
         for slot, kept in fresh.items():
             if kept.name != "first":
                 out.assign(self._pools.at(slot), self._start(kept))

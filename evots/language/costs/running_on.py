@@ -28,8 +28,7 @@ class RunOnPrices(Prices):
 
     def statistic(self, kept: Kept, period: int = 1) -> Cost:
         name, panes = ALIKE.get(kept.name, kept.name), Panes.of(kept.span, period, self.pace)
-        update = "pane_square" if self._is_long(kept) else "pane_update"
-        total = self._item(name, 1 / period) + self._item(update, 1 / period)
+        total = self._item(name, 1 / period) + self._item("pane_update", 1 / period)
         if name == "last":
             return total + self._words(2 + panes.late) + self._once("closed")
         if self._is_long(kept):
@@ -96,3 +95,7 @@ class RunOnPrices(Prices):
     def _words(self, count: int) -> Cost:
         """State that is never cleared."""
         return Cost(ram=4 * count)
+
+    def _item(self, item: str, rate: float) -> Cost:
+        own = f"run_on_{item}"
+        return super()._item(own if own in self.target.prices else item, rate)
