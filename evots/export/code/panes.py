@@ -171,7 +171,7 @@ class PanePooling(Pooling):
     def _write_cuts(self, rings: Sequence[_Ring]) -> None:
         """Spans with one start share an origin, so all are saved before any starts again."""
         out, fresh = self._out, dict[int, Kept]()
-        for ring, line in ((ring, line) for ring in rings for line in ring.lines):
+        for ring, line in ((one, line) for one in rings for line in one.lines):
             for word in range(line.words):
                 fresh[line.pane + word] = line.kept
                 if ring.size:
