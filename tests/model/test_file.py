@@ -112,7 +112,7 @@ def test_no_cut_or_changed_byte_gives_another_model():
         ("[1, 2]", "not an evots model"),
         (b"\x80\x04\x95", "not an evots model"),
         ("[" * 100_000, "not an evots model"),
-        ('{"format": 1, "labels": ' + "[" * 100_000 + "]" * 100_000 + "}", "nested"),
+        ('{"format": 1, "labels": ' + "[" * 10**6 + "]" * 10**6 + "}", "nested"),
     ],
     ids=range(6),
 )
