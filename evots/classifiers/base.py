@@ -83,25 +83,18 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
             series, sources = at_any_phase(series, given.spans, given.y)
             if np.shape(sample_weight) == given.y.shape:
                 sample_weight = np.asarray(sample_weight)[sources]
-        kept, weights = self._weigh(
-            series, given.names, given.classes, given.y[sources], sample_weight
-        )
-        places = (
-            series.starts / series.lengths if given.spans else np.arange(len(series), dtype=float)
-        )
-        series, sources = series.take(kept), sources[kept]
-        blocks, are_groups = blocks_of(given)[sources], is_grouped(given)
-        if are_groups and not np.ptp(blocks):  # the others weigh nothing, or were copies
-            blocks, are_groups = np.arange(len(blocks)), False
-        layout = given.layout
-        pace = Pace(layout.window, layout.step, layout.length or int(series.lengths.max()))
-        channels = zip(choose_scaling(series, given.names), given.units, strict=True)
-        return Training(
+        y, layout, are_groups = given.y[sources], given.layout, is_grouped(given)
+        kept, weights = self._weigh(series, given.names, given.classes, y, sample_weight)
+        places = series.starts / series.lengths if given.spans else np.arange(len(y), dtype=float)
+        pace = Pace(layout.window, layout.step, layout.length or int(series.lengths[kept].max()))
+        channels = zip(choose_scaling(series.take(kept), given.names), given.units, strict=True)
+        whole = Training(
             series, tuple(replace(channel, unit=unit) for channel, unit in channels),
-            given.y[sources], as_labels(given.classes), weights, blocks, places[kept],
+            y, as_labels(given.classes), np.ones(len(y)), blocks_of(given)[sources], places,
             are_groups, given.spans is not None, layout.rate, pace, as_seed(self.random_state),
             count_threads(self.n_jobs), layout.has_overlap,
         )  # fmt: skip
+        return replace(whole.take(kept), weights=weights)
 
     def _weigh(
         self, series: SeriesSet, names: Sequence[str], classes: NDArray[Any], y: NDArray[np.intp],
