@@ -116,5 +116,8 @@ def elite(individuals: Sequence[Any], k: int) -> list[Any]:
 
 def fittest(trees: Sequence[Any], scores: Sequence[Any], k: int) -> list[int]:
     """The positions of the `elite`."""
-    by_size = sorted(range(len(trees)), key=list(map(len, trees)).__getitem__)
+    if not k or not (best := sorted(scores, reverse=True)[:k]):
+        return []
+    good = [index for index, score in enumerate(scores) if not score < best[-1]]
+    by_size = sorted(good, key=lambda index: len(trees[index]))
     return sorted(by_size, key=scores.__getitem__, reverse=True)[:k]

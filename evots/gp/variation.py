@@ -11,7 +11,7 @@ from typing import Any
 from evots.engine.jit import kernel
 from evots.gp.initialisation import draw, grow
 
-MAX_DEPTH = 17
+MAX_DEPTH, GROWTH = 17, 5
 _FUNCTION_POINTS = 0.9
 _NUDGES = (0.1, 0.3, 1.0)
 _arity = attrgetter("arity")
@@ -92,7 +92,7 @@ def crossover(
 
 
 def mutate(
-    individual: Any, pset: Any, growth: int = 5, max_depth: int = MAX_DEPTH, rng: Any = random
+    individual: Any, pset: Any, growth: int = GROWTH, max_depth: int = MAX_DEPTH, rng: Any = random
 ) -> tuple[Any]:
     """`mutate_subtree` or, half of the time in a tree with parameters, `mutate_parameter`."""
     if any(getattr(node, "family", None) for node in individual) and rng.random() < 0.5:
@@ -101,16 +101,19 @@ def mutate(
 
 
 def mutate_subtree(
-    individual: Any, pset: Any, growth: int = 5, max_depth: int = MAX_DEPTH, rng: Any = random
+    individual: Any, pset: Any, growth: int = GROWTH, max_depth: int = MAX_DEPTH, rng: Any = random
 ) -> tuple[Any]:
     """Replace a random subtree with one grown to a depth of at most `growth`."""
-    is_leaf = rng.random() < pset.terminalRatio
-    nodes = grow(pset, 1 if is_leaf else growth, rng)
-    arities = _arities(individual)
+    nodes, arities = random_branch(pset, growth, rng), _arities(individual)
     place = pick_branch(arities, rng)
     if has_room(arities, place, _arities(nodes), max_depth):
         _assign(individual, place, nodes)
     return (individual,)
+
+
+def random_branch(pset: Any, growth: int, rng: Any) -> list[Any]:
+    """As `grow`, but the root too may be a leaf."""
+    return grow(pset, 1 if rng.random() < pset.terminalRatio else growth, rng)
 
 
 def mutate_parameter(individual: Any, rng: Any = random) -> tuple[Any]:

@@ -11,7 +11,7 @@ import evots
 from evots import gp
 from evots.gp.encoding import Encoder
 from evots.gp.nodes import Terminal
-from evots.gp.serial.evolution import Breeding, Population, breed, crossed
+from evots.gp.serial.evolution import Breeding, Population, breed, crossed, mutated
 from evots.gp.variation import pick_branch
 
 PSET = evots.deap_toolbox(np.eye(12), np.arange(12) % 2).pset
@@ -95,13 +95,17 @@ def test_breeding_keeps_the_size_the_elite_and_the_parents(size, rates):
 
 @seeded
 @given(st.integers())
-def test_genomes_cross_as_trees_do(seed):
+def test_genomes_vary_as_trees_do(seed):
     encoder, trees = Encoder(PSET), gp.ramped_half_and_half(PSET, 2, 1, 6, Random(seed))
     genomes = list(map(encoder.spelling, trees))
     for step in range(10):
         trees = gp.crossover(*trees, 6, Random(seed + step))
         genomes = crossed(*genomes, 6, Random(seed + step))
         assert tuple(map(encoder.tree, genomes)) == trees
+        mutant = mutated(genomes[0], encoder, PSET, 6, Random(seed + step))
+        assert (encoder.tree(mutant),) == gp.mutate(
+            gp.clone(trees[0]), PSET, 5, 6, Random(seed + step)
+        )
 
 
 def test_a_spelling_keeps_equal_nodes_apart():

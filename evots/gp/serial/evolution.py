@@ -18,7 +18,15 @@ from evots.gp.nodes import Individual
 from evots.gp.primitive_set import SignalSet
 from evots.gp.selection import fittest, lexicase_winners, tournament_winners
 from evots.gp.serial.fitness import Evaluator
-from evots.gp.variation import MAX_DEPTH, has_room, mutate, pick_branch, prune_and_plant
+from evots.gp.variation import (
+    GROWTH,
+    MAX_DEPTH,
+    has_room,
+    mutate,
+    pick_branch,
+    prune_and_plant,
+    random_branch,
+)
 
 _FAMOUS = 10
 # The first generation of a run that begins when the time is already up.
@@ -61,18 +69,30 @@ class Population:
         return tree
 
 
+def _grafted(genome: bytes, arities: bytes, place: slice, graft: bytes, max_depth: int) -> bytes:
+    if has_room(arities, place, arities_of(graft), max_depth):
+        return genome[: GENE * place.start] + graft + genome[GENE * place.stop :]
+    return genome
+
+
 def crossed(first: bytes, second: bytes, max_depth: int, rng: Random) -> tuple[bytes, bytes]:
     """As `variation.crossover`, on genomes."""
     arities1, arities2 = arities_of(first), arities_of(second)
     place1, place2 = pick_branch(arities1, rng), pick_branch(arities2, rng)
-    start1, stop1 = GENE * place1.start, GENE * place1.stop
-    start2, stop2 = GENE * place2.start, GENE * place2.stop
-    fits1 = has_room(arities1, place1, arities2[place2], max_depth)
-    fits2 = has_room(arities2, place2, arities1[place1], max_depth)
+    branch1 = first[GENE * place1.start : GENE * place1.stop]
+    branch2 = second[GENE * place2.start : GENE * place2.stop]
     return (
-        first[:start1] + second[start2:stop2] + first[stop1:] if fits1 else first,
-        second[:start2] + first[start1:stop1] + second[stop2:] if fits2 else second,
+        _grafted(first, arities1, place1, branch2, max_depth),
+        _grafted(second, arities2, place2, branch1, max_depth),
     )
+
+
+def mutated(genome: bytes, encoder: Encoder, pset: SignalSet, max_depth: int, rng: Random) -> bytes:
+    """As `variation.mutate`, which needs the nodes only if some may have parameters."""
+    if pset.family_names:
+        return encoder.spelling(*mutate(encoder.tree(genome), pset, GROWTH, max_depth, rng))
+    graft, arities = encoder.spelling(random_branch(pset, GROWTH, rng)), arities_of(genome)
+    return _grafted(genome, arities, pick_branch(arities, rng), graft, max_depth)
 
 
 def breed(
@@ -84,8 +104,7 @@ def breed(
     Given each tree's `cases`, parents are chosen by lexicase.
     """
     encoder, genomes, scores = population.encoder, population.genomes, population.scores
-    count = max(round(breeding.elitism * size), breeding.elitism > 0)
-    best = fittest(genomes, scores, count) if count else []
+    best = fittest(genomes, scores, max(round(breeding.elitism * size), breeding.elitism > 0))
     places = size - len(best)
     if cases is None:
         winners = tournament_winners(scores, places + 2, breeding.tournament_size, rng)
@@ -93,14 +112,14 @@ def breed(
         winners = lexicase_winners(cases, places + 2, rng)
     parents = map(genomes.__getitem__, winners)
 
-    def on_nodes(operator: Callable[..., Iterable[Any]], *arguments: Any) -> Iterable[bytes]:
-        return map(encoder.spelling, operator(encoder.tree(next(parents)), pset, *arguments, rng))
+    def pruned(genome: bytes) -> Iterable[bytes]:
+        return map(encoder.spelling, prune_and_plant(encoder.tree(genome), pset, rng))
 
     deepest = breeding.max_depth
     operators: list[tuple[float, Callable[[], Iterable[bytes]]]] = [
         (breeding.crossover, lambda: crossed(next(parents), next(parents), deepest, rng)),
-        (breeding.prune_and_plant, lambda: on_nodes(prune_and_plant)),
-        (breeding.mutation, lambda: on_nodes(mutate, 5, deepest)),
+        (breeding.prune_and_plant, lambda: pruned(next(parents))),
+        (breeding.mutation, lambda: [mutated(next(parents), encoder, pset, deepest, rng)]),
     ]
     children: list[bytes] = []
     share = 0.0
