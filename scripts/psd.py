@@ -3,9 +3,11 @@
 import paper
 
 from evots.data.psd import generate_psd
+from evots.engine.process import set_up_own_process
 from evots.experiments.tables import accuracy_table
 
 if __name__ == "__main__":
+    set_up_own_process()
     parser = paper.parser(__doc__)
     parser.add_argument(
         "--shares-of",

@@ -1,7 +1,5 @@
 """The `evots` command. Each subcommand is a function, whose module is imported only to run it."""
 
-import atexit
-import gc
 import os
 import sys
 import time
@@ -12,6 +10,7 @@ from importlib import import_module
 from evots.classifiers.control import Termination
 from evots.cli.arguments import parse
 from evots.cli.output import say, write_utf8
+from evots.engine.process import set_up_own_process
 
 _BAD_INPUT = 1
 _INTERRUPTED = 130
@@ -25,8 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     write_utf8()
     arguments = parse(sys.argv[1:] if argv is None else argv)
     arguments.began = began
-    gc.set_threshold(10_000)  # imports make many objects and little garbage
-    atexit.register(gc.freeze)  # a last search of the libraries' objects for garbage is slow
+    set_up_own_process()
     termination = Termination()
     try:
         with termination, warnings.catch_warnings():

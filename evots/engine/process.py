@@ -1,11 +1,10 @@
-"""Two settings of the whole process, which a search changes for as long as it runs."""
+"""Settings of the whole process."""
 
+import atexit
 import gc
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-
-from threadpoolctl import threadpool_limits
 
 # Collections of younger objects between two of all objects. Python's own number is 10.
 _RARELY = 1000
@@ -13,6 +12,12 @@ _RARELY = 1000
 _lock = threading.Lock()
 _changes = ExitStack()
 _users = 0
+
+
+def set_up_own_process() -> None:
+    """For a process that runs only evots: the command, a script or a worker."""
+    gc.set_threshold(10_000)  # imports make many objects and little garbage
+    atexit.register(gc.freeze)  # a last search of the libraries' objects for garbage is slow
 
 
 @contextmanager
@@ -23,6 +28,8 @@ def set_up_for_search() -> Iterator[None]:
     keeps most of what it makes, so a full collection stops every thread for little. The last search
     to finish puts both back.
     """
+    from threadpoolctl import threadpool_limits
+
     global _users
     with _lock:
         if not _users:

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from joblib import Parallel, delayed
 
 from evots.engine.jit import count_threads
+from evots.engine.process import set_up_own_process
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -57,6 +58,7 @@ def in_parallel(
 def _obey_parent(parent: int) -> None:
     """Ctrl-C is the parent's to handle, and a worker must not outlive a parent that was killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    set_up_own_process()
 
     def watch_parent() -> None:
         while os.getppid() == parent:
