@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from evots.engine.interpreter import ASIDE, END, IS_SLOW, LAST, SETS_ASIDE, VARIANTS
 from evots.engine.jit import kernel, subkernel
 from evots.engine.templates import (
-    CODES,
     CONST,
     DISTANCE,
     END_NODE,
     FIRST_NODE,
+    GIVES_NAN,
     IF4,
     INPUT,
     N_ARGUMENTS,
@@ -48,17 +48,6 @@ UNUSED, TEMPORARY, TAPS, NUMBER, DILATION = 0, 4, 5, 6, 7
 
 # The lowering's notes on each spliced node, after its five fields. _IS_NAN is as KEEPS_NAN.
 _USES, _NEXT, _VARIANT, _KIND, _INDEX, _IS_NAN, _WARM_UP = range(5, 12)
-
-
-def _nan_table() -> Integers:
-    """Whether a code's result must be NaN, for each set of arguments that are, as bits."""
-    a, b, c, d = (np.arange(16) >> bit & 1 for bit in range(4))
-    rules = {"add": a | b, "sub": a | b, "mul": a | b, "div": b, "min": b, "max": b}
-    rules |= {"if4": d & (a | b | c), "store": a, "neg": a, "abs": a, "sqrt": a}
-    return np.array([rules.get(name, 0 * a) for name in CODES])
-
-
-_GIVES_NAN = _nan_table()
 
 
 class Programs(NamedTuple):
@@ -296,7 +285,7 @@ def _emit(
             buffer_warm_up[index] = warm_up
         out[0, 0], out[1, 0], out[1, 1], out[1, 2] = variant + (kind != UNUSED), kind, index, 0
         spliced[node, _KIND], spliced[node, _INDEX], spliced[node, _WARM_UP] = kind, index, warm_up
-        facts[KEEPS_NAN] = spliced[node, _IS_NAN] = _GIVES_NAN[code, nans]
+        facts[KEEPS_NAN] = spliced[node, _IS_NAN] = GIVES_NAN[code, nans]
         count, node = count + 1, following
     for row in range(6):
         instructions[count, row, 0] = END

@@ -39,6 +39,20 @@ FIRST_NODE, END_NODE, N_ARGUMENTS, N_BUFFERS = range(4)
 OUTPUT = "y"
 
 
+def _nan_table() -> NDArray[np.int64]:
+    """Whether a code's result must be NaN, for each set of arguments that are, as bits.
+
+    An operation with no rule here is never counted on.
+    """
+    a, b, c, d = (np.arange(16) >> bit & 1 for bit in range(4))
+    rules = {"add": a | b, "sub": a | b, "mul": a | b, "div": b, "min": b, "max": b}
+    rules |= {"if4": d & (a | b | c), "store": a, "neg": a, "abs": a, "sqrt": a}
+    return np.array([rules.get(name, 0 * a) for name in CODES])
+
+
+GIVES_NAN = _nan_table()
+
+
 class _Growing:
     """An array to append to, at amortised constant cost."""
 
