@@ -6,8 +6,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-# Collections of younger objects between two of all objects. Python's own number is 10.
-_RARELY = 1000
+# New objects between two collections of garbage. Python's own number is 700 or 2,000.
+_RARELY = 10_000
 
 _lock = threading.Lock()
 _changes = ExitStack()
@@ -22,10 +22,10 @@ def set_up_own_process() -> None:
 
 @contextmanager
 def set_up_for_search() -> Iterator[None]:
-    """Keep NumPy's linear algebra on one thread, and put off full collections of garbage.
+    """Keep NumPy's linear algebra on one thread, and collect garbage less often.
 
     Its own threads would fight ours for the cores, and their number changes the rounding. A search
-    keeps most of what it makes, so a full collection stops every thread for little. The last search
+    keeps most of what it makes, so a collection stops every thread for little. The last search
     to finish puts both back.
     """
     from threadpoolctl import threadpool_limits
@@ -34,9 +34,9 @@ def set_up_for_search() -> Iterator[None]:
     with _lock:
         if not _users:
             _changes.enter_context(threadpool_limits(1, user_api="blas"))
-            young, middle, old = gc.get_threshold()
-            _changes.callback(gc.set_threshold, young, middle, old)
-            gc.set_threshold(young, middle, max(old, _RARELY))
+            young, *older = gc.get_threshold()
+            _changes.callback(gc.set_threshold, young, *older)
+            gc.set_threshold(young and max(young, _RARELY), *older)
         _users += 1
     try:
         yield

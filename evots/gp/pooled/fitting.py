@@ -1,5 +1,6 @@
 """One whole fit: the examples, the search, and the front of models."""
 
+import gc
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -24,6 +25,8 @@ from evots.model.scaling import scaled
 from evots.model.verify import steady_features
 
 _SMALL = 8  # the first sizes of the front
+# Earlier searches' copies of their series hang on cycles, and the collector cannot see their size.
+_WORTH_COLLECTING = 2**22  # values
 
 
 @dataclass(frozen=True)
@@ -108,6 +111,8 @@ def _search(
     rows, weights = sample_for_search(training.series, training.y, training.weights, settings, rng)
     sampled = replace(training.take(rows), weights=weights)
     examples = make_examples(scaled(sampled.series, training.channels), sampled, settings, rng)
+    if examples.series.samples.size > _WORTH_COLLECTING:
+        gc.collect()
     if not examples.is_taught:
         settings = replace(settings, penalty=settings.untaught_penalty)
     with _seeding_deap(training.seed) if settings.is_customised else nullcontext():
