@@ -3,6 +3,7 @@
 numba's optimiser would take a hundred times as long, and vector code leaves it nothing to find.
 """
 
+import os
 import threading
 from functools import cache
 from typing import Any
@@ -13,6 +14,11 @@ from numba import config
 from evots.engine.vector import CPU_FEATURES
 
 _compiling = threading.Lock()
+if hasattr(os, "register_at_fork"):  # a child must not inherit another thread's half-done work
+    os.register_at_fork(
+        before=_compiling.acquire, after_in_parent=_compiling.release,
+        after_in_child=_compiling.release,
+    )  # fmt: skip
 
 
 @cache

@@ -13,12 +13,13 @@ from evots.engine.straight.following import Following
 from evots.engine.straight.plan import CLASS, SCORES, VERDICT, count_scores
 from evots.engine.straight.running import Straight
 from evots.language.definition import Definition, Measurements
-from evots.language.readouts import Linear, best_classes
+from evots.language.readouts import Vote, best_classes
 from evots.model.guarding import Inspector
 from evots.model.interpreted import Interpreted
 from evots.model.judged import Judged
 
-# With so many weighted features, compiling is as quick as setting the interpreter up.
+# With so many features, compiling is as quick as setting the interpreter up. A vote is the
+# exception, as each of its trees needs code of its own.
 _MANY_FEATURES = 16
 # Any other model is compiled once it has had so many samples. Each call counts as a few more.
 _REPAYING_SAMPLES, _SAMPLES_A_CALL = 2**23, 2**14
@@ -37,8 +38,8 @@ class Compiled:
     """Both ways give the same bits."""
 
     def __init__(self, model: Measurements) -> None:
-        is_linear = not isinstance(model, Definition) or isinstance(model.readout, Linear)
-        is_large = is_linear and len(model.features) >= _MANY_FEATURES
+        is_vote = isinstance(model, Definition) and isinstance(model.readout, Vote)
+        is_large = not is_vote and len(model.features) >= _MANY_FEATURES
         self._model, self._samples_to_go = model, 0 if is_large else _REPAYING_SAMPLES
         self._straight: Straight | None = None
         self._n_scores = count_scores(model)
@@ -69,7 +70,7 @@ class Compiled:
             values, scores = self.interpreted.outputs(series, threads)
             return Outputs(best_classes(scores), scores, values, self.inspector.reasons(series))
         values, scores = self._split(rows)
-        reasons = self.inspector.reasons(series, rows[VERDICT])
+        reasons = self.inspector.reasons_among(series, rows[VERDICT])
         return Outputs(rows[CLASS].astype(np.intp), scores, values, reasons)
 
     def follow(self) -> Following:

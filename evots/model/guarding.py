@@ -112,16 +112,14 @@ class Inspector:
         self._channels, self._least = definition.channels, definition.shortest_series()
         self.tally = Tally(definition.channels, definition.channels_read())
 
-    def reasons(self, series: SeriesSet, is_faulty: NDArray[Any] | None = None) -> dict[int, str]:
-        """Why each unusable series is so, by its index. `is_faulty` spares tallying the rest."""
-        if is_faulty is not None:
-            if not len(
-                unusable := np.logical_or(is_faulty, series.lengths < self._least).nonzero()[0]
-            ):
-                return {}
-            return dict(
-                zip(unusable.tolist(), self.reasons(series.take(unusable)).values(), strict=True)
-            )
+    def reasons_among(self, series: SeriesSet, is_faulty: NDArray[Any]) -> dict[int, str]:
+        """As `reasons`, where it is known which series have a faulty channel."""
+        unusable = np.logical_or(is_faulty, series.lengths < self._least).nonzero()[0]
+        found = self.reasons(series.take(unusable)) if len(unusable) else {}
+        return {int(unusable[index]): reason for index, reason in found.items()}
+
+    def reasons(self, series: SeriesSet) -> dict[int, str]:
+        """Why each unusable series is so, by its index."""
         tallies, faults = self.tally.of(series)
         if not faults.any() and series.lengths.min() >= self._least:
             return {}

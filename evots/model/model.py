@@ -250,7 +250,7 @@ class Model:
         return to_sympy(self.definition)
 
     def compile(self) -> Callable[..., int]:
-        """A numba function from one series to its position in `classes_`."""
+        """A numba function from one series to its position in `classes_`, or -1 for none."""
         from evots.engine.straight.functions import class_function
 
         return class_function(self.definition)

@@ -29,7 +29,7 @@ class Stream:
         self._classes, self._inspector = classes, compiled.inspector
         self._names, self._units = [c.name for c in channels], [c.unit for c in channels]
         self._following, self._waiting = compiled.follow(), np.empty((len(channels), _MOST_WAITING))
-        self._n_waiting: int
+        self._n_waiting, self._is_midway = 0, False
         self.reset()
 
     def push(self, samples: Any) -> list[Decision]:
@@ -64,16 +64,19 @@ class Stream:
     def reset(self) -> None:
         """Begin a new series."""
         self._tallies, self._following.count = self._inspector.tally.start(1), 0
-        self._n_waiting = 0
+        self._n_waiting, self._is_midway = 0, False
 
     def _catch_up(self) -> None:
-        if (count := self._n_waiting) or not self._following.count:
-            self._n_waiting = 0
-            self._take(np.ascontiguousarray(self._waiting[:, :count]))
+        if self._n_waiting or self._is_midway or not self._following.count:
+            self._take(np.ascontiguousarray(self._waiting[:, : self._n_waiting]))
 
     def _take(self, chunk: NDArray[np.float64]) -> None:
+        if self._is_midway:
+            raise RuntimeError("This stream was interrupted while it took samples: call reset().")
+        self._is_midway = True
         self._faults = self._inspector.tally.add_chunk(chunk, self._tallies, self._following.count)
         self._results = self._following.take(chunk)
+        self._n_waiting, self._is_midway = 0, False
 
 
 class WindowedStream:

@@ -1,4 +1,8 @@
+import pickle
+import subprocess
+import sys
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,11 +18,12 @@ from evots.language.definition import Channel, Definition, Measurements
 from evots.language.expression import TIME, channel, reference
 from evots.language.functions import Equation
 from evots.language.pools import POOLS, Feature
-from evots.language.readouts import Sign, best_classes
+from evots.language.readouts import Leaf, Sign, Split, Tree, best_classes
 from evots.model import Model, compiled
 from evots.model.guarding import Inspector
 from evots.model.interpreted import Interpreted
 from tests import naive
+from tests.exported import one_equation
 from tests.random_models import random_definition, random_series
 
 X = Signal(channel(0))
@@ -106,3 +111,55 @@ def test_a_model_decides_the_same_before_and_after_it_compiles_itself(monkeypatc
         assert (model._compiled._straight is not None) == is_compiled
     assert answers[0] == answers[1]
     assert {reason is None for _, reason in answers[0]} == {False, True}
+
+
+@pytest.mark.parametrize("lanes", LANES)
+def test_a_tree_that_branches_on_both_sides(lanes):
+    rng = np.random.default_rng(0)
+
+    def node(depth):
+        if depth == 0:
+            return Leaf(tuple(rng.random(3)))
+        return Split(depth - 1, rng.normal(0, 0.3), node(depth - 1), node(depth - 1))
+
+    features = tuple(Feature("y", "last", 0, stop) for stop in range(1, 5))
+    tree = Tree(node(4), labels=(0, 1, 2))
+    model = Definition((Channel("x"),), (Equation("y", X.expr),), features, tree)
+    assert_equals_the_interpreter(model, list(rng.normal(size=(200, 1, 4))), lanes)
+
+
+def test_a_long_batch_is_cut_into_shares_even_on_one_thread(monkeypatch):
+    monkeypatch.setattr(running, "_WORTH_A_THREAD", 1)
+    monkeypatch.setattr(running, "_LONGEST_SHARE", 100)
+    series = as_series(np.arange(200.0)[:, None].repeat(9, axis=1))
+    table = Straight(one_equation(X)).table(running._LANES)
+    assert len(table._shares(series.lengths, 1)) == 7
+    assert table.run(series, SCORES + 2, 1)[-1].tolist() == [*range(200)]
+
+
+def test_a_compiled_function_works_in_another_process(tmp_path):
+    (tmp_path / "function").write_bytes(pickle.dumps(Model(one_equation(X - X.delay(1))).compile()))
+    script = (
+        "import pickle, numpy; function = pickle.load(open('function', 'rb')); "
+        "print([function(numpy.array(x)) for x in ([1.0, 2], [2.0, 1])])"
+    )
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert done.stdout.strip() == b"[1, 0]", done.stderr
+
+
+def test_numba_does_not_cache_a_caller_of_a_compiled_function():
+    function = Model(one_equation(X)).compile()
+    assert function(np.ones((1, 3), np.int16)) == 1
+    assert all(one.library.has_dynamic_globals for one in function.overloads.values())
+
+
+def test_an_interrupted_stream_asks_to_be_reset(monkeypatch):
+    stream = Model(one_equation(X)).stream()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(stream._following, "take", Mock(side_effect=KeyboardInterrupt))
+        stream.push(np.ones(1000))
+    with pytest.raises(RuntimeError, match=r"call reset\(\)"):
+        stream.predict()
+    stream.reset()
+    stream.push([1.0])
+    assert stream.predict() == 1

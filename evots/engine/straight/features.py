@@ -135,6 +135,26 @@ def weigh(code: Code) -> None:
         (scores + score * code.row).store(total.get())
 
 
+def descend(code: Code) -> None:
+    """`readouts.Tree`, whose nodes are numbered in reading order, so a split's `near` is the next.
+
+    Its tables are each split's number, feature, threshold and `far`, and each node's shares.
+    """
+    features, reached, scores = code.place(), code.place(), code.place()
+    n_splits, n_scores, splits, shares = code.whole(), code.whole(), code.table(), code.table()
+    node = Variable(zeros(code.builder, code.lanes))
+    with code.loop(splits, splits + n_splits * 16, 16) as split:
+        number, threshold, far = ((split + 4 * field).spread(code.lanes) for field in (0, 2, 3))
+        value = (features + (split + 4).read_float() * code.row).load(code.lanes)
+        branch = (value <= threshold).choose(number + 1, far)
+        node.set(node.get().equals(number).choose(branch, node.get()))
+    reached.store(node.get())
+    with code.loop(0, code.row, 4) as lane:
+        own = shares + (reached + lane).read_float() * n_scores * 4
+        with code.loop(0, n_scores) as score:
+            (scores + score * code.row + lane).store((own + score * 4).load(1))
+
+
 def choose_class(code: Code) -> None:
     """As `readouts.best_classes`."""
     lanes, scores, count, target = code.lanes, code.place(), code.whole(), code.place()

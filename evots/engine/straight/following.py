@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from evots.engine.batch import Singles
 from evots.engine.linking import aligned_zeros
-from evots.engine.straight.running import JOB_FIELDS, Straight
+from evots.engine.straight.running import Straight, lone_job
 
 
 class Following:
@@ -21,18 +21,18 @@ class Following:
 
     def take(self, samples: NDArray[np.float64]) -> Singles:
         """Gives the results, until the next call. `samples` are `(channels, time)`, in C order."""
-        taken, own = self.count, self._address + 8 * JOB_FIELDS
-        self.count += samples.shape[1]
-        # The series' start, stride and length follow the job, which has their addresses.
-        self._memory[: JOB_FIELDS + 3] = (
-            samples.ctypes.data, own, own + 8, own + 16, 1, self._out, 4, len(self._rows), taken,
-            -taken, samples.shape[1], self.count,
-        )  # fmt: skip
+        taken, count = self.count, samples.shape[1]
+        self.count += count
+        job = lone_job(
+            self._address, samples.ctypes.data, count, taken, self.count, self._out, len(self._rows)
+        )
+        self._memory[: len(job)] = job
         self._table.call(self._address)
         return self._rows
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Following, (self._straight, len(self._rows)), (self.count, self._memory)
+        state = self.count, self._memory[self._table.state :]
+        return Following, (self._straight, len(self._rows)), state
 
     def __setstate__(self, state: tuple[int, NDArray[np.int64]]) -> None:
-        self.count, self._memory[:] = state
+        self.count, self._memory[self._table.state :] = state

@@ -46,13 +46,14 @@ def passes_of(equations: Sequence[Equation], pooled: Sequence[Feature]) -> list[
 
     def want(source: Source, first: float, stop: float) -> None:
         if maker := makers.get(source):
-            maker.first, maker.stop = min(maker.first, first), max(maker.stop, stop)
+            maker.first, maker.stop = min(maker.first, max(first, 0)), max(maker.stop, stop)
 
     for feature in pooled:
         want(feature.signal, feature.start, math.inf if feature.stop is None else feature.stop)
     for one in reversed(passes):
         is_framing = one.equations[0].expr.op == "frames"
-        one.first = 0 if one.has_feedback or is_framing else max(one.first, 0)
+        if one.has_feedback or is_framing:
+            one.first = 0
         if is_framing:
             one.depths = dict.fromkeys(one.depths, 0)
         for source, depth in one.depths.items():

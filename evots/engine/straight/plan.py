@@ -20,7 +20,7 @@ from evots.engine.vector import LINE, WIDTH
 from evots.language.definition import Definition, Measurements
 from evots.language.expression import TIME, Expr, channel, constant, walk
 from evots.language.pools import Feature, Pair, pooled
-from evots.language.readouts import Linear, Readout
+from evots.language.readouts import Linear, Readout, Split, Tree, tree_steps
 from evots.language.signal import Signal, as_expr
 
 # The rows of results: 1 if a series is unusable, its class, and its scores and features.
@@ -54,7 +54,7 @@ class Plan:
         self._lane_bytes = 4 * self.tile + _LINE_BYTES
         self._by_lane = self._reserve(lanes * self._lane_bytes)
         n_scores, n_features = count_scores(model), len(model.features)
-        self._zs = self._reserve(n_features * self._row)
+        self._spare = self._reserve((n_features + 1) * self._row)
 
         self.state = self.size
         self.results = self._reserve((SCORES + n_scores + n_features) * self._row)
@@ -81,6 +81,7 @@ class Plan:
         last_uses = {s: i for i, one in enumerate(passes) for s in (*one.names, *one.depths)}
         buffers: dict[Source, int] = {}
         free = [self._reserve(size) + before]
+        # A channel that no pass reads is only checked, before the passes begin.
         buffers |= {index: free[0] for index in watched if index not in last_uses}
         for index, one in enumerate(passes):
             sources = dict.fromkeys([*one.depths, *one.names])
@@ -131,7 +132,7 @@ class Plan:
         self._move_histories([index], clock, False)
         self._advance(
             inputs.scale, clock, self.series, index, self._by_lane if self.lanes > 1 else rows,
-            self._lane_bytes, float(own.offset), math.ldexp(1, -own.exponent), of=[own.is_single],
+            self._lane_bytes, own.offset, math.ldexp(1, -own.exponent), of=[own.is_single],
         )  # fmt: skip
         if self.lanes > 1:
             self._advance(inputs.transpose, clock, self._by_lane, self._lane_bytes, rows)
@@ -175,11 +176,11 @@ class Plan:
     def _write_pool(self, part: Feature, clock: int) -> None:
         state = self._reserve(len(features.state_rows(part.pool)) * self._row)
         span = part.start, ENDLESS if part.stop is None else part.stop
-        rows, threshold = self._buffers[part.signal], float(part.threshold)
+        rows, threshold = self._buffers[part.signal], part.threshold
         self._advance(features.accumulate, clock, rows, state, *span, threshold, of=[part.pool])
         if part not in self._values:
             self._values[part] = self._reserve(self._row)
-        numbers = *span, float(part.fallback) + 0.0, float(part.floor)
+        numbers = *span, part.fallback + 0.0, part.floor
         self._finish(features.report, clock, state, self._values[part], *numbers, of=[part.pool])
 
     def _write_features(self, places: Sequence[int]) -> None:
@@ -192,12 +193,20 @@ class Plan:
 
     def _write_readout(self, readout: Readout, places: Sequence[int]) -> None:
         row = self._row
-        if isinstance(readout, Linear):  # as formulas, its thousands of terms would compile slowly
+        # As formulas, thousands of weights or shares would be slow to compile.
+        if isinstance(readout, Linear):
             count = len(readout.biases)
             self._finish(
-                features.weigh, self._features, len(places), self._zs, self._features - count * row,
-                count, _floats(np.column_stack([readout.centres, readout.gains])),
+                features.weigh, self._features, len(places), self._spare,
+                self._features - count * row, count,
+                _floats(np.column_stack([readout.centres, readout.gains])),
                 _floats(np.column_stack([readout.biases, readout.weights])),
+            )  # fmt: skip
+        elif isinstance(readout, Tree):
+            splits, shares = _tree_tables(readout)
+            self._finish(
+                features.descend, self._features, self._spare, self._scores, len(splits),
+                len(readout.labels), _floats(splits), _floats(shares),
             )  # fmt: skip
         else:
             for index, score in enumerate(readout.scores([Signal(channel(p)) for p in places])):
@@ -213,6 +222,22 @@ class Plan:
 
 def count_scores(model: Measurements) -> int:
     return len(model.readout.labels) if isinstance(model, Definition) else 0
+
+
+def _tree_tables(tree: Tree) -> tuple[list[list[float]], list[Sequence[float]]]:
+    splits: list[list[float]] = []
+    shares: list[Sequence[float]] = []
+    open_splits: list[list[float]] = []
+    for _, node in tree_steps(tree):
+        if node is None:
+            open_splits.pop().append(len(shares))
+        elif isinstance(node, Split):
+            splits.append([len(shares), node.feature, node.threshold])
+            open_splits.append(splits[-1])
+            shares.append([0.0] * len(tree.labels))
+        else:
+            shares.append(node.shares)
+    return splits, shares
 
 
 def _shapes_of(

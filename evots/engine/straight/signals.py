@@ -27,7 +27,7 @@ def evaluate(root: Expr, leaf: Callable[[Expr], Vector]) -> Vector:
 
 
 def _operands(code: Code, shapes: Sequence[Expr], width: int) -> dict[Expr, Any]:
-    """The fields of the leaves of `shapes.shape_of`."""
+    """The fields of the numbered leaves, which `plan` gives in their order."""
     readers: dict[str, Callable[[], Any]] = {
         "number": lambda: code.number(width),
         "place": code.place,

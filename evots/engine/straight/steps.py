@@ -24,7 +24,8 @@ Field = int | float | bytes
 Step = tuple[Routine, Sequence[Field]]
 
 _ROUTINE = ir.FunctionType(INT64, [INT64, INT64])
-_addresses: dict[Routine, int] = {}
+# Each routine's address, and the `struct` codes of the fields that it reads.
+_compiled: dict[Routine, tuple[int, str]] = {}
 _numbers = itertools.count()
 
 
@@ -68,6 +69,12 @@ class Whole:
     def read(self) -> "Whole":
         return Whole(self.builder, read(self.builder, self.value, INT64))
 
+    def read_float(self) -> "Whole":
+        """A whole number that is kept as a float."""
+        return Whole(
+            self.builder, self.builder.fptosi(read(self.builder, self.value, FLOAT), INT64)
+        )
+
     def write(self, number: "Whole | int") -> None:
         self.builder.store(self.raw(number), self.builder.inttoptr(self.value, INT64.as_pointer()))
 
@@ -82,9 +89,10 @@ class Whole:
         vector.store(self.value)
 
 
-def call(builder: Any, routine: Any, step: Any, memory: Any) -> Any:
-    """Gives the address of the next step."""
-    return builder.call(builder.inttoptr(routine, _ROUTINE.as_pointer()), [step, memory])
+def call(builder: Any, step: Any, memory: Any) -> Any:
+    """Run a step, and give the address of the next."""
+    routine = builder.inttoptr(read(builder, step, INT64), _ROUTINE.as_pointer())
+    return builder.call(routine, [step, memory])
 
 
 @dataclass(frozen=True)
@@ -112,14 +120,14 @@ class Code:
         self.builder, self.lanes = builder, lanes
         self.row = 4 * lanes  # bytes
         step, self.memory = (Whole(builder, argument) for argument in builder.function.args)
-        self.next = step + 8
+        self.next, self.kinds = step + 8, ""
 
-    def _field(self) -> Whole:
-        field, self.next = self.next, self.next + 8
+    def _field(self, kind: str) -> Whole:
+        field, self.next, self.kinds = self.next, self.next + 8, self.kinds + kind
         return field
 
     def whole(self) -> Whole:
-        return self._field().read()
+        return self._field("q").read()
 
     def place(self) -> Whole:
         """An address in the run's own memory."""
@@ -129,14 +137,14 @@ class Code:
         return Clock(self.place())
 
     def double(self, width: int) -> Vector:
-        return broadcast(self.builder, read(self.builder, self._field().value, DOUBLE), width)
+        return broadcast(self.builder, read(self.builder, self._field("d").value, DOUBLE), width)
 
     def number(self, width: int) -> Vector:
-        value = self.builder.fptrunc(read(self.builder, self._field().value, DOUBLE), FLOAT)
+        value = self.builder.fptrunc(read(self.builder, self._field("d").value, DOUBLE), FLOAT)
         return broadcast(self.builder, value, width)
 
     def table(self) -> Whole:
-        size = self.whole()
+        size = self._field("s").read()
         table, self.next = self.next, self.next + size
         return table
 
@@ -155,9 +163,7 @@ class Code:
         builder.cbranch((step < end).value, body, done)
         builder.position_at_end(body)
         step.value.add_incoming(first.value, before)
-        step.value.add_incoming(
-            call(builder, step.read().value, step.value, self.memory.value), body
-        )
+        step.value.add_incoming(call(builder, step.value, self.memory.value), body)
         builder.branch(test)
         builder.position_at_end(done)
 
@@ -165,30 +171,31 @@ class Code:
         return self.builder.if_then(condition.value)
 
 
-def compile_routines(routines: Iterable[Routine]) -> dict[Routine, int]:
-    """The address of each, for `call`."""
-    new = {one: f"routine{next(_numbers)}" for one in routines if one not in _addresses}
-    if new:
-        module = ir.Module()
-        for (emit, lanes, *arguments), name in new.items():
-            function = ir.Function(module, _ROUTINE, name)
-            function.attributes.add("nounwind")
-            code = Code(ir.IRBuilder(function.append_basic_block()), lanes)
-            emit(code, *arguments)
-            code.builder.ret(code.next.value)
+def compile_routines(routines: Iterable[Routine]) -> None:
+    """Those that are new, in one module."""
+    module, emitted = ir.Module(), {}
+    for routine in dict.fromkeys(one for one in routines if one not in _compiled):
+        emit, lanes, *arguments = routine
+        function = ir.Function(module, _ROUTINE, f"routine{next(_numbers)}")
+        function.attributes.add("nounwind")
+        code = Code(ir.IRBuilder(function.append_basic_block()), lanes)
+        emit(code, *arguments)
+        code.builder.ret(code.next.value)
+        emitted[routine] = function.name, code.kinds
+    if emitted:
         found = addresses_of(module)
-        _addresses.update({routine: found[name] for routine, name in new.items()})
-    return _addresses
+        _compiled.update({one: (found[name], kinds) for one, (name, kinds) in emitted.items()})
 
 
 def table_of(steps: Iterable[Step]) -> bytes:
-    """The steps' routines must have been compiled."""
+    """Each step is its routine's address, which must have been compiled, and then its fields."""
     parts = []
     for routine, fields in steps:
-        for field in (_addresses[routine], *fields):
+        address, kinds = _compiled[routine]
+        for kind, field in zip("q" + kinds, (address, *fields), strict=True):
             if isinstance(field, bytes):
                 padding = bytes(-len(field) % 8)
                 parts += [struct.pack("q", len(field) + len(padding)), field, padding]
             else:
-                parts.append(struct.pack("d" if isinstance(field, float) else "q", field))
+                parts.append(struct.pack(kind, field))
     return b"".join(parts)
