@@ -22,6 +22,7 @@ from evots.engine.lowering import (
     Programs,
 )
 from evots.engine.packing import FIRST, LANES, OFFSET, SIZE, STRIDE, Packed
+from evots.engine.templates import INPUT
 from evots.engine.vector import LINE, WIDTH
 from evots.language.pools import STATISTICS
 
@@ -59,6 +60,10 @@ class Runner:
 
     def part(self, share: slice | Integers) -> "Runner":
         return Runner(self.programs._replace(facts=self.programs.facts[share]))
+
+    def channels_read(self) -> set[int]:
+        arguments = self.programs.instructions[:, 2:]
+        return set(arguments[arguments[..., 0] == INPUT, 1].tolist())
 
     def whole_series(self) -> Windows:
         count = len(self.programs.facts)

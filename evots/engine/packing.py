@@ -30,11 +30,15 @@ def unscaled(n_channels: int) -> NDArray[np.float64]:
 
 
 class Packed:
-    """Blocks of at most `lanes` series, with `history` zeros before the first sample."""
+    """Blocks of at most `lanes` series, with `history` zeros before the first sample.
+
+    If only some `channels` are named, the others are left at zero.
+    """
 
     def __init__(
-        self, series: SeriesSet, scaling: NDArray[np.float64], lanes: int, history: int
-    ) -> None:
+        self, series: SeriesSet, scaling: NDArray[np.float64], lanes: int, history: int,
+        channels: Sequence[int] | None = None,
+    ) -> None:  # fmt: skip
         self.history = -(-history // LINE) * LINE
         self.lengths = series.lengths
         self.order = (-series.lengths).argsort(kind="stable")
@@ -44,9 +48,10 @@ class Packed:
         )
         self.blocks = blocks[:count]
         self.values = aligned_zeros(size)
+        wanted = np.array(range(len(scaling)) if channels is None else channels, np.int64)
         _pack(
             series.samples, series.starts, series.strides, self.lengths, self.order, scaling,
-            self.blocks, self.history, self.values,
+            wanted, self.blocks, self.history, self.values,
         )  # fmt: skip
 
 
@@ -81,22 +86,16 @@ def _plan(
 @kernel
 def _pack(
     samples: NDArray[np.float64], starts: Integers, strides: Integers, lengths: Integers,
-    order: Integers, scaling: NDArray[np.float64], blocks: Integers, history: int,
-    values: NDArray[np.float32],
+    order: Integers, scaling: NDArray[np.float64], channels: Integers, blocks: Integers,
+    history: int, values: NDArray[np.float32],
 ) -> None:  # fmt: skip
     """Scale the samples into their blocks. A gap repeats the value before it."""
     for block in range(len(blocks)):
-        lanes, size, members = (
-            blocks[block, LANES],
-            blocks[block, SIZE],
-            order[blocks[block, FIRST] :],
-        )
-        for channel in range(len(scaling)):
-            offset, factor, is_single = (
-                scaling[channel, 0],
-                scaling[channel, 1],
-                scaling[channel, 2],
-            )
+        lanes, size = blocks[block, LANES], blocks[block, SIZE]
+        members = order[blocks[block, FIRST] :]
+        for channel in channels:
+            offset, factor = scaling[channel, 0], scaling[channel, 1]
+            is_single = scaling[channel, 2] != 0
             row = blocks[block, OFFSET] + channel * blocks[block, STRIDE] + history * lanes
             for first in range(0, size, LINE):
                 for begin in range(0, lengths[members[first]], _TILE):
@@ -108,7 +107,7 @@ def _pack(
                             # Unsigned indices spare numba's test for negative ones.
                             sample = samples[np.uint64(source + n)]
                             if sample == sample:
-                                held = scaled_sample(sample, offset, factor, is_single != 0)
+                                held = scaled_sample(sample, offset, factor, is_single)
                             values[np.uint64(target + n * lanes)] = held
 
 

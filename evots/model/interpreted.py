@@ -61,6 +61,7 @@ class Interpreted:
         first = [part.sources or part.runner for part in self._parts]
         self._lanes = max([runner.lanes for runner in first], default=1)
         self._reach = max([runner.reach for runner in first], default=0)
+        self._channels = sorted({index for runner in first for index in runner.channels_read()})
         self._scaling, self._n_features = scaling_table(model.channels), len(model.features)
         self._n_rows = len(watched) * len(STATISTICS)
 
@@ -95,7 +96,7 @@ class Interpreted:
         return self._split(out)
 
     def _evaluate(self, series: SeriesSet, threads: int = 1) -> Singles:
-        packed = Packed(series, self._scaling, self._lanes, self._reach)
+        packed = Packed(series, self._scaling, self._lanes, self._reach, self._channels)
         found = [
             p.runner.statistics(p.inputs(packed, threads), p.windows, threads) for p in self._parts
         ]
