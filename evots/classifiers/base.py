@@ -66,7 +66,9 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
                 doubt = _doubt(found, scores, training.y)
                 found = replace(found, readout=replace(found.readout, doubt=doubt))
             found = running_on(guarded(found, training.series, training.y), training.may_run_on)
-            self.model_ = Model(ranged(found, training.series, scores), given.layout)
+            self.model_ = self._completed(
+                Model(ranged(found, training.series, scores), given.layout)
+            )
         self.classes_ = given.classes
         self.n_features_in_ = int(given.series.lengths.max())
         self.__dict__.pop("feature_names_in_", None)
@@ -76,6 +78,10 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         if control.interrupted:
             raise KeyboardInterrupt
         return self
+
+    def _completed(self, model: Model) -> Model:
+        """With whatever a subclass can add only once the model is whole."""
+        return model
 
     def _training(self, given: Given, sample_weight: Any) -> Training:
         series, sources = given.series, np.arange(len(given.y))

@@ -127,14 +127,12 @@ class EquationClassifier(Classifier):
     ) -> Self:  # fmt: skip
         """Fit on a Dataset, `(series, time)`, `(series, channels, time)`, or a list of series."""
         with set_up_for_search():
-            self._fit(checked(X, y, channel_names, groups, rate, units), sample_weight)
-        definition = self.model_.definition
-        front = tuple(
-            size._replace(cost=(self._target, int(spent.flash), int(spent.instructions)))
-            for size, spent in zip(definition.front, map(self._cost, self._front.rows), strict=True)
-        )
-        self.model_ = Model(replace(definition, front=front), self.model_.layout)
-        return self
+            return self._fit(checked(X, y, channel_names, groups, rate, units), sample_weight)
+
+    def _completed(self, model: Model) -> Model:
+        self.model_, sizes = model, zip(model.definition.front, self._front.rows, strict=True)
+        front = tuple(size.costing(self._target, self._cost(row)) for size, row in sizes)
+        return Model(replace(model.definition, front=front), model.layout)
 
     def _cost(self, row: Row) -> Cost:
         own = self.model_.definition if row is self._row else self._definition_of(row)

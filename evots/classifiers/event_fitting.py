@@ -17,6 +17,7 @@ from evots.classifiers.event_examples import Scene
 from evots.classifiers.event_inputs import Given
 from evots.classifiers.event_search import Searcher
 from evots.data.dataset import Mask
+from evots.gp.pooled.budget import Budget
 from evots.language.events import RISE, EventRule
 from evots.model import Model
 from evots.model.decisions import UNKNOWN
@@ -68,10 +69,11 @@ class Fitting:
                 f"{hours:.2g} hours cannot vouch for {aim:g} false alarms an hour, so the "
                 f"threshold is extrapolated: record {fewest_vouched() / aim:.2g} hours or more."
             )
-        picked = search.pick(size).model_.definition
+        picked, target = search.pick(size).model_.definition, Budget.of(search.budget).target
+        merits = (round(merit, 4) if is_fair else None for merit in choice.merits.tolist())
         front = tuple(
-            row._replace(estimated_accuracy=round(merit, 4) if is_fair else None)
-            for row, merit in zip(picked.front, choice.merits.tolist(), strict=False)
+            row._replace(estimated_accuracy=merit).costing(target, model.cost(target))
+            for row, merit, model in zip(picked.front, merits, models, strict=False)
         )
         readout = replace(picked.readout, labels=self._given.labels)
         definition = replace(picked, readout=readout, front=front, events=rule)

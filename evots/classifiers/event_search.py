@@ -19,8 +19,9 @@ from evots.language.events import EventRule
 from evots.model import Model
 
 # A detector never sleeps, so it always has a budget: these instructions a sample, or cycles.
-_INSTRUCTIONS = {"cortex-m4f": 500, "cortex-m0": 1000, "avr": 8000}
-# That is for so many open windows. With more of them it grows in proportion.
+_INSTRUCTIONS = {"cortex-m4f": 250, "cortex-m0": 500, "avr": 4000}
+# Twice as many gained nothing on held-out patients. That is for so many open windows: with more,
+# decisions come more often, and it grows in proportion.
 _USUAL_OVERLAP = 6
 # The windows that a search sees. Long or wide ones are fewer, to keep within so many values.
 _EXAMPLES, _FEWEST_EXAMPLES, _MOST_VALUES = 5000, 800, 2**22
@@ -38,6 +39,9 @@ class Search(EquationClassifier):
         Settings(), trial_effort=0, most_taught=0, pairs=0, wariness=0, gain_spread=0,
         untaught_penalty=0.04, grouped_penalty=0.05,
     )  # fmt: skip
+
+    def _completed(self, model: Model) -> Model:
+        return model  # only the last search's front is kept, and is costed with its event rule
 
     def models(self) -> list[Model]:
         """The front, as far as it leaves room in the budget for an event rule.

@@ -33,7 +33,7 @@ class EventDetector(BaseEstimator):  # type: ignore[misc]
     step : between two windows. None is a sixth of the window.
     tolerance : how near a true event a hit must be. None is 15% of the window.
     false_alarms : an hour, at most. None aims at the best F1.
-    budget : as for `EquationClassifier`. Without a limit, it is under 500 instructions a sample.
+    budget : as for `EquationClassifier`. Without a limit, it is under 250 instructions a sample.
     generations : of each search. None is 32.
 
     The others are those of `EquationClassifier`.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from evots.language.events import EventRule
 from evots.language.expression import Expr, walk
@@ -13,6 +13,9 @@ from evots.language.readouts import Readout
 from evots.language.signal import as_expr
 from evots.language.stages import equation_periods
 from evots.language.system import needed_for
+
+if TYPE_CHECKING:
+    from evots.language.costs import Cost
 
 # Up to this exponent, a float32 holds raw samples with room to spare at both ends of its range.
 FARTHEST_SINGLE = 64
@@ -94,6 +97,9 @@ class Size(NamedTuple):
     length: int
     estimated_accuracy: float | None
     cost: tuple[str, int, int] | None = None
+
+    def costing(self, target: str, spent: "Cost") -> "Size":
+        return self._replace(cost=(target, int(spent.flash), int(spent.instructions)))
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from evots.language.pools import Feature
 from evots.language.readouts import best_classes
 from evots.language.schedule import MOST_SAMPLES, kept_in, kept_leaf
 from evots.language.signal import Signal
-from evots.language.system import name_supply
+from evots.language.system import history, name_supply
 from evots.model.compiled import Compiled
 
 # Instructions times samples that are replayed to count the labels that change, and the most series.
@@ -103,11 +103,12 @@ def _statistics(model: IntegerModel, series: SeriesSet) -> Wholes:
                 IntegerProgram(stage.equations, own, frames * (stage is fast)),
             )
         )
+    used = [source for source in history(fast.equations) if isinstance(source, int)]
     order = series.lengths.argsort(kind="stable")
     for block in np.array_split(order, -(-len(order) // _LANES)):
         lengths, (places, program) = series.lengths[block], programs[0]
         table[np.ix_(places, block)], framed = program.run(
-            _read(model.inputs, series.take(block)), lengths
+            _read(model.inputs, used, series.take(block)), lengths
         )
         for stage, (places, program) in zip(slow, programs[1:], strict=True):
             steps = lengths // stage.period
@@ -116,18 +117,22 @@ def _statistics(model: IntegerModel, series: SeriesSet) -> Wholes:
     return table
 
 
-def _read(inputs: list[Input], series: SeriesSet) -> Wholes:
-    """`(channel, time, series)`, as a user would pass them: rounded, held, and with gaps filled."""
-    scales, offsets, limits = np.array(inputs).T[:, :, None, None]
+def _read(inputs: list[Input], used: list[int], series: SeriesSet) -> Wholes:
+    """`(channel, time, series)`, as a user would pass them: rounded, held, and with gaps filled.
+
+    The channels that are not `used` are 0.
+    """
+    scales, offsets, limits = np.array(inputs)[used].T[:, :, None, None]
     steps = np.minimum(np.arange(series.lengths.max())[:, None], series.lengths - 1)
-    firsts = series.starts + np.arange(len(inputs))[:, None, None] * series.strides
+    firsts = series.starts + np.array(used, np.int64)[:, None, None] * series.strides
     with np.errstate(over="ignore"):
         values = np.rint(series.samples[firsts + steps] * scales).clip(-(2**15), 2**15 - 1)
     values = (values - offsets).clip(-limits, limits)
     if (gaps := np.isnan(values)).any():
         latest = np.maximum.accumulate(np.where(gaps, 0, steps), axis=1)
         values = np.nan_to_num(np.take_along_axis(values, latest, axis=1))
-    found: Wholes = values.astype(np.int64)
+    found = np.zeros((len(inputs), *steps.shape), np.int64)
+    found[used] = values
     return found
 
 
@@ -151,6 +156,8 @@ def _ranges(definition: Definition, series: SeriesSet) -> Ranges:
 
 
 def _extent(details: Channel, values: NDArray[np.float64]) -> tuple[float, float, bool]:
+    is_whole = not (np.abs(values - np.rint(values)) > 0).any()
+    if details.guard.seen:
+        return *details.guard.seen, is_whole
     values = values[~np.isnan(values)]
-    ends = (float(values.min()), float(values.max())) if values.size else (0.0, 0.0)
-    return *(details.guard.seen or ends), bool((values == np.rint(values)).all())
+    return *((float(values.min()), float(values.max())) if values.size else (0.0, 0.0)), is_whole

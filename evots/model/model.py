@@ -150,7 +150,7 @@ class Model:
         rule, window, step = self._detecting()
         data = recordings_for(self.definition, self.layout, X, scoring=False)
         track = Track.of(list(data.X), window, step)
-        windows = self.slider(window, step).along(track)
+        windows = self.slider(window, step).along(track, count_threads(n_jobs))
         found = self.margins(windows, n_jobs)
         return Scan(
             track,

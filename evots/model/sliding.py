@@ -11,8 +11,10 @@ from evots.data.series import MAX_LENGTH, SeriesSet
 from evots.data.track import Track
 from evots.data.windows import WindowBuffer, run_bounds
 from evots.engine.batch import Singles
+from evots.engine.jit import in_threads
 from evots.language.definition import Definition
 from evots.model.judged import Judged
+from evots.model.running_on import RunningOn
 
 # Of a Dataset's windows, so many samples are joined at once.
 _JOINED = 2**18
@@ -33,8 +35,6 @@ class Slider:
         self._definition, self.window, self.step = definition, int(window), int(step)
         self._n_channels, self._running = len(definition.channels), None
         if definition.runs_on and step < window:
-            from evots.model.running_on import RunningOn
-
             self._running = RunningOn(definition, self.window, self.step)
         # The recording and position of the Dataset's window that would come next.
         self._next: tuple[int, int] | None = None
@@ -61,13 +61,16 @@ class Slider:
         samples = self._buffer.held()
         return SeriesSet.windows(samples, np.zeros(1, np.int64), samples.shape[1])
 
-    def along(self, track: Track) -> SeriesSet:
-        windows, found = track.windows(track.starts), []
-        for begin, end in pairwise(track.bounds.tolist()):
-            if self._running and end - begin >= self.window:
-                self.reset()
-                found.append(self._running.judge(np.ascontiguousarray(track.signal[:, begin:end])))
-        return self._judged(windows, found)
+    def along(self, track: Track, threads: int) -> SeriesSet:
+        def judge(ends: tuple[int, int]) -> _Found:
+            signal = np.ascontiguousarray(track.signal[:, slice(*ends)])
+            return RunningOn(self._definition, self.window, self.step).judge(signal)
+
+        windows = track.windows(track.starts)
+        if not self._running:
+            return windows
+        long = [(a, b) for a, b in pairwise(track.bounds.tolist()) if b - a >= self.window]
+        return self._judged(windows, in_threads(judge, long, threads))
 
     def through(self, windows: SeriesSet, spans: Spans) -> SeriesSet:
         """A Dataset's windows, in any order. A run of them, each a step on, is one signal."""
