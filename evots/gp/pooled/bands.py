@@ -53,7 +53,7 @@ def slow_channels(
     else:
         return None
     if step:  # where frames fill a step, they lie alike in every window
-        near = (size for size in range(period * 3 // 4, period * 3 // 2) if not step % size)
+        near = (size for size in range(-(-period * 3 // 5), period * 5 // 3) if not step % size)
         period = min(near, key=lambda size: abs(size - period), default=period)
     plan = [(c, band) for c in by_name(one.name for one in channels) for band in (None, *bands)]
     values, counts = _frames(series, plan, period, settings.threads)
