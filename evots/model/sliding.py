@@ -1,12 +1,11 @@
 """The overlapping windows of recordings and streams, judged in their order."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
-from evots.data.dataset import Floats, Indices, Spans
+from evots.data.dataset import Floats, Indices, Mask, Spans
 from evots.data.series import MAX_LENGTH, SeriesSet
 from evots.data.track import Track
 from evots.data.windows import WindowBuffer, run_bounds
@@ -79,50 +78,44 @@ class Slider:
         order = np.lexsort((spans.positions, spans.recordings))
         recordings, positions = spans.recordings[order], spans.positions[order]
         breaks = (np.diff(recordings) != 0) | (np.diff(positions) != self.step)
-        breaks |= self._differ(windows.take(order))
+        block = windows.samples.reshape(len(windows), self._n_channels, self.window)
+        breaks |= self._differ(block, order)
         found: list[_Found] = []
         for begin, end in pairwise(run_bounds(breaks).tolist()):
             if begin or self._next != (recordings[0], positions[0]):
                 self.reset()
-            found += map(self._running.judge, self._joined(windows.take(order[begin:end])))
+            found += map(self._running.judge, self._joined(block, order[begin:end]))
         self._next = recordings[-1], positions[-1] + self.step
         return self._judged(windows.take(order), found).take(order.argsort())
 
-    def _differ(self, windows: SeriesSet) -> NDArray[np.bool_]:
-        """Whether each begins unlike the one before goes on, as when each was rescaled."""
-        firsts = windows.starts[:, None] + np.arange(self._n_channels) * windows.strides[:, None]
-        new, old = windows.samples[firsts[1:]], windows.samples[firsts[:-1] + self.step]
-        return np.asarray(((new < old) | (new > old)).any(axis=1))
+    def _differ(self, block: Floats, order: Indices) -> Mask:
+        """Whether each window and the next disagree where they overlap, as after an edit."""
+        found, size = np.zeros(len(order) - 1, np.bool_), -(-_JOINED // block[0].size)
+        for first in range(0, len(found), size):
+            some = block[order[first : first + size + 1]]
+            old, new = some[:-1, :, self.step :], some[1:, :, : -self.step]
+            is_other = old.view(np.int64) != new.view(np.int64)
+            is_other[:, :, -1] &= ~np.isnan(new[:, :, -1])  # see `hold_to_the_end`
+            found[first : first + size] = is_other.any(axis=(1, 2))
+        return found
 
-    def _joined(self, windows: SeriesSet) -> Iterator[Floats]:
+    def _joined(self, block: Floats, run: Indices) -> Iterator[Floats]:
         """A run's signal, in pieces that begin and end with a window."""
-        rows = np.arange(self._n_channels)[:, None, None] * self.window
-        size = -(-_JOINED // (self.step * self._n_channels))
-        for first in range(0, len(windows), size):
-            places = rows + windows.starts[first : first + size, None] + np.arange(self.step)
-            heads = windows.samples[places].reshape(self._n_channels, -1)
+        step, size = self.step, -(-_JOINED // (self.step * self._n_channels))
+        for stop in range(size, len(run) + size, size):
+            heads = block[run[stop - size : stop], :, :step].swapaxes(0, 1)
             # A gap in a window's last sample has been filled, but the next window shows it.
-            is_last = first + size >= len(windows)
-            rest = (
-                windows[-1][:, self.step :] if is_last else windows[first + size][:, : -self.step]
-            )
-            yield np.hstack([heads, rest])
+            rest = block[run[stop], :, :-step] if stop < len(run) else block[run[-1], :, step:]
+            yield np.ascontiguousarray(np.hstack([heads.reshape(len(heads), -1), rest]))
 
     def _judged(self, windows: SeriesSet, found: Sequence[_Found]) -> SeriesSet:
         if not found:
             return windows
-        table = (np.hstack([table for table, _ in found]) if found[1:] else found[0][0]).T
-        firsts: Iterable[int] = np.cumsum([0, *(one.shape[1] for one, _ in found[:-1])]).tolist()
-        reasons = {
-            first + at: reason
-            for first, (_, own) in zip(firsts, found, strict=True)
-            for at, reason in own.items()
-        }
-        values, scores = np.split(table, [len(self._definition.features)], axis=1)
-        return Judged(
-            **vars(windows),
-            definition=self._definition,
-            values=values,
-            scores=scores,
-            reasons=reasons,
-        )
+        count, reasons = 0, dict[int, str]()
+        for table, own in found:
+            reasons |= {count + at: reason for at, reason in own.items()}
+            count += table.shape[1]
+        rows = (np.hstack([table for table, _ in found]) if found[1:] else found[0][0]).T
+        values, scores = np.split(rows, [len(self._definition.features)], axis=1)
+        given = {"definition": self._definition, **vars(windows)}
+        return Judged(**given, values=values, scores=scores, reasons=reasons)

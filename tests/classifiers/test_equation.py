@@ -1,4 +1,5 @@
 import re
+import signal
 
 import numpy as np
 import pytest
@@ -190,3 +191,18 @@ def test_no_feature_is_made_of_rounding():
     X += 1e-5 * y[:, None] - X.mean(axis=1, keepdims=True)
     largest = EquationClassifier(4, generations=8, random_state=0).fit(X, y).pick(-1)
     assert largest.transform(X).std(axis=0).min() > 1e-4
+
+
+def test_an_interrupted_fit_has_the_costs_of_its_front():
+    def customise(toolbox):
+        def select(individuals, count):
+            signal.raise_signal(signal.SIGINT)
+            return individuals
+
+        toolbox.register("select", select)
+
+    X = np.random.default_rng(0).normal(size=(20, 30))
+    classifier = EquationClassifier(population_size=8, customise=customise, random_state=0)
+    with pytest.raises(KeyboardInterrupt):
+        classifier.fit(X, np.arange(20) % 2)
+    assert {size.cost[0] for size in classifier.model_.definition.front} == {"cortex-m4f"}

@@ -1,13 +1,11 @@
 """A fit on overlapping windows runs on, and all that has the recording decides alike."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from evots import EquationClassifier, SerialGPClassifier
-from evots.data import read, read_like
+from evots.data import read, read_like, streaming
 from evots.model import running_on, sliding
 from tests.commands import succeeds
 from tests.export.test_c_push import pushed
@@ -38,6 +36,7 @@ def test_only_overlapping_windows_give_a_model_that_runs_on(table, fitted):
 def test_a_dataset_a_stream_the_commands_and_c_agree(table, fitted, tmp_path, monkeypatch):
     monkeypatch.setattr(sliding, "_JOINED", 500)
     monkeypatch.setattr(running_on, "_BATCH", 300)
+    monkeypatch.setattr(streaming, "_BATCH_VALUES", 2000)
     model, new = fitted.pick(-1).model_, table.drop(columns="label")
     new.iloc[3::7], new.iloc[900:1100], new.iloc[1500] = np.nan, 5, -9999
     signal, data = new.to_numpy().T, read_like(new, model.layout, model.channel_names)
@@ -68,8 +67,7 @@ def test_windows_without_their_past_get_nearly_the_same_labels(table, fitted):
     assert np.mean(model.predict(data) == model.predict(data.X)) > 0.97
 
 
-def test_windows_that_were_changed_one_by_one_are_no_recording(table, fitted):
+def test_a_window_that_was_edited_is_judged_as_it_is(table, fitted):
     data = read(table, window=200, step=23)
-    data = replace(data, X=data.X * np.linspace(0.7, 1.3, len(data))[:, None, None])
-    found, alone = (fitted.model_.transform(X) for X in (data, data.X))
-    assert found == pytest.approx(alone, rel=1e-4, abs=1e-4)
+    data.X[4, :, 100] = -9999
+    assert [at for at, one in enumerate(fitted.decide(data)) if one.reason] == [4]

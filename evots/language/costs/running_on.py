@@ -6,9 +6,9 @@ from evots.language.costs.amounts import Cost
 from evots.language.costs.items import ALIKE
 from evots.language.costs.prices import Prices
 from evots.language.definition import Channel
-from evots.language.schedule import ALWAYS, Kept, Pace, Panes, span_of
+from evots.language.schedule import ALWAYS, Kept, Pace, Panes, Span, span_of
 
-_MERGES = {"largest": "merge_extreme", "drift": "merge_deviation", "scatter": "", "last": ""}
+_MERGES = {"largest": "merge_extreme", "drift": "merge_deviation", "scatter": ""}
 
 
 class RunOnPrices(Prices):
@@ -62,9 +62,8 @@ class RunOnPrices(Prices):
         step, shared = self.pace.step or 1, {0, 1, whole.earlier}
         phases = {edge % step for panes in found for edge in panes[:2]} - {0, whole.stop % step}
         sizes = {size for panes in found for size in panes[2:]} - shared
-        total = self._item("phase", 1) * len(phases) + (
-            self._once("ring_turn") + self._words(1)
-        ) * len(sizes)
+        total = self._item("phase", 1) * len(phases)
+        total += (self._once("ring_turn") + self._words(1)) * len(sizes)
         loops = (panes.earlier * self._decisions for panes in found if panes.earlier > 1)
         return sum((self._item("pane_loop", rate) for rate in loops), total)
 
@@ -76,20 +75,17 @@ class RunOnPrices(Prices):
         total = self._once("closed") + self._words(1 + panes.earlier + panes.late)
         total += self._once("saved") * bool(panes.earlier) + self._once("late") * bool(panes.late)
         total += self._once("turned") * ((panes.earlier > 1) + (panes.late > 1))
-        merging = (
-            self._item(merge, panes.earlier * self._decisions)
-            if merge and panes.earlier
-            else Cost()
-        )
-        return total * words + merging
+        if not (merge and panes.earlier):
+            return total * words
+        return total * words + self._item(merge, panes.earlier * self._decisions)
 
     def _is_long(self, kept: Kept) -> bool:
         return self.target.is_integer and kept.name == "squares"
 
-    def _share(self, span: object, period: int) -> float:
+    def _share(self, span: Span, period: int) -> float:
         return 1
 
-    def _wanted(self, kept: Kept) -> tuple[int, float]:
+    def _wanted(self, kept: Kept) -> Span:
         return ALWAYS
 
     def _words(self, count: int) -> Cost:
