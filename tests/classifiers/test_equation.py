@@ -194,9 +194,12 @@ def test_no_feature_is_made_of_rounding():
 
 
 def test_an_interrupted_fit_has_the_costs_of_its_front():
+    pending = [signal.SIGINT]
+
     def customise(toolbox):
         def select(individuals, count):
-            signal.raise_signal(signal.SIGINT)
+            if pending:
+                signal.raise_signal(pending.pop())
             return individuals
 
         toolbox.register("select", select)
