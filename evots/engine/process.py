@@ -16,8 +16,17 @@ _users = 0
 
 def set_up_own_process() -> None:
     """For a process that runs only evots: the command, a script or a worker."""
-    gc.set_threshold(10_000)  # imports make many objects and little garbage
-    atexit.register(gc.freeze)  # a last search of the libraries' objects for garbage is slow
+    gc.set_threshold(_RARELY)  # imports make many objects and little garbage
+    atexit.register(_skip_last_collection)
+
+
+def _skip_last_collection() -> None:
+    gc.freeze()  # a search of the libraries' objects for garbage is slow
+
+
+def keep_last_collection() -> None:
+    """For a process that runs a user's code too. Only that collection ends a file left open."""
+    atexit.unregister(_skip_last_collection)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from evots.engine.process import keep_last_collection
 from evots.experiments.spelling import suggestion
 from evots.language import Primitive, load_pack
 
@@ -65,7 +66,9 @@ def load_packs(paths: Iterable[str | Path]) -> list[Primitive]:
 
 @contextmanager
 def errors_located(paths: Sequence[Path]) -> Iterator[None]:
-    """Whatever these files raise becomes one line that says where."""
+    """Run code from these files. Whatever they raise becomes one line that says where."""
+    if paths:
+        keep_last_collection()
     try:
         yield
     except Exception as error:
