@@ -17,6 +17,7 @@ from evots.gp.primitive_set import SignalSet
 from evots.language.expression import Expr
 
 GENE = 4
+_MOST_ARGUMENTS = 255
 _key = attrgetter("key")
 
 
@@ -68,6 +69,11 @@ class Encoder:
 
     def _new_gene(self, node: Node) -> bytes:
         self._pset.check_channels(node)
+        if node.arity > _MOST_ARGUMENTS:
+            raise ValueError(
+                f"{node.name} takes {node.arity} arguments, but a primitive may take at most "
+                f"{_MOST_ARGUMENTS}: split it into smaller ones."
+            )
         expr = node.expr if node.arity else self._stand_ins.get(node.expr, node.expr)
         return _as_gene(self._templates.add_function(expr, node.arity), node.arity)
 

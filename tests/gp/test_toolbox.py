@@ -221,3 +221,13 @@ def test_a_metric_that_refuses_overflow_gives_that_tree_the_worst_score():
     assert toolbox.evaluate(parse("mul(x0, x0)", toolbox)) == (-math.inf,)
     with pytest.raises(ValueError, match="invalid literal"):
         make(fitness=lambda *_: int("a slip")).evaluate(parse("x0", toolbox))
+
+
+def test_a_primitive_with_too_many_arguments_is_refused():
+    toolbox = evots.deap_toolbox(np.ones((2, 12)), [0, 1])
+    nodes = toolbox.pset.mapping
+    for arity in (255, 256):
+        toolbox.pset.addPrimitive(lambda *values: sum(values), arity, f"sum{arity}")
+    assert toolbox.outputs([[nodes["sum255"], *[nodes["x0"]] * 255]]).tolist() == [[255, 255]]
+    with pytest.raises(ValueError, match="sum256 takes 256 arguments"):
+        toolbox.outputs([[nodes["sum256"], *[nodes["x0"]] * 256]])
