@@ -1,7 +1,7 @@
 """Choosing parents."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -12,11 +12,12 @@ from evots.engine.jit import kernel
 
 
 def tournament(
-    individuals: Sequence[Any], k: int, tournsize: int = 7, rng: Any = random
+    individuals: Iterable[Any], k: int, tournsize: int = 7, rng: Any = random
 ) -> list[Any]:
     """The winners of `k` tournaments, each among `tournsize` drawn with replacement."""
-    scores = [individual.fitness.wvalues for individual in individuals]
-    return [individuals[index] for index in tournament_winners(scores, k, tournsize, rng)]
+    trees = list(individuals)
+    scores = [tree.fitness.wvalues for tree in trees]
+    return [trees[index] for index in tournament_winners(scores, k, tournsize, rng)]
 
 
 def tournament_winners(scores: Sequence[Any], k: int, tournsize: int, rng: Any) -> list[int]:
@@ -108,15 +109,16 @@ def _lexicase(
     return winners
 
 
-def elite(individuals: Sequence[Any], k: int) -> list[Any]:
+def elite(individuals: Iterable[Any], k: int) -> list[Any]:
     """The `k` fittest, the smaller first among equals."""
-    scores = [individual.fitness.wvalues for individual in individuals]
-    return [individuals[index] for index in fittest(individuals, scores, k)]
+    trees = list(individuals)
+    scores = [tree.fitness.wvalues for tree in trees]
+    return [trees[index] for index in fittest(trees, scores, k)]
 
 
 def fittest(trees: Sequence[Any], scores: Sequence[Any], k: int) -> list[int]:
     """The positions of the `elite`."""
-    if not k or not (best := sorted(scores, reverse=True)[:k]):
+    if not (best := sorted(scores, reverse=True)[:k]):
         return []
     good = [index for index, score in enumerate(scores) if not score < best[-1]]
     by_size = sorted(good, key=lambda index: len(trees[index]))

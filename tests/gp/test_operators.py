@@ -120,3 +120,10 @@ def test_individuals_pickle_and_clone_with_their_fitness():
     for copy in (pickle.loads(pickle.dumps(tree)), gp.clone(tree)):
         assert str(copy) == str(tree) and copy.fitness.values == (0.5,)
         assert copy.fitness is not tree.fitness
+
+
+def test_selection_takes_any_collection():
+    trees = scored(range(5))
+    assert [tree.fitness.values for tree in gp.elite(iter(trees), 2)] == [(4,), (3,)]
+    (winner,) = gp.tournament(dict(enumerate(trees)).values(), 1, 1000, Random(0))
+    assert winner is trees[4]
