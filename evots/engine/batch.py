@@ -172,7 +172,8 @@ def _run_blocks(
                 stop = min(end, begin + step * max(8, begin // 4)) if may_stick else end
                 floats, size = min(rows, stop - begin) * lanes, 4 * lanes
                 execute((floats, code, begin * size, stop * size, step * size, lanes))
-                begin, spacing = stop, step if rows < step else 1
+                begin = stop
+                spacing = step if rows < step else 1  # between the samples that were worked out
                 if stop < end and _ends_in_nan(
                     memory, row_zero, lanes, members, lengths, stop, fact[REACH], spacing
                 ):

@@ -212,15 +212,16 @@ def _use_registers(spliced: Integers, node: int) -> None:
         for position in range(1, 2 if code == STORE else NODE_ARITY[code] + 1):
             last = position if spliced[node, position] == latest else last
             aside = position if spliced[node, position] == earlier else aside
-        if not last:
-            earlier, aside = latest if SETS_ASIDE else -1, 0
-        else:
+        if last:
             spliced[latest, _USES] -= 1
+        else:  # the last result is set aside, in place of the earlier one
+            aside = 0
+            earlier = latest if SETS_ASIDE else -1
         if aside:
             spliced[earlier, _USES] -= 1
         spliced[node, _VARIANT] = code * VARIANTS + LAST * last + ASIDE * aside
-        # A store leaves its argument as the last result.
-        latest = -1 if IS_SLOW[code] else spliced[node, 1] if code == STORE and last else node
+        if not (code == STORE and last):  # that leaves its argument as the last result
+            latest = -1 if IS_SLOW[code] else node
         node = spliced[node, _NEXT]
 
 

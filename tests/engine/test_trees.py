@@ -1,3 +1,4 @@
+import itertools
 import random
 
 import numpy as np
@@ -5,15 +6,16 @@ import pytest
 from deap import gp
 
 from evots.data.series import as_series
-from evots.engine.packing import Packed
+from evots.engine.packing import Packed, unscaled
 from evots.engine.templates import OUTPUT
 from evots.gp import SignalSet, ramped_half_and_half
 from evots.gp.encoding import Encoder
-from evots.gp.nodes import Terminal
+from evots.gp.nodes import Operator, Terminal
 from evots.gp.serial.problem import SerialProblem
-from evots.language import Integer, Real, moving_mean, primitive, recurrence, tanh, time
+from evots.language import Integer, Real, moving_mean, primitive, recurrence, select, tanh, time
 from evots.language.definition import Channel
-from evots.language.expression import channel, distance
+from evots.language.expression import Expr, channel, distance
+from evots.language.operations import ARITY
 from evots.language.readouts import Sign
 from tests import naive
 from tests.random_models import awkward_values
@@ -96,6 +98,26 @@ def test_trees_that_overflow_equal_the_papers_loop(count, is_ragged):
         assert naive.same_bits(row, serial_twin(tree, x, lengths, 3)), str(tree)
 
 
+@pytest.mark.parametrize("count", [1, 20])
+@pytest.mark.parametrize("op", sorted(ARITY))
+def test_each_operation_keeps_or_sheds_a_nan_as_the_language_says(op, count):
+    problem, x, lengths = make_problem(np.random.default_rng(count), count, 1, False, length=40)
+    arguments = tuple(map(channel, range(ARITY[op])))
+    problem.pset.offer(Operator("tried", len(arguments), Expr(op, arguments)))
+    # `late` is NaN up to sample 30, and then its argument.
+    problem.pset.addPrimitive(
+        lambda a: select(time > 30, a, (a * a + 1) * 1e30 * 1e30 * 0), 1, "late"
+    )
+    texts = [
+        f"tried({', '.join(chosen)})"
+        for chosen in itertools.product(["add(y1, late(x0))", "late(x0)", "0.0"], repeat=ARITY[op])
+    ]
+    trees = [gp.PrimitiveTree.from_string(text, problem.pset) for text in texts]
+    for tree, outputs in zip(trees, last_outputs(problem, trees), strict=True):
+        signal = naive.run(problem.definition({OUTPUT: tree}, Sign()).equations, x)[OUTPUT]
+        assert naive.same_bits(outputs, signal[lengths - 1, np.arange(count)]), str(tree)
+
+
 def test_a_test_that_is_made_again_runs_once():
     problem, x, lengths = make_problem(np.random.default_rng(0), 20, 1, False)
     texts = {
@@ -151,7 +173,7 @@ def test_fused_distances_are_close_to_exact_ones():
     rng = np.random.default_rng(0)
     taps = rng.normal(size=11)
     tree = [Terminal("d", distance(channel(0), (taps - taps.mean()) / taps.std(), 2))]
-    packed = Packed(as_series(rng.normal(size=(40, 30))), np.array([[0.0, 1.0]]), 16, 32)
+    packed = Packed(as_series(rng.normal(size=(40, 30))), unscaled(1), 16, 32)
     encoders = (Encoder(SignalSet(), is_exact=is_exact) for is_exact in (True, False))
     exact, fused = (e.runner([e.genome(tree)]).last_outputs(packed) for e in encoders)
     assert fused == pytest.approx(exact, abs=1e-5)
