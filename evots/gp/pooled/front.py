@@ -31,6 +31,8 @@ from evots.model.compiled import Compiled
 from evots.model.guarding import least_samples
 
 Chosen = Candidate | Paired
+# Above this estimate, models that differ by such a share of one series are equally good.
+_PERFECT, _OF_A_SERIES = 0.995, 0.1
 
 
 class Union:
@@ -174,11 +176,13 @@ def _renamed(equations: Sequence[Equation], names: dict[str, str]) -> list[Equat
 def default_row(rows: Sequence[Row], settings: Settings, n_series: float) -> Row:
     """The smallest model that is about as good as the best; with no estimates, the largest.
 
-    A budget has set the size already, so there it is the best.
+    A budget has set the size already, so there it is the best, unless nothing is left to gain.
     """
     best = max(reversed(rows), key=lambda row: row.estimated_accuracy)
     if settings.budget.is_limited:
-        return best
+        least = best.estimated_accuracy - _OF_A_SERIES / n_series
+        good = (row for row in rows if row.estimated_accuracy >= max(least, _PERFECT))
+        return next(good, best)
     shortfalls = ((row, best.estimated_accuracy - row.estimated_accuracy) for row in rows)
     good = (
         row for row, lost in shortfalls if lost <= settings.allowance(len(row.columns), n_series)
