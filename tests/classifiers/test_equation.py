@@ -77,6 +77,13 @@ def test_every_model_of_the_front_keeps_to_the_budget(budget):
     assert fitted.score(TEST) > 0.9
 
 
+def test_a_budget_is_not_filled_once_nothing_is_left_to_gain():
+    y = np.arange(100) % 2
+    X = np.random.default_rng(0).normal(size=(100, 60)) + 5 * y[:, None]
+    front = small(None, budget={"instructions": 200}).fit(X, y).front_
+    assert front.features[front.chosen].item() == 1 < front.features.max()
+
+
 def test_a_budget_counts_the_decisions_on_short_arrays():
     assert (
         small(budget={"instructions": 90}).fit(TRAIN.X[:, :24], TRAIN.y).model_.cost().instructions
