@@ -296,6 +296,6 @@ def test_unseen_stretches_are_told_once_and_beside_the_accuracy(tmp_path, has_te
 
 
 def test_a_budget_is_kept_and_shown():
-    quick = ["fit", "psd-1", "--set", "generations=3", "--set", "population_size=16"]
+    quick = ["fit", "psd-3", "--set", "generations=3", "--set", "population_size=16"]
     cost = json.loads(succeeds(*quick, "--target", "avr", "--flash", "3kB", "--json"))["cost"]
     assert cost["target"] == "avr" and 1500 < cost["flash"] <= 3000
