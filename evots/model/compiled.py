@@ -13,13 +13,12 @@ from evots.engine.straight.following import Following
 from evots.engine.straight.plan import CLASS, SCORES, VERDICT, count_scores
 from evots.engine.straight.running import Straight
 from evots.language.definition import Definition, Measurements
-from evots.language.readouts import Vote, best_classes
+from evots.language.readouts import Linear, Tree, best_classes
 from evots.model.guarding import Inspector
 from evots.model.interpreted import Interpreted
 from evots.model.judged import Judged
 
-# With so many features, compiling is as quick as setting the interpreter up. A vote is the
-# exception, as each of its trees needs code of its own.
+# With weights or a tree over so many features, compiling is as quick as the interpreter's setup.
 _MANY_FEATURES = 16
 # Any other model is compiled once it has had so many samples. Each call counts as a few more.
 _REPAYING_SAMPLES, _SAMPLES_A_CALL = 2**23, 2**14
@@ -38,8 +37,8 @@ class Compiled:
     """Both ways give the same bits."""
 
     def __init__(self, model: Measurements) -> None:
-        is_vote = isinstance(model, Definition) and isinstance(model.readout, Vote)
-        is_large = not is_vote and len(model.features) >= _MANY_FEATURES
+        has_table = isinstance(model, Definition) and isinstance(model.readout, Linear | Tree)
+        is_large = has_table and len(model.features) >= _MANY_FEATURES
         self._model, self._samples_to_go = model, 0 if is_large else _REPAYING_SAMPLES
         self._straight: Straight | None = None
         self._n_scores = count_scores(model)
