@@ -201,7 +201,9 @@ class Model:
         """The shortest form of this model that gives every series in `X` the same label."""
         from evots.model.verify import simplified
 
-        found = simplified(self.definition, self._checked(X), count_threads(n_jobs), cheap=False)
+        # Each form must go through a recording for itself, if it runs on.
+        series = X if isinstance(X, Dataset) else self._checked(X)
+        found = simplified(self.definition, series, count_threads(n_jobs), cheap=False)
         return Model(found.definition, self.layout)
 
     def stream(

@@ -17,6 +17,7 @@ from evots.model.running_on import RunningOn
 
 # Of a Dataset's windows, so many samples are joined at once.
 _JOINED = 2**18
+INTERRUPTED = "This stream was interrupted while it took samples: call reset()."
 # The features and scores of windows as columns, and why any of them cannot be judged.
 _Found = tuple[Singles, dict[int, str]]
 
@@ -42,18 +43,21 @@ class Slider:
     def reset(self) -> None:
         """Begin another unbroken signal."""
         self._buffer = WindowBuffer(self._n_channels, self.window, self.step)
+        self._is_midway = False
         if self._running:
             self._running.reset()
 
     def push(self, samples: Floats) -> tuple[SeriesSet, Indices] | None:
         """The windows that these samples complete, if any, and where in the stream each starts."""
-        first = self._buffer.first
+        if self._is_midway:  # its signals would stay out of step with the buffer
+            raise RuntimeError(INTERRUPTED)
+        first, self._is_midway = self._buffer.first, self._running is not None
         signal, starts = self._buffer.push(samples)
+        found = [self._running.judge(signal)] if self._running and len(starts) else []
+        self._is_midway = False
         if not len(starts):
             return None
-        windows = SeriesSet.windows(signal, starts, self.window)
-        found = [self._running.judge(signal)] if self._running else []
-        return self._judged(windows, found), first + starts
+        return self._judged(SeriesSet.windows(signal, starts, self.window), found), first + starts
 
     def held(self) -> SeriesSet:
         """The samples of a stream that has no whole window yet."""
@@ -73,7 +77,11 @@ class Slider:
 
     def through(self, windows: SeriesSet, spans: Spans) -> SeriesSet:
         """A Dataset's windows, in any order. A run of them, each a step on, is one signal."""
-        if not self._running or (windows.lengths != self.window).any():
+        if (
+            not self._running
+            or len(windows) != len(spans)
+            or (windows.lengths != self.window).any()
+        ):
             return windows
         order = np.lexsort((spans.positions, spans.recordings))
         recordings, positions = spans.recordings[order], spans.positions[order]

@@ -13,7 +13,7 @@ from evots.language.definition import Channel
 from evots.model.compiled import Compiled
 from evots.model.decisions import Decision, decisions
 from evots.model.inputs import as_chunk
-from evots.model.sliding import Slider
+from evots.model.sliding import INTERRUPTED, Slider
 
 # Up to so many samples wait until they are asked about, as a few cost as much as these.
 _MOST_WAITING = 256
@@ -72,7 +72,7 @@ class Stream:
 
     def _take(self, chunk: NDArray[np.float64]) -> None:
         if self._is_midway:
-            raise RuntimeError("This stream was interrupted while it took samples: call reset().")
+            raise RuntimeError(INTERRUPTED)
         self._is_midway = True
         self._faults = self._inspector.tally.add_chunk(chunk, self._tallies, self._following.count)
         self._results = self._following.take(chunk)

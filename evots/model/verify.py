@@ -8,12 +8,14 @@ from functools import partial
 
 import numpy as np
 
+from evots.data.dataset import Dataset
 from evots.data.series import SeriesSet
 from evots.language.costs import cost
 from evots.language.definition import Definition, Measurements
 from evots.language.expression import Expr, walk
 from evots.language.pools import Feature, signals_read
 from evots.language.readouts import Leaf, Sign, Split, Tree, best_classes
+from evots.language.settling import running_on
 from evots.language.simplify.forms import simplified_forms
 from evots.language.standard import is_standard
 from evots.language.system import needed_for
@@ -29,13 +31,19 @@ _LEAST_LENGTH, _LEAST_SAMPLES = 512, 2**18
 _GROWTH = 4
 
 
-def simplified(definition: Definition, series: SeriesSet, threads: int, cheap: bool) -> Model:
-    """The strongest simplification that gives every series the same label.
+def simplified(
+    definition: Definition, series: SeriesSet | Dataset, threads: int, cheap: bool
+) -> Model:
+    """The strongest simplification that gives every series the same label, and still runs on.
 
     If it must be `cheap` and the replay is long, it is the form that is exact, and needs none.
     """
-    forms = list(simplified_forms(definition, cheap))
-    is_long = cheap and cost(definition).instructions * series.lengths.sum() > _QUICK_REPLAY
+    forms = [
+        form if running_on(form, form.runs_on).runs_on == form.runs_on else definition
+        for form in simplified_forms(definition, cheap)
+    ]
+    samples = series.lengths.sum() if cheap and isinstance(series, SeriesSet) else 0
+    is_long = samples and cost(definition).instructions * samples > _QUICK_REPLAY
     if forms == [definition] or is_long:
         return Model(forms[-1])
     original = Model(definition)

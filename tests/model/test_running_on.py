@@ -1,12 +1,22 @@
 """A fit on overlapping windows runs on, and all that has the recording decides alike."""
 
+import pickle
+from dataclasses import replace
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from evots import EquationClassifier, SerialGPClassifier
 from evots.data import read, read_like, streaming
-from evots.model import running_on, sliding
+from evots.data.series import as_series
+from evots.language import settling
+from evots.language.pools import Feature, Pair
+from evots.model import Model, running_on, sliding
+from evots.model.lead_in import showing_their_start
+from evots.model.typed import typed_model
+from evots.model.verify import simplified
 from tests.commands import succeeds
 from tests.export.test_c_push import pushed
 
@@ -71,3 +81,69 @@ def test_a_window_that_was_edited_is_judged_as_it_is(table, fitted):
     data = read(table, window=200, step=23)
     data.X[4, :, 100] = -9999
     assert [at for at, one in enumerate(fitted.decide(data)) if one.reason] == [4]
+
+
+def test_a_dataset_whose_windows_are_not_those_of_its_spans_starts_each_from_rest(table, fitted):
+    data = read(table, window=200, step=23)
+    for X in (data.X[:10], np.concatenate([data.X, data.X])):
+        assert np.array_equal(fitted.transform(replace(data, X=X)), fitted.transform(X))
+
+
+def test_an_interrupted_stream_asks_for_a_reset(table, fitted, monkeypatch):
+    signal, stream = table[["a", "b"]].to_numpy().T, fitted.model_.stream()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(running_on._Part, "take", Mock(side_effect=KeyboardInterrupt))
+        stream.push(signal[:, :300])
+    with pytest.raises(RuntimeError, match="call reset"):
+        stream.push(signal[:, 300:])
+    stream.reset()
+    assert stream.push(signal) == fitted.model_.stream().push(signal)
+
+
+def typed(text, start):
+    definition, features = typed_model(text).definition, (Feature("y", "last", start),)
+    return Model(settling.running_on(replace(definition, features=features), True))
+
+
+def test_simplifying_compares_each_form_as_it_runs_on():
+    model = typed("y[n] = 0.9*y[n-1] + 2*x[n] - x[n]", start=48)
+    x = np.where(np.arange(200) < 25, 1000.0, -0.01)
+    data = read(pd.DataFrame({"x": x, "label": 0}), window=50, step=25)
+    assert (model.predict(data) != model.predict(data.X)).any()
+    simple = model.simplify(data)
+    assert simple.definition != model.definition
+    assert np.array_equal(simple.predict(data), model.predict(data))
+
+
+def test_a_simpler_form_runs_on_too():
+    """With a name, the repeated part would make feedback that passes through two equations."""
+    part = "(y[n-1] + abs(x[n]*x[n-1]) + x[n-2])"
+    series = as_series(np.random.default_rng(0).normal(size=(20, 50)))
+    simple = simplified(typed(f"y[n] = 0.3*{part} - {part}/7", 20).definition, series, 1, True)
+    assert pickle.loads(pickle.dumps(simple)).definition.runs_on
+
+
+def levels(seed):
+    """Classes differ in a level that is far above the noise."""
+    rng, ids = np.random.default_rng(seed), np.arange(24).repeat(300)
+    x = (ids % 3 + 0.3 * rng.normal(size=24)[ids]) + 1e-4 * rng.normal(size=len(ids))
+    return read(pd.DataFrame({"id": ids, "x": x, "label": ids % 3}), window=100, step=50, id="id")
+
+
+@pytest.mark.parametrize(("scale", "expected"), [(1, {0, 3}), (1e4, set())])
+def test_a_filter_shows_its_start_if_the_level_dwarfs_the_movement(scale, expected):
+    X = levels(0).X
+    X += scale * 1e-4 * np.random.default_rng(0).normal(size=X.shape)
+    X[::2, :3] = np.nan
+    text = "y[n] = highpass(x[n], 0.05); z[n] = x[n] - x[n-3]; f[m] = frame_mean(abs(y[n]), 7)"
+    found = typed_model(text).definition
+    features = Feature("y", "deviation", 16), Feature("z", "max", 3, 40), Feature("y", "max")
+    features += (Pair("mul", Feature("f", "mean", 3), Feature("z", "deviation", 3)),)
+    assert showing_their_start(replace(found, features=features), as_series(X), 1) == expected
+
+
+def test_a_fit_reads_nothing_from_the_start_of_a_filter():
+    data = levels(0)
+    clf = EquationClassifier(population_size=64, generations=3, random_state=0).fit(data)
+    running, alone = map(clf.pick(-1).transform, (data, data.X))
+    assert (np.std(running - alone, axis=0) <= 0.3 * alone.std(axis=0)).all()

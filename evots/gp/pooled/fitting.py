@@ -21,6 +21,7 @@ from evots.gp.pooled.settings import Settings
 from evots.gp.pooled.snapshot import Spelt, spelt
 from evots.gp.training import Training, count_apart, overlapping
 from evots.language.guard import lean_guard
+from evots.model.lead_in import showing_their_start
 from evots.model.scaling import scaled
 from evots.model.verify import steady_features
 
@@ -122,6 +123,8 @@ def _search(
     chosen = (one for model in models for one in model)
     union = Union(chosen, training.channels, clock.was_cut_short)
     steady = set(steady_features(union.measurements, sampled.series, clock.checks_end()))
+    if training.may_run_on:
+        steady -= showing_their_start(union.measurements, sampled.series, settings.threads)
     real = searched = union.values(training.series, settings.threads)
     if examples.is_taught or examples.is_grouped:
         searched = union.values(examples.series, settings.threads, is_scaled=True)
