@@ -158,11 +158,16 @@ def _template() -> Any:
     return settings.from_string(_text("c_header"))
 
 
+@cache
+def _library(is_integer: bool) -> dict[str, str]:
+    """The text of each helper, by its name."""
+    library = _text("c_common") + "\n" + _text("c_integers" if is_integer else "c_floats")
+    return {re.findall(r"@_(\w+)\(", text)[0]: text for text in library.strip().split("\n\n")}
+
+
 def _parts(program: Program, is_integer: bool) -> list[str]:
     """The helpers that are called, the tables and the functions, each before its callers."""
-    library = _text("c_common") + "\n" + _text("c_integers" if is_integer else "c_floats")
-    texts = [*library.strip().split("\n\n"), *(_function(f, is_integer) for f in program.functions)]
-    named = {re.findall(r"@_(\w+)\(", text)[0]: text for text in texts}
+    named = _library(is_integer) | {f.name: _function(f, is_integer) for f in program.functions}
     parts = {table.name: _table(table, is_integer) for table in program.tables}
 
     def add(name: str) -> None:
@@ -195,13 +200,14 @@ def _function(function: Routine, is_integer: bool) -> str:
     opening = (
         f"static inline {result} @_{function.name}({', '.join(map(typed, function.parameters))}) {{"
     )
-    words = set(re.findall(r"\w+", re.sub(r"/\*.*", "", "\n".join(function.body))))
+    body = re.sub(r"/\*.*", "", "\n".join(function.body))
+    unused = [p for p in function.parameters if not re.search(rf"\b{p}\b", body)]
     return "\n".join(
         [
             f"/* {function.summary} */",
-            textwrap.fill(opening, 110, subsequent_indent="    "),
+            textwrap.fill(opening, 110, subsequent_indent="    ") if opening[110:] else opening,
             *["    UNFUSED"] * (not is_integer),
-            *(f"    (void){p};" for p in function.parameters if p not in words),
+            *(f"    (void){p};" for p in unused),
             *function.body,
             "}",
         ]
