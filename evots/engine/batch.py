@@ -111,13 +111,17 @@ class Runner:
         if threads == 1 or len(self.programs.instructions) * len(packed.values) < _WORTH_A_THREAD:
             self._run_share(packed, packed.blocks, 0, count, windows, frame, flat)
             return
-        size = -(-count // (4 * threads))  # more shares than threads, as programs differ in cost
+        n_shares = 4 * threads  # more than one each, as they differ in cost
+        if len(packed.blocks) >= 8 * n_shares:  # too many for the cache, so each is read only once
+            shares = [(packed.blocks[i::n_shares].copy(), 0, count) for i in range(n_shares)]
+        else:
+            size = -(-count // n_shares)
+            shares = [(packed.blocks, i, min(i + size, count)) for i in range(0, count, size)]
 
-        def run(first: int) -> None:
-            last = min(first + size, count)
-            self._run_share(packed, packed.blocks, first, last, windows, frame, flat)
+        def run(share: tuple[Integers, int, int]) -> None:
+            self._run_share(packed, *share, windows, frame, flat)
 
-        in_threads(run, range(0, count, size), min(threads, count))
+        in_threads(run, shares, min(threads, len(shares)))
 
     def _run_share(
         self, packed: Packed, blocks: Integers, first: int, last: int, windows: Windows, frame: int,
