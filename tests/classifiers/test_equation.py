@@ -191,6 +191,14 @@ def test_bad_settings_name_the_cause(settings, weights, cause):
         small(**settings).fit(TRAIN.X, TRAIN.y, weights)
 
 
+def test_the_energy_of_z_normalised_series_is_no_feature():
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    X = rng.normal(size=(60, 30))
+    X = (X - X.mean(axis=1, keepdims=True)) / X.std(axis=1, keepdims=True) * (1 + 1e-5 * y[:, None])
+    largest = EquationClassifier(4, generations=8, random_state=0).fit(X, y).pick(-1)
+    assert largest.transform(X).std(axis=0).min() > 1e-4
+
+
 def test_no_feature_is_made_of_rounding():
     """The labels are in means as small as those that rounding leaves in z-normalised data."""
     rng, y = np.random.default_rng(0), np.arange(60) % 2

@@ -205,6 +205,7 @@ class Domain:
         energies[is_faint | (self.period > 1)] = 0  # most slow channels are logarithms already
         # The mean of a z-normalised series is about 0, so only its signal shows it to be rounding.
         sizes = values[:, _DEVIATION, self._real].mean(axis=1, keepdims=True) * _IN_SIGNAL_UNITS
+        sizes[:, _LOG_ENERGY] = 1  # the same goes for its log energy, whose changes are relative
         values = values.reshape(-1, values.shape[2])
         return values, standardise(values, self._real, sizes.ravel())
 
