@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from evots.engine.batch import Singles
 from evots.engine.jit import kernel
 from evots.engine.packing import scaled_sample, scaling_table
-from evots.engine.tallies import HIGHEST, MISSING, STILL, Tallies
+from evots.engine.tallies import HIGHEST, MISSING, STILL, Tallies, limits_of
 from evots.language.definition import Channel
-from evots.language.guard import in_scaled_units
 
 Marks = NDArray[np.uint8]
 _GAP, _FAR, _STILL = 1, 2, 4
@@ -22,10 +21,8 @@ class Holder:
     def __init__(self, channels: Sequence[Channel], watched: Sequence[int]) -> None:
         rows = []
         for index, scaling in zip(watched, scaling_table(channels)[watched], strict=True):
-            guard, exponent = channels[index].guard, channels[index].exponent
-            far = np.inf if guard.farthest is None else in_scaled_units(guard.farthest, exponent)
-            step = in_scaled_units(guard.least_step, exponent)
-            rows.append((index, *scaling, far, step, guard.stride))
+            _, farthest, least_step, stride, _ = limits_of(channels[index])
+            rows.append((index, *scaling, farthest, least_step, stride))
         self._limits = np.array(rows, np.float64).reshape(-1, 7)
         self._latest = np.zeros((len(watched), 2), np.float32)
 
